@@ -2,8 +2,10 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
@@ -24,6 +26,17 @@ LEXICON = _DATA / "lexicon"
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a config file. A mistyped key is an error that names it."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Around whatever makes or writes `path`: a failure becomes a line for the user."""
+    try:
+        yield
+    except OSError as error:
+        raise TpsvError(
+            "unwritable_file", f"Cannot write {path}: {error.strerror}. Choose another place."
+        ) from error
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -53,8 +66,16 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
+    """With `defaults` the file need state only the keys that it changes, at any depth."""
     try:
         stated = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
-        return msgspec.convert(msgspec.to_builtins(defaults or {}) | stated, shape)
+        return msgspec.convert(_merged(msgspec.to_builtins(defaults or {}), stated), shape)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise TpsvError("bad_config", f"Mend {path}: {error}.") from error
+
+
+def _merged(default: Any, stated: Any) -> Any:
+    """Tables are merged key by key. Anything else that is stated, a list too, replaces."""
+    if not (isinstance(default, dict) and isinstance(stated, dict)):
+        return stated
+    return default | {key: _merged(default.get(key), value) for key, value in stated.items()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.errors import TpsvError
-from tpsv.files import read_text
+from tpsv.files import read_text, writing
 
 MAX_ROWS_ABOVE_HEADER = 100
 
@@ -78,14 +78,12 @@ def read_table(
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write UTF-8 TSV, one line a row: a tab or a line break inside a text becomes a space."""
-    try:
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            file.write(_format_row(columns))
-            file.writelines(map(_format_row, rows))
-    except OSError as error:
-        raise TpsvError(
-            "unwritable_file", f"Cannot write {path}: {error.strerror}. Choose another place."
-        ) from error
+    with (
+        writing(path),
+        path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
+    ):
+        file.write(_format_row(columns))
+        file.writelines(map(_format_row, rows))
 
 
 def _format_row(row: Sequence[object]) -> str:

@@ -1,5 +1,6 @@
 """The audio, key, answer sheet and report of a listening experiment that is yet to be run."""
 
+import io
 from collections import Counter
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import soundfile
 from matplotlib.axes import Axes
 
 from tpsv.errors import TpsvError
+from tpsv.files import writing
 from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, INK, Plot, draw
@@ -75,10 +77,10 @@ def _introduction(number: int) -> str:
 
 def _write_wav(path: Path, samples: Samples) -> None:
     make_folder(path.parent)
-    try:
-        soundfile.write(path, samples, SAMPLE_RATE, "PCM_16")
-    except soundfile.SoundFileError as error:
-        raise TpsvError("unwritable_file", f"Cannot write {path}. Choose another place.") from error
+    wav = io.BytesIO()
+    soundfile.write(wav, samples, SAMPLE_RATE, "PCM_16", format="WAV")
+    with writing(path):
+        path.write_bytes(wav.getvalue())
 
 
 def _key(experiment: Experiment) -> Sheet:
