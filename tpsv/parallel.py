@@ -1,7 +1,17 @@
-"""The one way in which long jobs map work over recordings."""
+"""The one way in which long jobs map work over recordings: on local cores, or on a cluster."""
 
+import pickle
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias, TypeVar
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias, TypeVar
+
+from tpsv.errors import TpsvError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -9,9 +19,37 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Told a stage's name, the items done and the items in all."""
 
+ITEMS_AHEAD_A_WORKER = 4
+"""Running, waiting, or done and not yet read. Enough that one slow item idles nobody."""
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+_Crew: TypeAlias = tuple[int, Callable[[bytes], Any]]
+"""How many workers hold a function, and how to get a future of its result on a pickled item."""
+_Hire: TypeAlias = Callable[[bytes], AbstractContextManager[_Crew]]
+_cluster: ContextVar[_Hire | None] = ContextVar("cluster", default=None)
+
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """The `Progress` of a caller who shows none."""
+
+
+@contextmanager
+def workers(scheduler: str | None) -> Iterator[None]:
+    """Within this, `map_work` runs on that Dask scheduler's cluster; with None, on local cores."""
+    if scheduler is None:
+        yield
+        return
+    from tpsv.cluster import cluster_crew, connect
+
+    with connect(scheduler) as client:
+        token = _cluster.set(partial(cluster_crew, client))
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
 
 
 def map_work(
@@ -20,24 +58,81 @@ def map_work(
     stage: str,
     progress: Progress = no_progress,
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order, computed on all cores.
+    """Yield `work(item)` in order. Memory does not grow with the number of items.
 
-    `joblib.parallel_config` chooses other workers.
+    `work` is sent to each worker once. Paths must be absolute, since workers have a folder of
+    their own. Under `joblib.parallel_config("sequential")` local work stays in this process.
     """
-    from joblib import Parallel, delayed
+    from joblib import effective_n_jobs
 
+    cores, hire = effective_n_jobs(-1), _cluster.get()
+    if hire is None and cores == 1:
+        results = (_on_one_thread(work, item) for item in items)
+    else:
+        results = _in_order(hire or partial(_local_crew, cores), work, items)
     progress(stage, 0, len(items))
-    results = Parallel(n_jobs=-1, return_as="generator")(delayed(work)(item) for item in items)
     for done, result in enumerate(results, start=1):
         progress(stage, done, len(items))
         yield result
 
 
 def batches(items: Sequence[Item], size: int = 24) -> list[Sequence[Item]]:
-    """For work that carries a model, which is too large to send to a worker with each item."""
+    """For items that are too quick to be worth a trip to a worker each."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def named(progress: Progress, job: str) -> Progress:
     """For a job whose stages are also those of another job."""
     return lambda stage, done, total: progress(f"{stage}: {job}", done, total)
+
+
+def _in_order(
+    hire: _Hire, work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    # joblib.Parallel starts an item whenever one ends, read or not, so its results pile up
+    # behind a slow reader or a slow item.
+    from cloudpickle import dumps
+
+    with hire(dumps(work)) as (size, submit):
+        ahead: deque[Any] = deque()
+        for item in items:
+            ahead.append(submit(dumps(item)))
+            if len(ahead) >= ITEMS_AHEAD_A_WORKER * size:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+@contextmanager
+def _local_crew(cores: int, work: bytes) -> Iterator[_Crew]:
+    from joblib.externals.loky import get_reusable_executor
+
+    executor = get_reusable_executor(cores, timeout=300, env=_ONE_THREAD)
+    with TemporaryDirectory(prefix="tpsv-") as folder:
+        path = Path(folder, "work")
+        path.write_bytes(work)
+        try:
+            yield cores, partial(executor.submit, _run_from_file, path)
+        except BrokenExecutor as error:
+            raise TpsvError(
+                "worker_died",
+                "A worker process died, perhaps for want of memory. Run the command again, "
+                "with fewer workers if need be: LOKY_MAX_CPU_COUNT=2.",
+            ) from error
+
+
+def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return work(item)
+
+
+def _run_from_file(path: Path, item: bytes) -> object:
+    # The file goes when the job is given up, and then the items still waiting end at once.
+    return _read_work(path)(pickle.loads(item)) if path.exists() else None
+
+
+@lru_cache(maxsize=1)
+def _read_work(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())

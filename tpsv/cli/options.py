@@ -34,6 +34,10 @@ Baseline = Annotated[
         help="A covariance measure in place of the model: a baseline that has no threshold.",
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask scheduler to run on; by default this machine's cores."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Degrade = Annotated[
     str,
