@@ -1,10 +1,11 @@
 """The workers of a Dask cluster, for `tpsv.parallel`."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -15,16 +16,17 @@ from tpsv.errors import TpsvError
 try:
     import dask
     from distributed import Client, KilledWorker
+    from distributed.client import ClosedClientError
 except ImportError as error:
     raise TpsvError(
-        "missing_extra", "--scheduler needs Dask. Install it with: pip install 'tpsv[cluster]'"
+        "missing_package", "--scheduler needs an extra: pip install 'tpsv[cluster]'"
     ) from error
 
 CONNECT_SECONDS = 5
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Client]:
+def connect(address: str, shared: Sequence[Path]) -> Iterator[Client]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -34,6 +36,7 @@ def connect(address: str) -> Iterator[Client]:
             "Start one with `dask scheduler`, and give the address that it prints.",
         ) from error
     try:
+        _check_machines(client, [path.absolute() for path in shared])
         yield client
     finally:
         client.close()
@@ -58,10 +61,32 @@ def cluster_crew(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[b
             "Several workers died on the same work, perhaps for want of memory. "
             "Read their logs, or raise their --memory-limit.",
         ) from error
-    except CancelledError as error:
+    except (CancelledError, ClosedClientError) as error:
         raise TpsvError(
             "no_scheduler", "The Dask scheduler is gone. Start it, and run the command again."
         ) from error
+
+
+def _check_machines(client: Client, shared: list[Path]) -> None:
+    """A worker without the files would not fail: it would report its recordings as bad."""
+    try:
+        client.run_on_scheduler(_unseen, [])  # It unpickles each task, so it too needs tpsv.
+        unseen = client.run(_unseen, shared)
+    except ImportError as error:
+        raise TpsvError(
+            "bad_cluster",
+            f"The cluster lacks {error.name}. Install this tpsv on its scheduler and its workers.",
+        ) from error
+    for worker, paths in unseen.items():
+        if paths:
+            raise TpsvError(
+                "bad_cluster",
+                f"The worker {worker} does not see {paths[0]}. Mount it there at the same path.",
+            )
+
+
+def _unseen(paths: list[Path]) -> list[Path]:
+    return [path for path in paths if not path.exists()]
 
 
 def _run(job: str, work: bytes, item: bytes) -> object:

@@ -37,14 +37,17 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 @contextmanager
-def workers(scheduler: str | None) -> Iterator[None]:
-    """Within this, `map_work` runs on that Dask scheduler's cluster; with None, on local cores."""
-    if scheduler is None:
+def workers(scheduler: str | None, shared: Sequence[Path] = ()) -> Iterator[None]:
+    """Within this, `map_work` runs on that Dask scheduler's cluster; with None, on local cores.
+
+    A cluster is refused unless all its workers see the `shared` paths.
+    """
+    if not scheduler:
         yield
         return
     from tpsv.cluster import cluster_crew, connect
 
-    with connect(scheduler) as client:
+    with connect(scheduler, shared) as client:
         token = _cluster.set(partial(cluster_crew, client))
         try:
             yield

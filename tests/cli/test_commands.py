@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -153,14 +154,40 @@ def test_a_real_process_verifies_standard_input_without_slow_imports(ada, voices
 
 
 def commands(group, path=()):
+    yield " ".join(path), group
     for name, command in getattr(group, "commands", {}).items():
         yield from commands(command, (*path, name))
-        if not hasattr(command, "commands"):
-            yield (*path, name)
 
 
-@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))), ids=" ".join)
-def test_every_help_has_an_example(tpsv, command):
-    result = tpsv(*command, "--help")
+COMMANDS = dict(commands(typer.main.get_command(app), ("tpsv",)))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_help_has_an_example_that_it_would_take(tpsv, name):
+    result = tpsv(*name.split()[1:], "--help")
+    example = " ".join(result.out.split("Example:")[1].split("\n\n")[0].split())
     assert result.status == 0
-    assert f"tpsv {' '.join(command)}" in " ".join(result.out.split("Example")[1].split())
+    assert example.startswith(name)
+    shown = max(filter(example.startswith, COMMANDS), key=len)
+    COMMANDS[shown].make_context(shown, shlex.split(example.removeprefix(shown)))
+
+
+@pytest.mark.parametrize("way", ["--model", "TPSV_MODEL"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("enroll ada", "prompt", "verify ada", "identify any.wav", "show ada", "serve --port 0"),
+        *(f"{name} DEMO --out out" for name in ("evaluate", "calibrate", "align", "phonemes")),
+        *(f"study {name} DEMO --out out" for name in ("content", "listening")),
+        "corpus check DEMO",
+    ],
+)
+def test_each_command_that_uses_a_model_takes_the_users(
+    tpsv, demo, tmp_path, monkeypatch, command, way
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TPSV_MODEL", "chosen" if way == "TPSV_MODEL" else "overruled")
+    arguments = [demo if word == "DEMO" else word for word in command.split()]
+    result = tpsv(*arguments, *(["--model", "chosen"] if way == "--model" else []))
+    assert result.status == 2
+    assert "chosen is not a model" in result.err

@@ -59,6 +59,12 @@ def test_failures_are_counted_not_raised(demo):
     assert np.isnan(scores.speaker_score).all()
 
 
-def test_options_that_it_would_ignore_are_refused(demo, tmp_path, capsys):
-    assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method=mu-g", "--compare"]) == 2
+@pytest.mark.parametrize("option", ["--compare", "--model=mine"])
+def test_options_that_it_would_ignore_are_refused(demo, tmp_path, capsys, option):
+    assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method=mu-g", option]) == 2
     assert "Leave out --compare" in capsys.readouterr().err
+
+
+def test_a_model_in_the_environment_is_no_such_option(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("TPSV_MODEL", "mine")
+    assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method=mu-g"]) == 0

@@ -51,3 +51,11 @@ def test_one_speaker_has_no_interval():
     genuine, false = made_up(3)
     error = equal_error(genuine.where(genuine.claimed == 0), false.where(false.claimed == 0))
     assert error.ci95_percent is None
+
+
+@pytest.mark.parametrize(("score", "eer"), [(1.0, 0), (0.0, 50), (-1.0, 100)])
+def test_one_trial_of_each_kind_has_no_interval(score, eer):
+    genuine = SpeakerScores(np.array([score]), np.array([0]), np.array([0]))
+    false = SpeakerScores(np.array([0.0]), np.array([1]), np.array([2]))
+    error = equal_error(genuine, false)
+    assert (error.eer_percent, error.ci95_percent) == (eer, None)

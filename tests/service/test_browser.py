@@ -19,6 +19,7 @@ from tests.store.databases import lacking
 
 DESKTOP, PHONE = {"width": 760, "height": 640}, {"width": 320, "height": 680}
 PATIENCE_MS = 30_000
+ALLOW_ORIGIN = "Access-Control-Allow-Origin"
 
 # Keeps the microphone's track, and counts the samples that the recorder has been handed.
 SPY = """
@@ -161,6 +162,22 @@ def test_an_enrolment_finishes_by_itself_with_enough_speech(
         say(page, microphone, takes[-1].path)
         expect(page.get_by_role("status")).to_have_text("Your voice is enrolled.")
     assert ok(server.api.get(f"/v1/speakers/{name}"))["takes"] == len(takes)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "direction"),
+    [("صبح بخیر، می\u200cروم.", "rtl"), ("4 8 1 5", "ltr"), ("<b>雨</b>が降る", "ltr")],
+)
+def test_a_prompt_stays_text_and_runs_its_own_way(chromium, server, site, sentence, direction):
+    with visit(chromium, f"{site.origin}/unused", PHONE) as page:
+        task, headers = {"kind": "challenge", "prompt": sentence}, {ALLOW_ORIGIN: site.origin}
+        page.route("**/task", lambda route: route.fulfill(json=task, headers=headers))
+        page.evaluate("(way) => document.dir = way", "ltr" if direction == "rtl" else "rtl")
+        page.locator("tpsv-recorder").evaluate("(it) => it.setAttribute('token', 'next')")
+        expect(page.locator("#prompt")).to_have_text(sentence)
+        expect(page.locator("#prompt")).to_have_css("direction", direction)
+        expect(page.locator("#lead")).to_have_css("direction", "ltr")
+        picture(page, f"prompt-{len(sentence)}")
 
 
 def test_a_site_that_is_not_listed_gets_nothing(chromium, server, site, name):

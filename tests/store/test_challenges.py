@@ -1,6 +1,6 @@
 import pytest
 
-from tests.store.databases import LIMITS
+from tests.store.databases import LIMITS, standing
 from tpsv.store.standings import MustWaitError
 
 
@@ -46,7 +46,7 @@ def test_a_challenge_is_spent_once_and_by_its_own_speaker(attempts, enrol, fails
     assert attempts.spend("Bob", LIMITS).prompt == "for Bob"
 
 
-def test_a_late_answer_is_neither_judged_nor_counted(attempts, clock, fails):
+def test_a_late_answer_is_neither_judged_nor_counted(store, attempts, clock, fails):
     ticket = issue(attempts).ticket
     clock.now = 1120
     with fails("challenge_closed"):
@@ -56,7 +56,7 @@ def test_a_late_answer_is_neither_judged_nor_counted(attempts, clock, fails):
     clock.now = 1000
     with fails("no_challenge"):
         attempts.spend("Ann", LIMITS)
-    assert attempts.standing("Ann").failures == 0
+    assert standing(store, "Ann").failures == 0
 
 
 def test_only_the_ticket_that_answered_gets_the_result(attempts, fails):

@@ -1,17 +1,15 @@
 """`tpsv corpus check` and `tpsv align`. Their slow imports wait until they are run."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
 from tpsv.cli import options, study_options
-from tpsv.cli.terminal import progress_bars, say, tell
-from tpsv.corpus.problems import Problem
+from tpsv.cli.jobs import chosen_model, long_job
+from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
 from tpsv.errors import TpsvError
-from tpsv.verifier.decision import load_judge
 
 app = Typer(
     name="corpus",
@@ -31,6 +29,7 @@ def check(
     tier: study_options.Tier = None,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """List every problem of a corpus: its tables, audio, words and TextGrids.
 
@@ -39,9 +38,9 @@ def check(
     from tpsv.studies.inspection import inspect_corpus
     from tpsv.studies.segments import Segmenter
 
-    segmenter = Segmenter(load_judge(model, lexicons=lexicons or ()).model, tier=tier)
+    segmenter = Segmenter(chosen_model(model, lexicons), tier=tier)
     listed = read_corpus(corpus)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, segmenter.model) as progress:
         found = inspect_corpus(listed, segmenter, listen, progress)
     for problem in found.problems:
         say(str(problem))
@@ -66,6 +65,7 @@ def align(
     ] = False,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Write a Praat TextGrid of words and phonemes for each audio file of a corpus.
 
@@ -75,26 +75,22 @@ def align(
     from tpsv.reports.output import make_folder, write_text
     from tpsv.studies.labelling import make_textgrids, plan_textgrids
 
-    loaded = load_judge(model, lexicons=lexicons or ()).model
+    loaded = chosen_model(model, lexicons)
     listed = read_corpus(corpus)
     skipped = list(listed.problems)
     planned = plan_textgrids(listed, out, skipped.append)
     jobs = [job for job in planned if replace or not is_file(job.target)]
     make_folder(out)
     written, kept = 0, len(planned) - len(jobs)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, loaded) as progress:
         for target, text in make_textgrids(loaded, jobs, skipped.append, progress):
             make_folder(target.parent)
             write_text(target, text)
             written += 1
-    _tell_skipped(skipped)
+    for problem in skipped:
+        tell(f"Skipped {problem}")
     if not written and not kept:
         raise TpsvError("nothing_aligned", "No recording could be aligned. Mend what is above.")
     say(f"TextGrids written to {out}: {written:,}. Skipped: {len(skipped):,}.")
     if kept:
         say(f"Already there, and kept: {kept:,}. To write over them, add --replace.")
-
-
-def _tell_skipped(skipped: Sequence[Problem]) -> None:
-    for problem in skipped:
-        tell(f"Skipped {problem}")

@@ -4,16 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from tpsv.cli import options
-from tpsv.cli.terminal import progress_bars, say
+from tpsv.cli.jobs import long_job, point_to_report
+from tpsv.cli.terminal import say
 from tpsv.corpus.trials import read_trial_list
 from tpsv.errors import TpsvError
 from tpsv.verifier.decision import load_judge
 
 
 def evaluate(
+    context: Context,
     folder: options.TrialFolder,
     out: Annotated[Path, Option(help="The folder for scores.tsv, metrics.json and report.html.")],
     degrade: options.Degrade = "clean",
@@ -25,6 +27,7 @@ def evaluate(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure error rates on a trial list. Your store is left alone.
 
@@ -38,26 +41,27 @@ def evaluate(
     from tpsv.reports.evaluation import evaluation_tables, write_evaluation
     from tpsv.reports.output import make_folder
 
-    if method and (compare or model or config or far is not None):
+    source = context.get_parameter_source("model")
+    names_model = source is not None and source.name == "COMMANDLINE"  # Not TPSV_MODEL.
+    if method and (compare or names_model or config or far is not None):
         raise TpsvError(
             "bad_request",
             f"{method} uses no model and no threshold. "
             "Leave out --compare, --far, --model and --config.",
         )
-    score = (
-        partial(evaluate_baseline, method)
-        if method
-        else partial(evaluate, load_judge(model, config, far, lexicons or ()), compare=compare)
-    )
+    if method:
+        loaded, score = None, partial(evaluate_baseline, method)
+    else:
+        judge = load_judge(model, config, far, lexicons or ())
+        loaded, score = judge.model, partial(evaluate, judge, compare=compare)
     trial_list = read_trial_list(folder)
     make_folder(out)
-    with progress_bars() as progress:
+    with long_job(scheduler, folder, loaded) as progress:
         scores = score(trial_list, degrade=degrade, progress=progress)
     metrics = measure(scores)
     write_evaluation(scores, metrics, out)
     rich.print(*evaluation_tables(metrics))
-    say()
-    say(f"The report is {out / 'report.html'}.")
+    point_to_report(out / "report.html")
 
 
 def calibrate(
@@ -68,6 +72,7 @@ def calibrate(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit the thresholds to a trial list from your own users and channel.
 
@@ -82,7 +87,7 @@ def calibrate(
     judge = load_judge(model, config, lexicons=lexicons or ())
     trial_list = read_trial_list(folder)
     make_folder(out.parent)
-    with progress_bars() as progress:
+    with long_job(scheduler, folder, judge.model) as progress:
         fitted = fit_thresholds(judge, trial_list, far, degrade, progress)
     write_policy(fitted, out)
     rich.print(thresholds_table(fitted))

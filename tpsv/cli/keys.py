@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from tpsv.cli import options
-from tpsv.cli.terminal import print_json, say, tell
+from tpsv.cli.terminal import padded, print_json, say, tell
 from tpsv.cli.upkeep import moment
 from tpsv.store.store import Store
 
@@ -44,10 +44,9 @@ def list_keys(as_json: options.Json = False, store: options.Store = None) -> Non
     elif not keys:
         tell("There are no keys. Start with `tpsv keys create NAME`.")
     else:
-        width = max(len(key.name) for key in keys)
-        for key in keys:
+        for name, key in zip(padded([key.name for key in keys]), keys, strict=True):
             revoked = "" if key.revoked is None else f", revoked {moment(key.revoked)}"
-            say(f"{key.name:<{width}}  created {moment(key.created)}{revoked}")
+            say(f"{name}  created {moment(key.created)}{revoked}")
 
 
 @app.command()

@@ -60,8 +60,8 @@ app.add_typer(keys.app)
 app.add_typer(study.app)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    sys.exit(run(arguments))
+def main() -> None:
+    sys.exit(run(None))
 
 
 def run(arguments: list[str] | None) -> int:

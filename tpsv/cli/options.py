@@ -13,10 +13,15 @@ TrialFolder = Annotated[
 ]
 Store = Annotated[
     str | None,
-    Option(help="The store's file; by default TPSV_STORE, or else one in your data folder."),
+    Option(help="A file or postgresql:// URL; by default TPSV_STORE, or one in your data folder."),
 ]
 Model = Annotated[
-    Path | None, Option(help="A model folder from `tpsv train`; by default the English model.")
+    Path | None,
+    Option(
+        envvar="TPSV_MODEL",
+        show_envvar=False,
+        help="A model folder from `tpsv train`; by default TPSV_MODEL, or else the English model.",
+    ),
 ]
 Config = Annotated[Path | None, Option(help="A policy file, such as `tpsv calibrate` writes.")]
 Far = Annotated[

@@ -5,11 +5,10 @@ from typing import Annotated
 from typer import Option
 
 from tpsv.cli import options, study_options
-from tpsv.cli.terminal import progress_bars, say
+from tpsv.cli.jobs import chosen_model, long_job, point_to_report
 from tpsv.corpus.reader import read_corpus
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.split import Sessions
-from tpsv.verifier.decision import load_judge
 
 
 def phonemes(
@@ -28,6 +27,7 @@ def phonemes(
     seed: study_options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Rank the phonemes by how well they tell a corpus's speakers apart.
 
@@ -42,15 +42,11 @@ def phonemes(
     from tpsv.studies.ranking.study import rank_phonemes
     from tpsv.studies.segments import Segmenter
 
-    segmenter = Segmenter(load_judge(model, lexicons=lexicons or ()).model, degrade, tier)
+    segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed = read_corpus(corpus)
     make_folder(out)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, segmenter.model) as progress:
         ranking = rank_phonemes(listed, segmenter, method, sessions, seed, progress)
     write_ranking(ranking, out)
     rich.print(*ranking_tables(ranking))
-    say()
-    if ranking.skipped:
-        say(f"Skipped: {len(ranking.skipped):,}, all in {out / 'skipped.tsv'}. The first:")
-        say(f"  {ranking.skipped[0]}")
-    say(f"The report is {out / 'report.html'}.")
+    point_to_report(out / "report.html", ranking.skipped)

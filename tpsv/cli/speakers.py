@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tpsv.cli import options
 from tpsv.cli.study_options import Tier
-from tpsv.cli.terminal import print_json, record_reading, say, tell
+from tpsv.cli.terminal import padded, print_json, record_reading, say, tell
 from tpsv.cli.verify import audio_argument
 from tpsv.errors import TpsvError
 from tpsv.store.store import Store
@@ -74,10 +74,9 @@ def speakers(as_json: options.Json = False, store: options.Store = None) -> None
     elif not everyone:
         tell("Nobody is enrolled. Start with `tpsv enroll NAME`.")
     else:
-        width = max(len(each.name) for each in everyone)
-        for each in everyone:
+        for name, each in zip(padded([each.name for each in everyone]), everyone, strict=True):
             amount = f"{each.speech_seconds:5.1f} s in {_takes(each.takes)}"
-            say(f"{each.name:<{width}}  {amount}, updated {_day(each.updated)}")
+            say(f"{name}  {amount}, updated {_day(each.updated)}")
 
 
 def show(

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from tpsv.cli import options, study_options
-from tpsv.cli.terminal import progress_bars, say
+from tpsv.cli.jobs import chosen_model, long_job, point_to_report
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.reader import read_corpus
 from tpsv.errors import TpsvError
 from tpsv.studies.split import Sessions
-from tpsv.verifier.decision import load_judge
 
 if TYPE_CHECKING:
     from tpsv.reports.study import StudyReport
@@ -33,6 +32,7 @@ def duration(
     sessions: study_options.Sessions = Sessions.SAME,
     degrade: options.Degrade = "clean",
     seed: study_options.Seed = 0,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Identify speakers from 2 to 15 s of training and 1 to 10 s of test.
 
@@ -47,7 +47,7 @@ def duration(
 
     listed = read_corpus(corpus)
     make_folder(out)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, None) as progress:
         study = study_duration(listed, Design(sessions, degrade, seed), progress)
     _publish(duration_report(study), out, study.problems)
 
@@ -62,6 +62,7 @@ def content(
     seed: study_options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Identify speakers from 1 s of one phonetic class, or of one phoneme.
 
@@ -74,9 +75,9 @@ def content(
     from tpsv.studies.second_order.content import study_content
     from tpsv.studies.second_order.identification import Design
 
-    loaded, listed = load_judge(model, lexicons=lexicons or ()).model, read_corpus(corpus)
+    loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
     make_folder(out)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, loaded) as progress:
         study = study_content(listed, Design(sessions, degrade, seed), loaded, tier, progress)
     _publish(content_report(study), out, study.problems)
 
@@ -105,6 +106,7 @@ def listening(
     seed: study_options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Cut the syllables of Furui and Matsui's listening experiment, or analyse its answers.
 
@@ -125,10 +127,10 @@ def listening(
             "bad_request", "Give either a corpus to cut, or --answers with --out and nothing else."
         )
     check_unused(out)
-    segmenter = Segmenter(load_judge(model, lexicons=lexicons or ()).model, degrade, tier)
+    segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed, choices = read_corpus(corpus), Choices(sessions, seed, speakers or (), vowels or VOWELS)
     make_folder(out)
-    with progress_bars() as progress:
+    with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)
     write_audio(experiment, out)
     _publish(stimuli_report(experiment), out, experiment.problems)
@@ -147,8 +149,4 @@ def _publish(report: "StudyReport", out: Path, skipped: Sequence[Problem] = ()) 
 
     report.write(out)
     rich.print(*report.terminal_tables())
-    say()
-    if skipped:
-        say(f"Skipped: {len(skipped):,}, all in {out / 'skipped.tsv'}. The first:")
-        say(f"  {skipped[0]}")
-    say(f"The report is {out / report.page}.")
+    point_to_report(out / report.page, skipped)

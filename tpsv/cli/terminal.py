@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tpsv.audio.microphone import record
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress
+from tpsv.store.names import JOINERS
 from tpsv.units import Samples, Seconds
 
 if TYPE_CHECKING:
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
 
 def printable(text: str) -> str:
     """One line, in which a file's name or a user's text can set off no escape code."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
+
+
+def padded(names: Sequence[str]) -> list[str]:
+    """All as wide as the widest on a terminal, where a character takes none, one or two cells."""
+    from rich.cells import cell_len
+
+    width = max(map(cell_len, names), default=0)
+    return [name + " " * (width - cell_len(name)) for name in names]
 
 
 def say(text: str = "") -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tpsv.cli import options
-from tpsv.cli.terminal import print_json, say, tell
+from tpsv.cli.terminal import padded, print_json, say, tell
 from tpsv.errors import TpsvError
 from tpsv.store import retention
 from tpsv.store.backup import copy_store
@@ -53,11 +53,10 @@ def audit(
         return
     if not events:
         tell("There are no events.")
-    width = max((len(event.actor) for event in events), default=0)
-    for event in events:
+    for actor, event in zip(padded([event.actor for event in events]), events, strict=True):
         subject = event.speaker or (event.pseudonym and f"#{event.pseudonym}")
         about = "  ".join(filter(None, (subject, event.detail)))
-        say(f"{moment(event.time)}  {event.actor:<{width}}  {event.action:<16}  {about}".rstrip())
+        say(f"{moment(event.time)}  {actor}  {event.action:<16}  {about}".rstrip())
 
 
 def purge(

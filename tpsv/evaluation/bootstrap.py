@@ -11,6 +11,7 @@ from tpsv.units import Floats, Ints, Mask
 RESAMPLES = 1000
 SEED = 0
 _CELLS_A_BATCH = 2**18
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class SpeakerScores:
 class EqualError:
     eer_percent: float
     ci95_percent: tuple[float, float] | None
-    """None if the trials claim only one speaker."""
+    """None if the trials claim only one speaker, or show no spread, as when they hold no error."""
 
 
 def equal_error(genuine: SpeakerScores, *false: SpeakerScores, seed: int = SEED) -> EqualError:
@@ -40,7 +41,7 @@ def equal_error(genuine: SpeakerScores, *false: SpeakerScores, seed: int = SEED)
     if np.ptp(np.concatenate([part.claimed for part in sets])) == 0:
         return EqualError(eer_percent, None)
     low, high = np.percentile(100 * resampled_eers(genuine, *false, seed=seed), [2.5, 97.5])
-    return EqualError(eer_percent, (float(low), float(high)))
+    return EqualError(eer_percent, (float(low), float(high)) if high - low > _ROUNDING else None)
 
 
 def resampled_eers(genuine: SpeakerScores, *false: SpeakerScores, seed: int = SEED) -> Floats:

@@ -6,7 +6,7 @@ texts, so each is taken under that speaker's adapted models with the words left 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import logsumexp
@@ -69,7 +69,7 @@ def untie(tied: TiedMixtures) -> TiedMixtures:
     return TiedMixtures(tied.front_end, codebook, states.mean(axis=0), states, codebook.means)
 
 
-@cache
+@lru_cache(maxsize=1)
 def _models(tied: TiedMixtures) -> tuple[TiedMixtures, ...]:
     return untie(tied), tied
 

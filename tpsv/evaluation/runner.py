@@ -1,4 +1,4 @@
-"""Runs a trial list on all cores, hearing each recording once and aligning each prompt once."""
+"""Runs a trial list on all workers, hearing each recording once and aligning each prompt once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +17,7 @@ from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.speech import Attempt, listen
 from tpsv.verifier.takes import Take, load_takes
 
+Item = TypeVar("Item")
 Known = TypeVar("Known")
 Outcome = TypeVar("Outcome")
 
@@ -48,21 +49,11 @@ class Runner:
         self, build: Callable[[str, Sequence[Take]], Known]
     ) -> tuple[dict[str, Known], dict[str, str]]:
         """What `build` makes of each speaker's takes, and why it could not for the rest."""
-        rows = defaultdict(list)
-        for row in self.trial_list.enrolments:
-            rows[row.speaker].append(row)
         texts = [row.text for row in self.trial_list.enrolments]
         texts += (trial.prompt for trial in self.trial_list.trials)
         self.model.language.check_words(texts)
         work = partial(_enrol, self.model, self.degradation, build)
-        known, failed = {}, {}
-        results = map_work(work, list(rows.values()), "Enrolling", self.progress)
-        for speaker, result in zip(rows, results, strict=True):
-            if isinstance(result, TpsvError):
-                failed[speaker] = result.message
-            else:
-                known[speaker] = result
-        return known, failed
+        return enrol_each(self.trial_list, work, self.progress)
 
     def score(
         self, known: Mapping[str, Known], judge: Callable[[str, Attempt, Known], Outcome]
@@ -77,21 +68,43 @@ class Runner:
             yield from outcomes
 
 
+def enrol_each(
+    trial_list: TrialList, work: Callable[[Sequence[EnrolmentRow]], Known], progress: Progress
+) -> tuple[dict[str, Known], dict[str, str]]:
+    """What `work` makes of each speaker's rows, and why it refused the rest."""
+    rows = defaultdict(list)
+    for row in trial_list.enrolments:
+        rows[row.speaker].append(row)
+    known, failed = {}, {}
+    results = map_work(partial(or_refusal, work), list(rows.values()), "Enrolling", progress)
+    for speaker, result in zip(rows, results, strict=True):
+        if isinstance(result, TpsvError):
+            failed[speaker] = result.message
+        else:
+            known[speaker] = result
+    return known, failed
+
+
+def or_refusal(work: Callable[[Item], Outcome], item: Item) -> Outcome | TpsvError:
+    """One bad recording is a result of an evaluation, and not the end of it."""
+    try:
+        return work(item)
+    except TpsvError as error:
+        return error
+
+
 def _enrol(
     model: Model,
     degradation: Degradation,
     build: Callable[[str, Sequence[Take]], Known],
     rows: Sequence[EnrolmentRow],
-) -> Known | TpsvError:
-    try:
-        takes = load_takes(model.language, [row.path for row in rows], [row.text for row in rows])
-        heard = [
-            replace(take, name=row.audio, samples=degradation.enrolment(take.samples))
-            for row, take in zip(rows, takes, strict=True)
-        ]
-        return build(rows[0].speaker, heard)
-    except TpsvError as error:
-        return error
+) -> Known:
+    takes = load_takes(model.language, [row.path for row in rows], [row.text for row in rows])
+    heard = [
+        replace(take, name=row.audio, samples=degradation.enrolment(take.samples))
+        for row, take in zip(rows, takes, strict=True)
+    ]
+    return build(rows[0].speaker, heard)
 
 
 def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> list[_Batch[Known]]:

@@ -11,7 +11,6 @@ from tpsv.store.database import Database, Transaction
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Challenge, Limits
 from tpsv.store.speakers import Owner, about
-from tpsv.store.standings import Standing
 from tpsv.store.tickets import ChallengeTicket, Issued
 
 
@@ -109,10 +108,6 @@ class Attempts:
             if spent.ticket:
                 tickets.rewrite(tx, replace(spent.ticket, status="done", result=result))
             _record(tx, spent, decision, reason)
-
-    def standing(self, name: str) -> Standing:
-        with about(self._database, name, "read") as (tx, name):
-            return standings.read(tx, name)
 
     def unlock(self, name: str, actor: str = LOCAL) -> None:
         """Forget the speaker's failures and the challenges that they have asked for."""

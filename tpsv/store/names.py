@@ -7,7 +7,7 @@ from tpsv.errors import TpsvError
 MAX_NAME_CHARACTERS = 256
 
 # Invisible, but part of the spelling of Persian and Indic names.
-_JOINERS = "\u200c\u200d"
+JOINERS = "\u200c\u200d"
 
 
 def speaker_name(typed: str) -> str:
@@ -17,7 +17,7 @@ def speaker_name(typed: str) -> str:
         raise TpsvError(
             "bad_name", f"Shorten the speaker's name to {MAX_NAME_CHARACTERS} characters."
         )
-    visible = [c for c in name if c not in _JOINERS and unicodedata.category(c) != "Zs"]
+    visible = [c for c in name if c not in JOINERS and unicodedata.category(c) != "Zs"]
     if not visible:
         raise TpsvError("bad_name", "The speaker's name is blank. Give a name.")
     for character in visible:

@@ -152,9 +152,10 @@
       this.#root.adoptedStyleSheets = [sheet];
       const button = (id, onclick, text) => element("button", { id, type: "button", onclick }, text);
       this.#root.append(
-        element("section", { ariaLabel: "Voice recorder" },
+        element("section", { ariaLabel: "Voice recorder", dir: "ltr" },
           element("p", { id: "lead" }, "Press Record, read this aloud, then press Stop."),
-          element("p", { id: "prompt", ariaLive: "polite", translate: false }),
+          // Its own letters set its direction. Digits have none, and run from the left on any page.
+          element("p", { id: "prompt", dir: "auto", ariaLive: "polite", translate: false }),
           element("label", { id: "meter" }, "Microphone level",
             element("meter", { id: "level", max: 1, high: 0.98, optimum: 0.5 })),
           element("label", { id: "enrolment" }, element("span", { id: "amount" }),
