@@ -1,13 +1,16 @@
 """Reading the text files and configs that users write, and finding those that ship with tpsv."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
+import msgspec.inspect as shapes
 
 from tpsv.errors import TpsvError
 
@@ -22,6 +25,16 @@ _PACKAGE = Path(__file__).parent
 _DATA = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 CONFIGS = _DATA / "configs"
 LEXICON = _DATA / "lexicon"
+
+_PLAIN_WORDS = {
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`str`": "text in quotes",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+    "Object missing required field": "Add the key",
+}
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,6 +68,7 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Every line ends in a plain newline."""
     import charset_normalizer
 
     text = charset_normalizer.from_bytes(
@@ -62,16 +76,25 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     ).best()
     if text is None:
         raise TpsvError("bad_text_file", f"{path} is not text. Save it as UTF-8.")
-    return str(text)
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
     """With `defaults` the file need state only the keys that it changes, at any depth."""
     try:
         stated = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
-        return msgspec.convert(_merged(msgspec.to_builtins(defaults or {}), stated), shape)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-        raise TpsvError("bad_config", f"Mend {path}: {error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise TpsvError(
+            "bad_config",
+            f"{path} is not TOML: {error}. Write `key = value`, with plain spaces, decimal points "
+            "and text in straight quotes.",
+        ) from error
+    try:
+        merged = _merged(msgspec.to_builtins(defaults or {}), stated)
+        return msgspec.convert(merged, shape, strict=False)
+    except msgspec.ValidationError as error:
+        faults = " ".join(_unknown_keys(stated, shapes.type_info(shape), "")) or _reworded(error)
+        raise TpsvError("bad_config", f"Mend {path}: {faults}") from error
 
 
 def _merged(default: Any, stated: Any) -> Any:
@@ -79,3 +102,46 @@ def _merged(default: Any, stated: Any) -> Any:
     if not (isinstance(default, dict) and isinstance(stated, dict)):
         return stated
     return default | {key: _merged(default.get(key), value) for key, value in stated.items()}
+
+
+def _unknown_keys(stated: Any, shape: shapes.Type, table: str) -> Iterator[str]:
+    """A sentence for each. msgspec names only the first, and not the keys that it knows."""
+    match stated, shape:
+        case _, shapes.UnionType(types=choices):
+            for choice in choices:
+                yield from _unknown_keys(stated, choice, table)
+        case list(), shapes.CollectionType(item_type=item_shape):
+            for item in stated:
+                yield from _unknown_keys(item, item_shape, table)
+        case dict(), shapes.StructType() | shapes.DictType():
+            known = _keys_of(shape, stated)
+            for key, value in stated.items():
+                if key in known:
+                    yield from _unknown_keys(value, known[key], f"{table}.{key}".lstrip("."))
+                else:
+                    yield _unknown_key(key, table, list(known))
+
+
+def _keys_of(
+    shape: shapes.StructType | shapes.DictType, stated: dict[str, Any]
+) -> dict[str, shapes.Type]:
+    if isinstance(shape, shapes.StructType):
+        return {field.encode_name: field.type for field in shape.fields}
+    if isinstance(shape.key_type, shapes.EnumType):
+        return {member.value: shape.value_type for member in shape.key_type.cls}
+    return dict.fromkeys(stated, shape.value_type)
+
+
+def _unknown_key(key: str, table: str, known: list[str]) -> str:
+    nearest = get_close_matches(key.lower(), known, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Its keys are {', '.join(known)}."
+    return f"{f'The table [{table}]' if table else 'The top level'} has no key {key!r}. {advice}"
+
+
+def _reworded(error: msgspec.ValidationError) -> str:
+    """In TOML's terms, not Python's, and with lists counted from 1."""
+    fault, _, place = str(error).replace(" | null", "").partition(" - at `$.")
+    for term, plain in _PLAIN_WORDS.items():
+        fault = fault.replace(term, plain)
+    place = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", place.rstrip("`"))
+    return f"{fault} at `{place}`." if place else f"{fault}."
