@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpsv.errors import TpsvError
-from tpsv.text.dictionary import phonemes_in
+from tpsv.text.dictionary import MAX_PHONEMES, phonemes_in
 from tpsv.text.lexicon import Lexicon
 
 PHONEMES = ["T", "AH", "M", "EY", "AA", "OW"]
@@ -23,6 +23,9 @@ FORMS = {
     "mfa": "tomato\t1\t0.1\t1.3\t1\tT AH M EY T OW\ntomato\t0.2\t0.1\t1\t0.9\tT AH M AA T OW\n",
     "mfa mixed": "tomato\tT AH M EY T OW\ntomato\t0.99\t0.1\t1.0\t1.0\tT AH M AA T OW\n",
     "typed": "\ufeff\r\n  Tomato  t ah m ey t ow \r\n\r\ntomato\u00a0T ah M aa T ow\r\n",
+    "decimal commas": "tomato;1E+00;T AH M EY T OW\ntomato;0,25;T AH M AA T OW\n",
+    "quoted": '"# Mine"\n"tomato"\t"T AH M EY T OW"\n"tomato"\t"T AH M AA T OW"\n',
+    "phrases": "tomato\tT AH M EY T OW\ntomato pie\tT\ntomato\tT AH . M AA ˈ T OW\n",
     "spreadsheet": '"tomato";"T AH M EY T OW";\n;\ntomato,T AH M AA T OW\n',
 }
 
@@ -48,6 +51,33 @@ def test_case_and_digits_that_tell_phonemes_apart_are_kept(tmp_path):
     lexicon = Lexicon([path], ["S", "s", "e", "1", "2", "m", "n", "a1", "a3"])
     found = [lexicon.pronunciations(word)[0] for word in ["chez", "ses", "eux", "yn", "马"]]
     assert found == [("S", "e"), ("s", "e"), ("2",), ("1", "n"), ("m", "a3")]
+
+
+@pytest.mark.parametrize("gap", [" ", "\t"])
+def test_any_marks_may_be_phonemes(tmp_path, gap):
+    said = {"a": '"{ @ 2 a,', "b": ",a # @ ; r\\", "1,000": "a# 9 _h", "c": "@ #", "d": '; "{'}
+    said["e"] = ",a ; r\\"
+    lines = "".join(f"{word}{gap}{symbols}\n" for word, symbols in said.items())
+    path = written(tmp_path, f"{lines}f{gap}@ # 2 # a comment")
+    phonemes = phonemes_in([path])
+    assert set(phonemes) == set(" ".join(said.values()).split())
+    found = Lexicon([path], phonemes).pronunciations
+    assert {word: " ".join(*found(word)) for word in [*said, "f"]} == said | {"f": "@ # 2"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("word\tpronunciation\neau\to", "line 1: 'pronunciation' .*header"),
+        ("eau n/a 0.1 1.0 1.0 o", "line 1: '0.1' in 'eau' is a number"),
+        ("# nothing", "0 different phonemes"),
+        ("".join(f"w{n} {n}x\n" for n in range(MAX_PHONEMES + 1)), "spaces between"),
+    ],
+    ids=["header", "column", "empty", "unspaced"],
+)
+def test_what_would_give_a_new_model_false_phonemes_is_refused(tmp_path, text, cause):
+    with pytest.raises(TpsvError, match=cause):
+        phonemes_in([written(tmp_path, text)])
 
 
 @pytest.mark.parametrize(
@@ -102,3 +132,5 @@ def test_any_file_is_read_or_refused(tmp_path_factory, text):
     with suppress(TpsvError):
         found = Lexicon([path], PHONEMES).pronunciations("a")
         assert all(sounds and set(sounds) <= set(PHONEMES) for sounds in found)
+    with suppress(TpsvError):
+        assert all(symbol.split() == [symbol] for symbol in phonemes_in([path]))

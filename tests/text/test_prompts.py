@@ -1,12 +1,15 @@
 import math
 import random
 from collections import Counter
+from contextlib import suppress
 from itertools import combinations, product
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tpsv.errors import TpsvError
-from tpsv.text.grammar import read_grammar
+from tpsv.text.grammar import Grammar, read_grammar, read_word_list
 from tpsv.text.language import ENGLISH, MAX_DIGITS
 from tpsv.text.phonemes import read_phonemes
 
@@ -46,6 +49,45 @@ def test_indices_give_each_sentence_exactly_once(tmp_path):
 def test_a_grammar_that_cannot_be_counted_is_refused(tmp_path, patterns, cause):
     with pytest.raises(TpsvError, match=cause):
         grammar_of(tmp_path, patterns, 'x = "a b"')
+
+
+@pytest.mark.parametrize(
+    ("word", "shown"),
+    [("été", "Été"), ("ёж", "Ёж"), ("ǆep", "ǅep"), *((w, w) for w in ["iyi", "ılık", "კი", "が"])],
+)
+def test_a_prompt_gets_a_capital_only_where_it_is_surely_right(word, shown):
+    assert Grammar(((word,),), {}).sentence(0) == shown
+
+
+def test_a_word_list_as_people_type_it(tmp_path):
+    path = tmp_path / "words.txt"
+    path.write_text('# My words\na, b,c;d\n"e"\tf g h i j e\u0301\n\nA. a\n1,000\n', "utf-8")
+    assert read_word_list(path).slots["{word}"] == (*"abcdefghijé", "1,000")
+    path.write_text("the\t5012\nof\t3001\n")
+    with pytest.raises(TpsvError, match="counts"):
+        read_word_list(path)
+
+
+ITEMS = st.lists(st.sampled_from(["{x}", "{y}", "{", "a", "A", "ß", ",", "1", "."]), max_size=3)
+
+
+@given(patterns=st.lists(ITEMS.map(" ".join), max_size=2), slot=ITEMS.map(" ".join))
+def test_any_grammar_is_refused_or_counted_right(tmp_path_factory, patterns, slot):
+    folder = tmp_path_factory.mktemp("fuzz")
+    text = f"patterns = {[*patterns, '{x} b']!r}\nslots.x = 'c {slot}'"
+    (folder / "prompts.toml").write_text(text, "utf-8")
+    with suppress(TpsvError):
+        grammar = read_grammar(folder / "prompts.toml")
+        assert len({grammar.sentence(n).lower() for n in range(grammar.size)}) == grammar.size
+
+
+@given(text=st.text())
+def test_any_word_list_is_refused_or_gives_prompts(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("fuzz") / "words.txt"
+    path.write_text(f"a b c d e f g h j k l\n{text}", "utf-8")
+    with suppress(TpsvError):
+        grammar = read_word_list(path)
+        assert len(set(grammar.sentence(grammar.size - 1).split())) >= 7
 
 
 def test_english_has_over_2_to_the_36_distinct_sentences(english):

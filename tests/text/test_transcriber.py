@@ -132,7 +132,22 @@ def test_broken_number_rules_are_refused(phrase):
         number_phrases("12", {"number": {r"\d+": [phrase]}})
 
 
-@given(st.text("a1 0,.:'-sth") | st.text())
+PIECES = st.sampled_from([*"()|{\\ a", "9999999999}", r"\d+", r"\1", "number:", "digits:", "x:"])
+RULE = st.lists(PIECES, max_size=4).map("".join)
+
+
+@given(RULE | st.just(r"(\d)\d"), RULE)
+def test_any_number_rule_is_applied_or_refused(pattern, phrase):
+    with suppress(TpsvError):
+        assert number_phrases("12", {"number": {pattern: [phrase]}})[0] == ("1", "2")
+
+
+def test_a_possessive_is_not_read_as_the_letter_s(english):
+    with pytest.raises(TpsvError, match="boys's"):
+        english.transcribe("boys's")
+
+
+@given(st.text("a1 0,.:'-sthがกิ") | st.text())
 def test_any_text_is_refused_or_wholly_sayable(english, text):
     with suppress(TpsvError):
         for token in english.transcribe(text):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +15,24 @@ from tpsv.text.transcript import Pronunciation
 
 MAX_DICTIONARY_BYTES = 64 * 2**20
 MAX_WORD_PHONEMES = 100
+MAX_PHONEMES = 1000
 
-_COMMENT = re.compile(r"^\s*;;|(?:^|\s)#")
-# A spreadsheet puts a comma or a semicolon between its cells.
-_SEPARATOR = re.compile(r"[\s,;]+")
+_COMMENT_LINE = re.compile(r'\s*"?(?:;;|#)|[\s,;"]*$')
+# A spreadsheet puts its separator straight after the word. Anywhere else a comma or a semicolon
+# is part of a symbol, or of a number such as 1,000.
+_SEPARATOR = re.compile(r'\s*(?!\d[\d,]*\d\s)(?:"[^"]*"|[^\s,;]+)([,;])')
+_CELL = {
+    separator: re.compile(rf' *"((?:[^"]|"")*+)" *(?={separator}|$)|([^{separator}]+)')
+    for separator in "\t,;"
+}
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NOT_A_WORD = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|!sil")
 _MFA_COLUMNS = 4
-_PROBABILITY = re.compile(r"[01]|\d*\.\d+(?:e[-+]?\d+)?|\d+e-\d+", re.IGNORECASE)
+_PROBABILITY = re.compile(r"[01]|\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+", re.IGNORECASE)
+_FRACTION = re.compile(r"\d+[.,]\d+")
 _STRESS = re.compile(r"^[ˈˌ]|(?<=\D)\d$")
+_SOUNDLESS = frozenset("ˈˌ.‿")
+_LIKE_A_WORD = re.compile(r"[A-Za-z]{5,}")
 
 
 class Entry(NamedTuple):
@@ -56,34 +65,23 @@ class PhonemeSet:
         for form in (symbol, _STRESS.sub("", symbol)):
             if phoneme := self._exact.get(form) or self._caseless.get(form.casefold()):
                 return phoneme
-        raise TpsvError(
-            "bad_lexicon",
-            f"{entry.place(path)}: {symbol[:40]!r} in {entry.word[:40]!r} is not one of the "
-            f"model's phonemes. Start a title or comment with #, and put spaces between these: "
-            f"{' '.join(self._phonemes)}.",
-        )
+        fault = f"is not one of the model's phonemes, which are {' '.join(self._phonemes)}"
+        raise _bad_symbol(symbol, entry, path, fault)
 
 
-def read_entries(path: Path) -> list[Entry]:
-    """Every pronunciation in a file, with its symbols as written."""
+def read_entries(path: Path, phonemes: Collection[str] = ()) -> list[Entry]:
+    """Every pronunciation in a file, with its symbols as written.
+
+    A model's `phonemes` help to tell a symbol that starts with # from a comment.
+    """
     lines = _composed(read_text(path, MAX_DICTIONARY_BYTES)).splitlines()
-    entries = [entry for n, line in enumerate(lines, start=1) if (entry := _parse_line(line, n))]
+    rows = {n: _cells(line) for n, line in enumerate(lines, 1) if not _COMMENT_LINE.match(line)}
+    in_columns = sum(len(cells) > 1 and " " not in cells[0] for cells in rows.values())
+    has_columns = 2 * in_columns > len(rows)
+    entries = [entry for n, cells in rows.items() if (entry := _entry(cells, n, has_columns))]
+    entries = _without_comments(entries, phonemes)
     weighted = all(_leading_numbers(entry) for entry in entries)
     return [_checked(_without_probabilities(entry, weighted), path) for entry in entries]
-
-
-def _parse_line(line: str, number: int) -> Entry | None:
-    """None for a blank line, a comment, or a noise such as `<unk>`."""
-    if comment := _COMMENT.search(line):
-        line = line[: comment.start()]
-    fields = [field for cell in _SEPARATOR.split(line) if (field := cell.strip('"'))]
-    if not fields:
-        return None
-    word = lookup_key(_VARIANT.sub("", fields[0]))
-    # A lone accent or an invisible mark has no key that a text could ask for.
-    if word.split() != [word] or _NOT_A_WORD.fullmatch(word):
-        return None
-    return Entry(word, tuple(fields[1:]), number)
 
 
 def phonemes_in(paths: Iterable[Path]) -> tuple[str, ...]:
@@ -91,11 +89,71 @@ def phonemes_in(paths: Iterable[Path]) -> tuple[str, ...]:
 
     Stress marks go. Digits other than CMUdict's 0, 1 and 2 mean tones, so then all digits stay.
     """
-    written = {s for path in paths for entry in read_entries(path) for s in entry.symbols}
+    written = {symbol for path in paths for symbol in _symbols_in(path)}
     symbols = {symbol.lstrip("ˈˌ") or symbol for symbol in written}
     if all(symbol[-1] in "012" for symbol in symbols if _STRESS.search(symbol)):
         symbols = {_STRESS.sub("", symbol) or symbol for symbol in symbols}
     return tuple(sorted(symbols))
+
+
+def _symbols_in(path: Path) -> Iterable[str]:
+    """With no model to hold them against, a title or a header would add its words as phonemes."""
+    entries = read_entries(path)
+    uses = Counter(symbol for entry in entries for symbol in entry.symbols)
+    if not 1 <= len(uses) <= MAX_PHONEMES:
+        raise TpsvError(
+            "bad_lexicon",
+            f"{path} has {len(uses):,} different phonemes, not 1 to {MAX_PHONEMES:,}. Write lines "
+            "of `word PH ON EMES`, with spaces between the phonemes.",
+        )
+    for symbol, count in uses.items():
+        if count == 1 and _LIKE_A_WORD.fullmatch(symbol):
+            entry = next(entry for entry in entries if symbol in entry.symbols)
+            raise _bad_symbol(symbol, entry, path, "looks like a word")
+    return uses
+
+
+def _cells(line: str) -> list[str]:
+    """Only quotes around a whole cell are taken off: in X-SAMPA one marks stress."""
+    separator = found[1] if (found := _SEPARATOR.match(line)) else "\t"
+    cells = (plain or quoted.replace('""', '"') for quoted, plain in _CELL[separator].findall(line))
+    return [text for cell in cells if (text := cell.strip())]
+
+
+def _entry(cells: list[str], line: int, has_columns: bool) -> Entry | None:
+    """None for what no text could ask for: a noise such as `<unk>`, a phrase, a lone accent."""
+    written, *symbols = " ".join(cells).split() or [""]
+    is_phrase = has_columns and len(cells) > 1 and cells[0] != written and cells[1][0] != "#"
+    word = lookup_key(_VARIANT.sub("", written))
+    if is_phrase or word.split() != [word] or _NOT_A_WORD.fullmatch(word):
+        return None
+    return Entry(word, tuple(symbol for symbol in symbols if symbol not in _SOUNDLESS), line)
+
+
+def _without_comments(entries: list[Entry], phonemes: Collection[str]) -> list[Entry]:
+    """A # starts a comment, unless the file follows it with phonemes that it uses elsewhere."""
+    known = {symbol for entry in entries for symbol in _before_marks(entry.symbols)}
+    marks = {
+        symbol
+        for _, symbols, _ in entries
+        for at, symbol in enumerate(symbols[:-1][:MAX_WORD_PHONEMES])
+        if symbol[0] == "#" and known.issuperset(symbols[at + 1 :])
+    }
+    known.update(marks, phonemes)
+    return [entry._replace(symbols=_before_comment(entry.symbols, known)) for entry in entries]
+
+
+def _before_marks(symbols: Pronunciation) -> Iterable[str]:
+    return takewhile(lambda symbol: symbol[0] != "#", symbols)
+
+
+def _before_comment(symbols: Pronunciation, known: set[str]) -> Pronunciation:
+    mark = None
+    for at, symbol in enumerate(symbols):
+        mark = at if symbol[0] == "#" else mark
+        if symbol not in known:
+            return symbols[:mark]
+    return symbols
 
 
 def _leading_numbers(entry: Entry) -> list[str]:
@@ -119,7 +177,17 @@ def _checked(entry: Entry, path: Path) -> Entry:
             f"{entry.place(path)}: give {entry.word[:40]!r} 1 to {MAX_WORD_PHONEMES} "
             f"phonemes on its line, as in `word PH ON EMES`, or start the line with #.",
         )
+    if number := next(filter(_FRACTION.fullmatch, entry.symbols), None):
+        raise _bad_symbol(number, entry, path, "is a number among the phonemes")
     return entry
+
+
+def _bad_symbol(symbol: str, entry: Entry, path: Path, fault: str) -> TpsvError:
+    return TpsvError(
+        "bad_lexicon",
+        f"{entry.place(path)}: {symbol[:40]!r} in {entry.word[:40]!r} {fault}. Put spaces between "
+        "phonemes, and start a title, header or comment with #.",
+    )
 
 
 def _composed(text: str) -> str:

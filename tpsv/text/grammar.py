@@ -1,6 +1,8 @@
 """The sentences that a prompt is drawn from, counted exactly and drawn uniformly."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ from typing import TypeAlias
 
 from tpsv.errors import TpsvError
 from tpsv.files import MAX_CONFIG_BYTES, Settings, read_config, read_text
-from tpsv.text.spelling import lookup_key
+from tpsv.text.spelling import capitalised, lookup_key
 
 RandBelow: TypeAlias = Callable[[int], int]
 """Given n, returns a uniform integer from 0 to n - 1, as `secrets.randbelow` does."""
@@ -19,6 +21,9 @@ MAX_PATTERNS = 100
 MAX_PATTERN_WORDS = 30
 WORD_LIST_BITS = 36
 WORD_LIST_LENGTHS = range(7, 13)
+
+# A comma between digits is part of a number.
+_BETWEEN_WORDS = re.compile(r'[\s;"、，]|(?<!\d),|,(?!\d)')
 
 
 class _GrammarFile(Settings, frozen=True):
@@ -48,8 +53,7 @@ class Grammar:
         """Each index below `size` gives a different sentence."""
         for pattern in self.patterns:
             if index < self.pattern_size(pattern):
-                text = " ".join(self._fill(pattern, index))
-                return f"{text[0].upper()}{text[1:]}"
+                return capitalised(" ".join(self._fill(pattern, index)))
             index -= self.pattern_size(pattern)
         raise IndexError("the grammar has fewer sentences")
 
@@ -76,7 +80,15 @@ def read_grammar(path: Path) -> Grammar:
 
 def read_word_list(path: Path) -> Grammar:
     """Rows of different words, as few as give `WORD_LIST_BITS` of entropy."""
-    words = _distinct(read_text(path, MAX_CONFIG_BYTES))
+    lines = read_lines(path)
+    for line in lines:
+        if len({word[0].isdecimal() for word in _distinct(line)}) > 1:
+            raise TpsvError(
+                "bad_grammar",
+                f"{path} has a number beside a word: {line[:40]!r}. Delete any counts or ranks, "
+                "and give a number that is to be read a line of its own.",
+            )
+    words = _distinct(" ".join(lines))
     if len(words) < WORD_LIST_LENGTHS[-1]:
         raise TpsvError(
             "bad_grammar", f"Put at least {WORD_LIST_LENGTHS[-1]} different words in {path}."
@@ -85,8 +97,16 @@ def read_word_list(path: Path) -> Grammar:
     return Grammar((("{word}",) * next(enough, WORD_LIST_LENGTHS[-1]),), {"{word}": words})
 
 
-def _distinct(words: str) -> tuple[str, ...]:
-    return tuple({lookup_key(word): word for word in words.split()}.values())
+def read_lines(path: Path) -> list[str]:
+    """Those that are neither empty nor a # comment."""
+    lines = map(str.strip, read_text(path, MAX_CONFIG_BYTES).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _distinct(text: str) -> tuple[str, ...]:
+    """Two spellings of one word would overstate the entropy."""
+    words = {lookup_key(word).strip(".!?。"): word for word in _BETWEEN_WORDS.split(text)}
+    return tuple(unicodedata.normalize("NFC", word) for key, word in words.items() if key)
 
 
 def _fault(grammar: Grammar) -> str | None:

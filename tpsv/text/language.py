@@ -12,8 +12,8 @@ from typing import Annotated, Self
 import msgspec
 
 from tpsv.errors import TpsvError
-from tpsv.files import LEXICON, MAX_CONFIG_BYTES, Settings, read_config, read_text
-from tpsv.text.grammar import Grammar, RandBelow, read_grammar, read_word_list
+from tpsv.files import LEXICON, Settings, read_config
+from tpsv.text.grammar import Grammar, RandBelow, read_grammar, read_lines, read_word_list
 from tpsv.text.lexicon import Lexicon
 from tpsv.text.transcriber import Transcriber
 from tpsv.text.transcript import Transcript
@@ -29,7 +29,7 @@ _TenNames = Annotated[tuple[_Names, ...], msgspec.Meta(min_length=10, max_length
 class BaseDictionary(Settings, frozen=True):
     """A sorted dictionary, in the language's folder or in an installed package."""
 
-    path: str
+    path: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")]
     # No dots: finding a submodule would import its parent.
     package: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
 
@@ -109,23 +109,26 @@ class Language:
         return math.log2(self.grammar.size)
 
     def sentence(self, randbelow: RandBelow = secrets.randbelow) -> str:
-        return self._sayable(self.grammar.sentence(randbelow(self.grammar.size)))
+        prompt = self.grammar.sentence(randbelow(self.grammar.size))
+        self.check_words([prompt])  # Nobody should be asked to read what cannot be verified.
+        return prompt
 
     def digits(self, count: int, randbelow: RandBelow = secrets.randbelow) -> str:
         if not 1 <= count <= MAX_DIGITS:
             raise TpsvError("bad_digit_count", f"Ask for 1 to {MAX_DIGITS} digits, not {count}.")
-        self._sayable("0123456789")
+        known = self.lexicon().pronunciations
+        names = enumerate(self.settings.digits)
+        if unnamed := [str(digit) for digit, own in names if not any(map(known, own))]:
+            raise TpsvError(
+                "unknown_words",
+                f"The lexicon cannot say {', '.join(unnamed)}. Ask for a sentence, or list the ten "
+                f"digits' words as `digits` in {self.folder / 'language.toml'}.",
+            )
         return " ".join(str(randbelow(10)) for _ in range(count))
 
     @cached_property
     def enrolment_sentences(self) -> tuple[str, ...]:
         """The lines of enrolment.txt, or drawn sentences for a language without one."""
         path = self.folder / "enrolment.txt"
-        if not path.exists():
-            return tuple(self.sentence() for _ in range(DRAWN_ENROLMENT_SENTENCES))
-        return tuple(filter(None, map(str.strip, read_text(path, MAX_CONFIG_BYTES).splitlines())))
-
-    def _sayable(self, prompt: str) -> str:
-        """Nobody should be asked to read what cannot then be verified."""
-        self.transcribe(prompt)
-        return prompt
+        lines = read_lines(path) if path.exists() else []
+        return tuple(lines or (self.sentence() for _ in range(DRAWN_ENROLMENT_SENTENCES)))

@@ -86,6 +86,6 @@ def _parsed(
     """`content` is only the cache's key: a file's time stamp can miss a quick edit."""
     phoneme_set = PhonemeSet(phonemes)
     words: dict[str, list[Pronunciation]] = {}
-    for entry in read_entries(path):
+    for entry in read_entries(path, phonemes):
         words.setdefault(entry.word, []).append(phoneme_set.resolve(entry, path))
     return words

@@ -27,7 +27,7 @@ def number_phrases(written: str, rules: Rules) -> list[Phrase]:
     if written[0].isdecimal() and len(written) <= MAX_NUMBER_CHARACTERS and "number" in rules:
         try:
             phrases += _expand(f"number:{written}", rules, _MAX_DEPTH)
-        except (re.error, KeyError, IndexError) as error:
+        except (re.error, LookupError, OverflowError) as error:
             raise _bad_rules(f"{error} is not understood") from error
     return [phrase for phrase in dict.fromkeys(phrases) if phrase][:MAX_READINGS]
 

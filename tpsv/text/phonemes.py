@@ -4,11 +4,20 @@ from pathlib import Path
 
 from tpsv.files import Settings, read_config
 
+PHONEME_FILE = "phonemes.toml"
+
 
 class Phoneme(Settings, frozen=True):
-    ipa: str
-    group: str
+    ipa: str = ""
+    group: str = ""
     other_ipa: tuple[str, ...] = ()
+
+    @property
+    def is_vowel(self) -> bool:
+        return self.group.endswith("vowels")
+
+    def label(self, symbol: str) -> str:
+        return symbol if self.ipa in ("", symbol) else f"{symbol} {self.ipa}"
 
 
 class _PhonemeFile(Settings, frozen=True):
@@ -17,5 +26,5 @@ class _PhonemeFile(Settings, frozen=True):
 
 def read_phonemes(folder: Path) -> dict[str, Phoneme]:
     """By the lexicon's symbol. Empty for a language whose folder has no phonemes.toml."""
-    path = folder / "phonemes.toml"
+    path = folder / PHONEME_FILE
     return read_config(path, _PhonemeFile).phonemes if path.exists() else {}

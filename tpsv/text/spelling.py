@@ -7,6 +7,10 @@ _LOOKALIKES = str.maketrans(dict.fromkeys("’‘‛ʼ`´′", "'") | dict.fromk
 _ZERO_WIDTH_SPACE = "\u200b"
 # Unicode files these under punctuation, but a reader says them aloud.
 _SPOKEN_MARKS = "&%@#"
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
+)
 
 # Ever finer cuts, as patterns over a text's shape: L a letter, D a digit, S a spoken symbol.
 CUTS = (
@@ -27,7 +31,19 @@ def tidy(text: str) -> str:
 
 
 def lookup_key(word: str) -> str:
-    return tidy(word).casefold()
+    """The same for every letter case: `STRASSE` and `Straße`, `ΟΔΌΣ` and `οδός`."""
+    return unicodedata.normalize("NFC", lower_case(tidy(word)).casefold())
+
+
+def lower_case(word: str) -> str:
+    """Python would give the Turkish İ a second dot."""
+    return word.lower().replace("i\u0307", "i")
+
+
+def capitalised(sentence: str) -> str:
+    """Unless the capital depends on the language, as that of i does, or is another letter's too."""
+    first, capital = sentence[0], sentence[0].title()
+    return capital + sentence[1:] if first != "i" and capital.lower() == first else sentence
 
 
 def without_accents(word: str) -> str:
@@ -38,6 +54,17 @@ def cut(text: str, pattern: re.Pattern[str]) -> list[str]:
     """The pieces of `text` whose shape matches one of `CUTS`."""
     shape = "".join(map(_shape, text))
     return [text[match.start() : match.end()] for match in pattern.finditer(shape)]
+
+
+def hidden_boundaries(piece: str) -> list[int]:
+    """Where a word may end with no space after it: in `l'eau`, or in a script without spaces."""
+    return [
+        at
+        for at in range(1, len(piece))
+        # What follows an elision is a word, and the s of a possessive is none.
+        if (piece[at - 1] == "'" and piece[at:].lower() != "s")
+        or (_UNSPACED.search(piece, at - 1, at + 1) and unicodedata.category(piece[at])[0] != "M")
+    ]
 
 
 def _shape(character: str) -> str:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tpsv.errors import TpsvError
 from tpsv.text.lexicon import Lexicon
 from tpsv.text.numbers import Rules, number_phrases
-from tpsv.text.spelling import CUTS, cut, tidy, without_accents
+from tpsv.text.spelling import CUTS, cut, hidden_boundaries, lower_case, tidy, without_accents
 from tpsv.text.transcript import Token, Transcript, Word, words_of
 
 # Two minutes of fast speech is about 450 words and 2,500 characters.
 MAX_TEXT_CHARACTERS = 10_000
 MAX_TEXT_WORDS = 3_000
 """Counts the words of every reading of a number, since each one costs alignment time."""
+MAX_UNSPACED_WORD_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,43 @@ class Transcriber:
             word = self._word(piece)
             if not word.pronunciations and (readings := self._number(piece)):
                 yield Token(piece.strip("'"), readings)
-            elif word.pronunciations or level == len(CUTS) - 1:
+            elif word.pronunciations:
                 yield Token(piece.strip("'"), ((word,),))
-            else:
+            elif level < len(CUTS) - 1:
                 yield from self._tokens(piece, level + 1)
+            else:
+                yield from (Token(part, ((self._exactly(part),),)) for part in self._parts(piece))
 
     def _word(self, piece: str) -> Word:
         # An outer apostrophe may be a quotation mark or part of the word, as in 'em.
-        bare = piece.strip("'").lower()
-        word = self._any_of([bare, piece])
-        if not word.pronunciations:
-            fallbacks = [f"{bare}.", without_accents(bare)] if self.ignore_accents else [f"{bare}."]
-            return Word(bare, self._any_of(fallbacks).pronunciations)
-        return word
+        bare = piece.strip("'")
+        word = self._exactly(bare, piece)
+        if word.pronunciations:
+            return word
+        fallbacks = [f"{bare}.", without_accents(bare)] if self.ignore_accents else [f"{bare}."]
+        return Word(word.spelling, self._any_of(fallbacks).pronunciations)
+
+    def _exactly(self, *written: str) -> Word:
+        """But for letter case. In Turkish, I is the capital of ı."""
+        forms = (form for each in written for form in (each, each.replace("I", "ı")))
+        return self._any_of([*dict.fromkeys(map(lower_case, forms))])
+
+    def _parts(self, piece: str) -> list[str]:
+        """The fewest known words that make up `piece`, and then any rest that none begins."""
+        places = [0, *hidden_boundaries(piece), len(piece)]
+        best = {0: (0, 0)}  # By the place reached: how many words it took, and the place before.
+        for number, start in enumerate(places):
+            if start not in best:
+                continue
+            count = best[start][0] + 1
+            for end in places[number + 1 : number + 1 + MAX_UNSPACED_WORD_CHARACTERS]:
+                is_better = end not in best or count <= best[end][0]
+                if is_better and self._exactly(piece[start:end]).pronunciations:
+                    best[end] = count, start
+        ends = [len(piece), max(best)]
+        while ends[-1]:
+            ends.append(best[ends[-1]][1])
+        return [piece[start:end] for start, end in pairwise(reversed(ends)) if start < end]
 
     def _number(self, piece: str) -> tuple[tuple[Word, ...], ...]:
         phrases = number_phrases(piece.strip("'").lower(), self.number_rules)
@@ -71,8 +97,10 @@ class Transcriber:
         return self._any_of(self.digit_names[int(item)] if is_digit else item.split("|"))
 
     def _any_of(self, spellings: Sequence[str]) -> Word:
-        found = (sounds for name in spellings for sounds in self.lexicon.pronunciations(name))
-        return Word(spellings[0], tuple(dict.fromkeys(found)))
+        """Spelled as the first that is known."""
+        known = {name: own for name in spellings if (own := self.lexicon.pronunciations(name))}
+        sounds = dict.fromkeys(each for own in known.values() for each in own)
+        return Word(next(iter(known), spellings[0]), tuple(sounds))
 
 
 def _too_long(limit: str) -> TpsvError:
