@@ -1,10 +1,15 @@
+from contextlib import suppress
+from unicodedata import normalize
+
 import numpy as np
 import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tpsv.corpus.reader import Utterance, read_corpus, sidecar_text
+from tpsv.corpus.folders import sidecar_text
+from tpsv.corpus.reader import read_corpus
+from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
 
 
@@ -59,10 +64,44 @@ def test_sidecars(tmp_path):
     assert texts == ["café", None, None]
 
 
-def test_a_lab_file_with_times(tmp_path):
-    lay_out(tmp_path, {"a.lab": "0 2500000 open\n2500000 7000000 sesame\n", "b.lab": "4 8 one"})
-    assert sidecar_text(tmp_path / "a.wav") == "open sesame"
-    assert sidecar_text(tmp_path / "b.wav") == "4 8 one"
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("0 2500000 open\n2500000 7000000 sesame\n", "open sesame"),
+        ("0,000000\t0,500000\topen\n0,500000\t0,600000\t\n0,600000\t1,200000\t4", "open 4"),
+        ("0 46797 Open sesame.", "Open sesame."),
+        *((text, text) for text in ["4 8 one", "12 48151 Main Street", "4 815162", "1 234567 8"]),
+    ],
+)
+def test_a_label_files_times_are_dropped_and_spoken_numbers_kept(tmp_path, text, words):
+    lay_out(tmp_path, {"a.lab": text})
+    assert sidecar_text(tmp_path / "a.wav") == words
+
+
+def test_a_label_file_with_an_untimed_line_is_refused(tmp_path):
+    lay_out(tmp_path, {"a.lab": "My labels\n0.000\t0.500\topen"})
+    with pytest.raises(TpsvError, match="not on 'My labels'"):
+        sidecar_text(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(("on_disk", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_accents_and_spaces_that_look_alike_are_alike(tmp_path, on_disk, typed):
+    audio = normalize(on_disk, "Zoë B/é.wav")
+    table = normalize(typed, "speaker,audio\nZoë\u00a0B,Zoë B/é.wav")
+    kaldi = {"k/wav.scp": normalize(typed, "é Zoë B/é.wav"), "k/utt2spk": "é Zoë B"}
+    lay_out(tmp_path, {audio: "", "list.csv": table} | kaldi)
+    for layout in "", "list.csv", "k":
+        [utterance] = read_corpus(tmp_path / layout).utterances
+        assert utterance.speaker == "Zoë B"
+        assert utterance.path.samefile(tmp_path / audio)
+
+
+def test_paths_are_absolute_for_workers_in_other_folders(tmp_path, monkeypatch):
+    files = {"k/wav.scp": "u a/1.wav", "k/utt2spk": "u a", "t.csv": "speaker,audio\na,a/1.wav"}
+    lay_out(tmp_path, files | {"a/1.wav": ""})
+    monkeypatch.chdir(tmp_path)
+    for layout in ".", "t.csv", "k":
+        assert read_corpus(layout).utterances[0].path == tmp_path / "a/1.wav"
 
 
 def test_librispeech(tmp_path):
@@ -141,3 +180,21 @@ def test_any_kaldi_folder_gives_sound_utterances(tmp_path_factory, scp, segments
         assert utterance.speaker
         assert utterance.path.is_file()
         assert 0 <= utterance.start < (utterance.end or np.inf)
+
+
+@given(rows=st.lists(WORDS, max_size=9).map("\t".join))
+def test_any_corpus_table_gives_sound_utterances(tmp_path_factory, rows):
+    root = tmp_path_factory.mktemp("table")
+    lay_out(root, {"corpus.tsv": f"speaker\taudio\tstart\tend\tsex\na\tr.wav\t{rows}", "r.wav": ""})
+    corpus = read_corpus(root)
+    assert corpus.utterances or corpus.problems
+    assert all(0 <= each.start < (each.end or np.inf) for each in corpus.utterances)
+
+
+@given(text=st.text("09.,a \t\n").map(str.encode) | st.binary())
+def test_any_sidecar_gives_one_line_or_a_refusal(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("sidecar") / "a.txt"
+    path.write_bytes(text)
+    with suppress(TpsvError):
+        words = sidecar_text(path.with_suffix(".wav"))
+        assert words is None or words.splitlines() == [words]

@@ -1,3 +1,6 @@
+from contextlib import suppress
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,12 +65,12 @@ def labels(path, model, tier=None):
     return [each.label for each in read_phonemes(path, model.language, tier)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("text", [SHORT, format_textgrid({"phones": SHE}, 1).rstrip()])
 def test_both_formats_are_read_to_the_last_interval(tmp_path, model, text, encoding, newline):
     assert "6.25e-05" in text
-    path = saved(tmp_path, text.replace("\n", newline), encoding)
+    path = saved(tmp_path, "\ufeff" + text.replace("\n", newline), encoding)
     assert read_phonemes(path, model.language) == SHE
 
 
@@ -81,6 +84,22 @@ def test_every_listed_ipa_spelling_leads_to_its_own_phoneme(tmp_path, model):
     for symbol, phoneme in described(model.language.folder).items():
         written = [phoneme.ipa, *phoneme.other_ipa, symbol.lower()]
         assert labels(grid(tmp_path, phones=written), model) == [symbol] * len(written)
+
+
+def test_another_languages_symbols_are_its_own(tmp_path, model):
+    symbols = ("s", "S", '"{', "#", "a:", "t͡ʃ", "2", "e", "SIL")
+    language = replace(model.language, folder=tmp_path, phonemes=symbols)
+    path = grid(tmp_path, phones=["s_B", "S_E", "SIL", '"{', "#", "ˈaː", "tʃ", "2_I", "e1"])
+    found = [each.label for each in read_phonemes(path, language)]
+    assert found == ["s", "S", '"{', "#", "a:", "t͡ʃ", "2", "e"]
+    with pytest.raises(TpsvError, match=r"'AA'.*labels\.toml"):
+        read_phonemes(grid(tmp_path, phones=["AA"]), language)
+
+
+def test_a_label_may_stand_only_for_one_of_the_models_phonemes(tmp_path, model):
+    (tmp_path / "labels.toml").write_text('same_as.X = "QQ"')
+    with pytest.raises(TpsvError, match="no phoneme 'QQ'"):
+        read_phonemes(grid(tmp_path, phones=["X"]), replace(model.language, folder=tmp_path))
 
 
 def test_unknown_labels_are_all_named(tmp_path, model):
@@ -122,6 +141,20 @@ def test_written_words_are_read_back_by_praatio_and_by_us(tmp_path_factory, word
     path = grid(tmp_path_factory.mktemp("grid"), words=words)
     theirs = textgrid.openTextgrid(str(path), False).getTier("words").entries
     assert [each.label for each in theirs] == [each.label for each in read_words(path)] == words
+
+
+JUNK = st.sampled_from(["", '"', "nan", "-1", "1e99", "9" * 400, "item [", '"IntervalTier"', "\0"])
+
+
+@given(
+    text=st.sampled_from([SHORT, format_textgrid({"phones": SHE}, 1)]),
+    changes=st.dictionaries(st.integers(0, 30), JUNK, min_size=1, max_size=2),
+)
+def test_any_damage_gives_every_phoneme_or_a_refusal(tmp_path_factory, model, text, changes):
+    lines = [changes.get(number, line) for number, line in enumerate(text.splitlines())]
+    path = saved(tmp_path_factory.mktemp("fuzz"), "\n".join(lines))
+    with suppress(TpsvError):
+        assert labels(path, model) == ["SH", "IY"]
 
 
 def test_a_textgrid_is_found_by_its_audios_name(tmp_path):

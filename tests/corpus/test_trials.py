@@ -1,4 +1,8 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from tpsv.corpus.trials import EnrolmentRow, Kind, Trial, read_trial_list
 from tpsv.errors import TpsvError
@@ -61,6 +65,24 @@ def test_no_trials(folder):
         read_trial_list(folder)
     with pytest.raises(TpsvError, match=r"no enroll\.tsv"):
         read_trial_list(folder / "audio")
+
+
+def test_a_speaker_is_the_same_however_their_accent_was_typed(folder):
+    (folder / "enroll.tsv").write_text("speaker,audio,text\nZoe\u0308 B,audio/a.wav,hi", "utf-8")
+    (folder / "trials.tsv").write_text(HEADER + "Zoë\u00a0B\taudio/b.wav\thi\ttarget-near", "utf-8")
+    trials = read_trial_list(folder)
+    assert trials.enrolments[0].speaker == trials.trials[0].speaker == "Zoë B"
+
+
+CELLS = st.sampled_from(["007", "audio/a.wav", "target-near", "é\0", "é" * 300, "", '"', "\n"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(rows=st.lists(CELLS, max_size=6).map("\t".join))
+def test_any_trials_are_sound_or_refused(folder, rows):
+    (folder / "trials.tsv").write_text(f"{HEADER}007\t{rows}\thi\ttarget-near", "utf-8")
+    with suppress(TpsvError):
+        assert all(t.speaker == "007" and t.path.is_file() for t in read_trial_list(folder).trials)
 
 
 def test_a_real_list(speech):

@@ -5,36 +5,52 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tpsv.corpus.kaldi import Entry, read_entries
+from tpsv.corpus.kaldi import Entry, read_by_id
 from tpsv.corpus.problems import Problem, Report
-from tpsv.corpus.records import Utterance, is_file
+from tpsv.corpus.records import Utterance, files_beside, is_file, plain_name
+from tpsv.corpus.tables import parse_number
 from tpsv.errors import TpsvError
-from tpsv.files import read_text
+from tpsv.files import PathName, read_text
 
 MAX_TRANSCRIPT_BYTES = 2**20
 
 _AUDIO_SUFFIX = re.compile(r"\.(aac|aiff?|au|caf|flac|m4a|mka|mp[34]|og[ag]|opus|sph|w64|wav|webm)")
-# An end in seconds with decimals, or in HTK's 100 ns: "4 8 one" is a transcript.
-_TIMED_LABEL = re.compile(r"\s*(\d+(?:\.\d+)?)\s+(\d+\.\d{3,}|\d{6,})\s+([^\d\s].*)")
+# An end in seconds with decimals, in HTK's 100 ns or in TIMIT's samples: "4 8 one" is a transcript.
+_TIMED_LABEL = re.compile(
+    r"(?P<start>\d+(?:[.,]\d+)?)\s+(?P<end>\d+\.\d{3,}|\d+,\d{6}|\d{6,}|(?<=^0 )\d{5})"
+    r"(?:\s+(?P<words>.*))?"
+)
 _LIBRISPEECH_NAME = re.compile(r"(\d+)-(\d+)-\d{4}")
 _LIBRISPEECH_READER = re.compile(r"^\s*(\d+)\s*\|\s*([FM])\s*\|", re.MULTILINE)
 
 
-def sidecar_text(audio_path: str | os.PathLike[str]) -> str | None:
+def sidecar_text(audio_path: PathName) -> str | None:
     """The words in the .txt or .lab file of the same name, on one line; None if there are none."""
-    stem = os.path.splitext(audio_path)[0]  # noqa: PTH122 (with_suffix raises on a nameless path)
-    sidecars = (Path(stem + suffix) for suffix in (".txt", ".lab", ".TXT", ".LAB"))
-    texts = (read_text(path, MAX_TRANSCRIPT_BYTES) for path in sidecars if is_file(path))
-    return next(filter(None, map(_words, texts)), None)
+    sidecars = files_beside(audio_path, ".txt", ".lab", ".TXT", ".LAB")
+    return next(filter(None, map(_words, sidecars)), None)
 
 
-def _words(text: str) -> str:
-    """Drop the times of a label file from HTK or Audacity, which would be read as numbers."""
-    lines = [line for line in text.splitlines() if line.strip()]
-    labels = [label for line in lines if (label := _TIMED_LABEL.match(line))]
-    if len(labels) == len(lines) and all(float(each[1]) <= float(each[2]) for each in labels):
-        text = " ".join(label[3] for label in labels)
-    return " ".join(text.split())
+def _words(path: Path) -> str:
+    """Without the times of HTK, TIMIT or Audacity labels, which would be read as numbers."""
+    lines = [*filter(None, map(str.strip, read_text(path, MAX_TRANSCRIPT_BYTES).splitlines()))]
+    labels = [_label(line) for line in lines]
+    if any(labels) and None in labels:
+        raise TpsvError(
+            "bad_text_file",
+            f"{path} has a start and an end on some lines, but not on "
+            f"{lines[labels.index(None)][:40]!r}. Give times on every line or on none.",
+        )
+    return " ".join(" ".join(filter(None, labels) if any(labels) else lines).split())
+
+
+def _label(line: str) -> str | None:
+    """The words after a line's times. None if it has no times."""
+    timed = _TIMED_LABEL.fullmatch(line)
+    if not timed or parse_number(timed["start"]) > parse_number(timed["end"]):
+        return None
+    words = timed["words"] or ""
+    is_only_numbers = timed["end"].isdecimal() and (not words or words[0].isdecimal())
+    return None if is_only_numbers else words
 
 
 def read_folders(root: Path, report: Report) -> Iterator[Utterance]:
@@ -68,7 +84,7 @@ def _audio_files(root: Path, report: Report) -> Iterator[Path]:
 def _read_speaker_folders(root: Path, paths: list[Path], report: Report) -> Iterator[Utterance]:
     for path in paths:
         relative = path.relative_to(root)
-        folders = relative.parts[:-1]
+        folders = [*map(plain_name, relative.parts[:-1])]
         if not folders:
             report(Problem(str(path), "no speaker. Move it into a folder named for its speaker."))
             continue
@@ -106,7 +122,7 @@ def _read_librispeech(root: Path, paths: list[Path], report: Report) -> Iterator
         speaker, chapter = name.groups()
         transcript = path.with_name(f"{speaker}-{chapter}.trans.txt")
         if transcript not in chapters:
-            chapters[transcript] = read_entries(transcript, report)
+            chapters[transcript] = read_by_id(transcript, report)
         entry = chapters[transcript].get(path.stem)
         text = entry.value if entry else _sidecar(path, report)
         yield Utterance(path.stem, speaker, path, text or None, sex_of.get(speaker), chapter)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tpsv.corpus.problems import Problem, Report, at_line
-from tpsv.corpus.records import Utterance, audio_path, is_file, parse_sex, parse_times
+from tpsv.corpus.records import Utterance, audio_path, is_file, parse_sex, parse_times, plain_name
 from tpsv.errors import TpsvError
 from tpsv.files import read_text
 from tpsv.units import Seconds
@@ -22,7 +22,7 @@ class _Segment(NamedTuple):
     end: Seconds | None = None
 
 
-def read_entries(path: Path, report: Report) -> dict[str, Entry]:
+def read_by_id(path: Path, report: Report) -> dict[str, Entry]:
     """Read lines of an id and a value, as Kaldi and LibriSpeech write them, if the file exists."""
     try:
         lines = read_text(path).splitlines() if path.exists() else []
@@ -33,10 +33,11 @@ def read_entries(path: Path, report: Report) -> dict[str, Entry]:
     for line, content in enumerate(lines, start=1):
         if not (fields := content.split(maxsplit=1)):
             continue
-        if fields[0] in entries:
-            report(at_line(path, line, f"{fields[0]} is listed twice. Delete one line."))
+        name = plain_name(fields[0])
+        if name in entries:
+            report(at_line(path, line, f"{name} is listed twice. Delete one line."))
         else:
-            entries[fields[0]] = Entry(line, "".join(fields[1:]).strip())
+            entries[name] = Entry(line, "".join(fields[1:]).strip())
     return entries
 
 
@@ -51,8 +52,8 @@ def read_kaldi(folder: Path, report: Report) -> Iterator[Utterance]:
         if segmented
         else {name: _Segment(name) for name in paths}
     )
-    speakers = read_entries(folder / "utt2spk", report)
-    texts = read_entries(folder / "text", report)
+    speakers = read_by_id(folder / "utt2spk", report)
+    texts = read_by_id(folder / "text", report)
     sex_of = dict(_read_sexes(folder / "spk2gender", report))
     for file, entries in (("utt2spk", speakers), ("text", texts)):
         for name, entry in entries.items():
@@ -60,7 +61,7 @@ def read_kaldi(folder: Path, report: Report) -> Iterator[Utterance]:
                 what = f"{name} has no audio. Add it to {'segments' if segmented else 'wav.scp'}."
                 report(at_line(folder / file, entry.line, what))
     for name, segment in segments.items():
-        speaker = speakers[name].value if name in speakers else ""
+        speaker = plain_name(speakers[name].value) if name in speakers else ""
         if not speaker:
             report(Problem(str(folder / "utt2spk"), f"{name} has no speaker. Add one."))
         elif segment and (path := paths[segment.recording]):
@@ -80,7 +81,7 @@ def _read_recordings(scp: Path, report: Report) -> dict[str, Path | None]:
     # Kaldi's paths are relative to where a recipe runs, usually one or two folders up.
     bases = [*scp.resolve().parents[:3], Path.cwd()]
     paths: dict[str, Path | None] = {}
-    for name, (line, written) in read_entries(scp, report).items():
+    for name, (line, written) in read_by_id(scp, report).items():
         paths[name] = None
         if written.endswith("|"):
             what = f"{name} is a command, which tpsv never runs. Give the audio file's path."
@@ -96,9 +97,9 @@ def _read_segments(
     file: Path, paths: dict[str, Path | None], report: Report
 ) -> dict[str, _Segment | None]:
     segments: dict[str, _Segment | None] = {}
-    for name, (line, value) in read_entries(file, report).items():
+    for name, (line, value) in read_by_id(file, report).items():
         try:
-            segments[name] = _parse_segment(value.split(), paths)
+            segments[name] = _parse_segment(plain_name(value).split(), paths)
         except ValueError as error:
             segments[name] = None
             report(at_line(file, line, str(error)))
@@ -114,7 +115,7 @@ def _parse_segment(fields: list[str], paths: dict[str, Path | None]) -> _Segment
 
 
 def _read_sexes(file: Path, report: Report) -> Iterator[tuple[str, str | None]]:
-    for speaker, (line, written) in read_entries(file, report).items():
+    for speaker, (line, written) in read_by_id(file, report).items():
         try:
             yield speaker, parse_sex(written)
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""A TextGrid's labels, in ARPAbet or IPA, as the lexicon's phoneme symbols."""
+"""A TextGrid's labels, however they are spelled, as the lexicon's phoneme symbols."""
 
 import re
 import unicodedata
@@ -8,15 +8,17 @@ from pathlib import Path
 
 import msgspec
 
+from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_config
 from tpsv.text.phonemes import read_phonemes
 
+LABEL_FILE = "labels.toml"
 LEFT_OUT = ""
 """Stands for the symbol of a pause, a noise, or a sound that is no one phoneme."""
 
 _PAUSE = re.compile(r"(sil|sp|pau|epi|h#|spn|nsn|[#_]|<.*>|\[.*\]|\{.*\}|\+.*\+)?", re.IGNORECASE)
-# ARPAbet's stress, and the place in the word that Kaldi adds.
-_SUFFIX = re.compile(r"[012]?(_[BIES])?$")
+_PLACE_IN_WORD = re.compile(r"_[BIES]$", re.IGNORECASE)  # Kaldi adds it.
+_STRESS_DIGIT = re.compile(r"(?<=\D)[012]$")
 # IPA's stress marks, syllable breaks and tie bars, and the slashes around a phoneme.
 _MARKS = re.compile("[ˈˌ'./\u0361\u035c]")
 
@@ -29,13 +31,19 @@ class _LabelFile(Settings, frozen=True):
 @dataclass(frozen=True)
 class Spellings:
     symbol_of: dict[str, str]
+    all_capitals: bool
+    """Whether the lexicon's symbols are. If not, letter case may tell two phonemes apart."""
 
     def symbol(self, label: str) -> str | None:
         """None for an unknown label."""
-        if is_pause(label):
+        # `#` and `_` are pauses to some labellers, and sounds in some lexicons.
+        if is_pause(label) and not (len(label) == 1 and label in self.symbol_of):
             return LEFT_OUT
-        plain = _plain(label)
-        forms = (label, plain, _SUFFIX.sub("", plain.upper()), plain.removesuffix("ː"))
+        bare = _PLACE_IN_WORD.sub("", label)
+        plain = _plain(bare)
+        unstressed = _STRESS_DIGIT.sub("", plain)
+        folded = unstressed.upper() if self.all_capitals else unstressed
+        forms = (label, bare, plain, folded, plain.removesuffix("ː"))
         return next((self.symbol_of[form] for form in forms if form in self.symbol_of), None)
 
 
@@ -45,12 +53,18 @@ def is_pause(label: str) -> bool:
 
 @lru_cache(maxsize=4)
 def read_spellings(folder: Path, symbols: tuple[str, ...]) -> Spellings:
-    path = folder / "labels.toml"
+    path = folder / LABEL_FILE
     others = read_config(path, _LabelFile) if path.exists() else _LabelFile()
-    symbol_of = dict.fromkeys(map(_plain, others.left_out), LEFT_OUT) | others.same_as
+    if strangers := set(others.same_as.values()) - set(symbols):
+        raise TpsvError("bad_config", f"Mend {path}: the model has no phoneme {min(strangers)!r}.")
+    symbol_of = {_plain(symbol): symbol for symbol in symbols}
+    symbol_of |= dict.fromkeys(map(_plain, others.left_out), LEFT_OUT) | others.same_as
     for symbol, phoneme in read_phonemes(folder).items():
-        symbol_of |= dict.fromkeys(map(_plain, (phoneme.ipa, *phoneme.other_ipa)), symbol)
-    return Spellings(symbol_of | {symbol: symbol for symbol in symbols})
+        if symbol in symbols:
+            symbol_of |= dict.fromkeys(map(_plain, (phoneme.ipa, *phoneme.other_ipa)), symbol)
+    symbol_of.pop("", None)
+    all_capitals = all(symbol == symbol.upper() or is_pause(symbol) for symbol in symbols)
+    return Spellings(symbol_of | {symbol: symbol for symbol in symbols}, all_capitals)
 
 
 def _plain(label: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tpsv.corpus.problems import Report, at_line
-from tpsv.corpus.records import Utterance, audio_path, parse_sex, parse_times
+from tpsv.corpus.records import Utterance, audio_path, parse_sex, parse_times, plain_name
 from tpsv.corpus.tables import read_table
 
 
@@ -19,7 +19,7 @@ def read_manifest(path: Path, report: Report) -> Iterator[tuple[int, Utterance]]
     optional = ("text", "sex", "session", "start", "end")
     sex_of: dict[str, str] = {}
     for line, cells in read_table(path, ("speaker", "audio"), optional, report):
-        speaker = cells["speaker"]
+        speaker = plain_name(cells["speaker"])
         try:
             sex = parse_sex(cells["sex"])
             start, end = parse_times(cells["start"], cells["end"])
@@ -36,7 +36,7 @@ def read_manifest(path: Path, report: Report) -> Iterator[tuple[int, Utterance]]
             path=audio_path(path.parent, cells["audio"]),
             text=cells["text"] or None,
             sex=sex,
-            session=cells["session"] or None,
+            session=plain_name(cells["session"]) or None,
             start=start,
             end=end,
         )

@@ -1,21 +1,21 @@
 """The one corpus reader, for training and for the studies."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tpsv.corpus.folders import read_folders, sidecar_text
+from tpsv.corpus.folders import read_folders
 from tpsv.corpus.kaldi import read_kaldi
 from tpsv.corpus.manifest import find_table, read_manifest
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.corpus.records import Corpus, Utterance, is_file
 from tpsv.errors import TpsvError
+from tpsv.files import PathName
 
-__all__ = ["Corpus", "Utterance", "read_corpus", "sidecar_text"]
+__all__ = ["Utterance", "read_corpus"]
 
 
-def read_corpus(path: str | os.PathLike[str]) -> Corpus:
+def read_corpus(path: PathName) -> Corpus:
     """List a corpus in any layout, decoding no audio.
 
     Only what is no corpus at all raises. Look at `Corpus.problems` for everything else.

@@ -1,13 +1,16 @@
 """What a corpus holds, whatever its layout, and the fields that its layouts share."""
 
-import math
 import os
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from tpsv.audio.containers import Span
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.problems import Problem
+from tpsv.corpus.tables import parse_number
+from tpsv.files import PathName
 from tpsv.units import Samples, Seconds
 
 MAX_UTTERANCE_SECONDS = 3600
@@ -45,9 +48,27 @@ class Corpus:
     problems: tuple[Problem, ...]
 
 
+def plain_name(written: str) -> str:
+    """One spelling of a speaker's or session's name, however its accents and spaces were typed."""
+    return " ".join(unicodedata.normalize("NFC", written).split())
+
+
 def audio_path(folder: Path, written: str) -> Path:
-    """Where a path written in a list points, also if it was written on Windows."""
-    return folder / written.replace("\\", "/")
+    """Where a path written in a list points, also if it was written on Windows.
+
+    macOS keeps the accents of a file's name apart from their letters, and a keyboard does not.
+    """
+    written = written.replace("\\", "/")
+    if written.isascii():
+        return folder / written
+    spellings = (written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD")))
+    return next(filter(is_file, (folder / each for each in spellings)), folder / written)
+
+
+def files_beside(audio: PathName, *suffixes: str) -> Iterator[Path]:
+    """Those of the same name as the audio."""
+    stem = os.path.splitext(audio)[0]  # noqa: PTH122 (with_suffix raises on a nameless path)
+    return filter(is_file, (Path(stem + suffix) for suffix in suffixes))
 
 
 def is_file(path: Path) -> bool:
@@ -65,11 +86,7 @@ def parse_sex(written: str) -> str | None:
 
 def parse_times(start: str, end: str) -> tuple[Seconds, Seconds | None]:
     """Raises ValueError, with a message for the user. Kaldi's -1 is the recording's end."""
-    try:
-        first = float(start.replace(",", ".") or 0)
-        last = float(end.replace(",", ".") or -1)
-    except ValueError:
-        first = last = math.nan
+    first, last = parse_number(start or "0"), parse_number(end or "-1")
     if last == -1 and 0 <= first <= MAX_RECORDING_SECONDS:
         return first, None
     if 0 <= first < last <= MAX_RECORDING_SECONDS:

@@ -1,5 +1,6 @@
 """The one reader of the tables that users write, and the one writer of those that they open."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ def read_table(
 
     A row with a cell too many, or an empty required one, is left out and goes to `report`.
     """
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n") + "\n"
+    text = read_text(path) + "\n"
     header = _find_header(text, path, required, optional)
     places = _place_columns(header, path, [*required, *optional])
     blank = dict.fromkeys([*required, *optional], "")
@@ -74,6 +75,14 @@ def read_table(
             report(at_line(path, line, f"no {' or '.join(empty)}. Fill it in or delete the row."))
         else:
             yield Row(line, row)
+
+
+def parse_number(cell: str) -> float:
+    """With a decimal point or comma. NaN for what is no number, so that any range check fails."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -122,7 +131,7 @@ def _find_header(
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    names = [cell.lower().replace(" ", "_") for cell in cells]
+    names = ["_".join(cell.lower().split()) for cell in cells]
     while names and not names[-1]:
         names.pop()
     return names

@@ -1,6 +1,5 @@
 """Reading a recording's own Praat TextGrid, and writing one."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tpsv.corpus.labels import is_pause, read_spellings
-from tpsv.corpus.records import MAX_RECORDING_SECONDS, is_file
+from tpsv.corpus.labels import LABEL_FILE, is_pause, read_spellings
+from tpsv.corpus.records import MAX_RECORDING_SECONDS, files_beside
 from tpsv.errors import TpsvError
 from tpsv.files import PathName, read_text
 from tpsv.text.language import Language
@@ -19,6 +18,7 @@ MAX_TEXTGRID_BYTES = 64 * 2**20
 SUFFIX = ".TextGrid"
 WORD_TIER, PHONEME_TIER = "words", "phones"
 _LABELS_SHOWN = 12
+_NOT_WHOLE = "is not a whole TextGrid. Save it from Praat as a text file."
 
 _PHONEME_NAME = re.compile(r"(\b|_)(phones?|phonemes?|phons?|phn|segments?|ipa|arpabet)\b", re.I)
 _WORD_NAME = re.compile(r"(\b|_)(words?|wrd|ort|ort-mau)\b", re.I)
@@ -40,9 +40,7 @@ _Tier: TypeAlias = tuple[str, list[Segment]]
 
 
 def textgrid_beside(audio_path: PathName) -> Path | None:
-    stem = os.path.splitext(audio_path)[0]  # noqa: PTH122 (with_suffix raises on a nameless path)
-    paths = (Path(stem + suffix) for suffix in (SUFFIX, ".textgrid", ".Textgrid", ".TEXTGRID"))
-    return next(filter(is_file, paths), None)
+    return next(files_beside(audio_path, SUFFIX, ".textgrid", ".Textgrid", ".TEXTGRID"), None)
 
 
 def read_phonemes(path: Path, language: Language, tier: str | None = None) -> tuple[Segment, ...]:
@@ -56,7 +54,8 @@ def read_phonemes(path: Path, language: Language, tier: str | None = None) -> tu
             "unknown_labels",
             f"Tier {name!r} of {path} has labels that are no phonemes: {shown}"
             f"{' and more' if unknown[_LABELS_SHOWN:] else ''}. "
-            "Write ARPAbet or IPA, or name another tier with --tier.",
+            "Write the lexicon's symbols, name another tier with --tier, or map the labels in "
+            f"{language.folder / LABEL_FILE}.",
         )
     phonemes = tuple(
         Segment(symbol, each.start, each.end)
@@ -116,11 +115,13 @@ def _read_tiers(path: Path) -> list[_Tier]:
     from praatio.utilities.textgrid_io import parseTextgridStr
 
     text = _mended(read_text(path, MAX_TEXTGRID_BYTES))
+    if not text.startswith("File type"):  # praatio would also take JSON, of any shape.
+        raise _bad(path, _NOT_WHOLE)
     try:
         parsed = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
         tiers = [_tier(tier) for tier in parsed if tier["class"] == "IntervalTier"]
-    except (PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise _bad(path, "is not a whole TextGrid. Save it from Praat as a text file.") from error
+    except (PraatioException, ValueError, LookupError, OverflowError) as error:
+        raise _bad(path, _NOT_WHOLE) from error
     # praatio stops without a word at the first interval that it cannot read.
     if [len(segments) for _, segments in tiers] != list(map(int, _STATED_SIZE.findall(text))):
         raise _bad(path, "does not hold the intervals that it counts. Save it again from Praat.")
@@ -133,8 +134,7 @@ def _read_tiers(path: Path) -> list[_Tier]:
 
 def _mended(text: str) -> str:
     """praatio drops a last line that has no line break, and cannot read a time like 6.25e-05."""
-    lines = "\n".join(text.strip().splitlines()) + "\n"
-    return _EXPONENT.sub(lambda number: f"{number[1]}{float(number[2]):.12f}", lines)
+    return _EXPONENT.sub(lambda number: f"{number[1]}{float(number[2]):.12f}", text.strip() + "\n")
 
 
 def _tier(parsed: dict[str, Any]) -> _Tier:

@@ -1,6 +1,5 @@
 """Trial lists: who is enrolled from what, and which claims are then tested."""
 
-import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,9 +9,10 @@ from pathlib import Path
 
 from tpsv.corpus.manifest import find_table, read_manifest
 from tpsv.corpus.problems import Problem, Report, at_line, refuse_problems
-from tpsv.corpus.records import audio_path, is_file
+from tpsv.corpus.records import audio_path, is_file, plain_name
 from tpsv.corpus.tables import read_table
 from tpsv.errors import TpsvError
+from tpsv.files import PathName
 
 
 class Kind(StrEnum):
@@ -57,7 +57,7 @@ class TrialList:
     """Who really spoke, where corpus.tsv gives it."""
 
 
-def read_trial_list(folder: str | os.PathLike[str]) -> TrialList:
+def read_trial_list(folder: PathName) -> TrialList:
     """Read enroll.tsv, trials.tsv and any corpus.tsv, and refuse with all their faults at once."""
     root = Path(folder).absolute()
     enroll_table, trial_table = _table(root, "enroll"), _table(root, "trials")
@@ -107,7 +107,7 @@ def _read_enrolments(
 ) -> Iterator[EnrolmentRow]:
     for line, cells in read_table(table, ("speaker", "audio", "text"), report=report):
         path = recordings.find(cells["audio"], table, line)
-        yield EnrolmentRow(sys.intern(cells["speaker"]), cells["audio"], path, cells["text"])
+        yield EnrolmentRow(plain_name(cells["speaker"]), cells["audio"], path, cells["text"])
 
 
 def _read_trials(
@@ -116,6 +116,7 @@ def _read_trials(
     seen_speakers = set(enrolled)
     kinds: dict[str, Kind | None] = {}
     for line, cells in read_table(table, ("speaker", "audio", "prompt", "kind"), report=report):
+        cells["speaker"] = plain_name(cells["speaker"])
         speaker, audio, prompt, written_kind = map(sys.intern, cells.values())
         if speaker not in seen_speakers:
             seen_speakers.add(speaker)
