@@ -1,9 +1,12 @@
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from joblib import parallel_config
 
 from tests.studies.test_statistics import PAPER, VOWELS
@@ -11,6 +14,7 @@ from tpsv import TpsvError
 from tpsv.cli.main import run
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import read_table, write_table
+from tpsv.studies.listening.analysis import analyse_answers
 from tpsv.studies.listening.answers import read_answers
 from tpsv.studies.listening.pitch import median_pitch, most_alike
 from tpsv.studies.listening.syllables import syllables
@@ -79,6 +83,8 @@ def test_cutting_then_a_perfect_listener(demo, tmp_path, capsys):
     assert listening("--answers", tmp_path / "answers.tsv", "--out", tmp_path) == 0
     rates = table(tmp_path / "rates.tsv", "direction", "percent")
     assert {tuple(row.values()) for row in rates} == {("forward", "100.0"), ("reversed", "100.0")}
+    printed = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["paper", "–", "49.0", "57.5"] in printed  # AH has no figure, and IY has that of /i/.
     assert listening(demo, "--out", tmp_path) == 2
     assert "already holds an experiment" in capsys.readouterr().err
 
@@ -98,7 +104,7 @@ def test_answers_with_the_rates_of_table_1_give_table_3(tmp_path):
     assert listening("--answers", tmp_path / "answers.tsv", "--out", tmp_path) == 0
     found = table(tmp_path / "effective.tsv", "speaker", optional=["most", "least"])
     assert [(row["most"], row["least"]) for row in found] == [
-        (" ".join(most.upper()), least.upper()) for _, most, least in PAPER
+        (" ".join(most), least) for _, most, least in PAPER
     ]
     assert {row["answers"] for row in table(tmp_path / "rates.tsv", "answers")} == {"198"}
     assert [row["df"] for row in table(tmp_path / "anova.tsv", "df")] == ["7", "4", "28"]
@@ -117,6 +123,29 @@ def read(tmp_path):
 def test_answers_as_people_type_them(read):
     found = read("My test\n\nAnswer;Listener;Stimulus\n ANN ;Cy;stimuli\\S1.wav\n;;\nann;cy;s2\n")
     assert [(answer.listener, answer.right) for answer in found] == [("cy", True), ("cy", False)]
+
+
+def test_vowels_that_differ_by_letter_case_stay_apart(tmp_path):
+    (tmp_path / "key").write_text("stimulus,speaker,vowel\ns1,007,e\ns2,NA,E\n")
+    (tmp_path / "answers").write_text("listener,stimulus,answer\nNA,s1,007\nNA,s2,007\n")
+    found = read_answers(tmp_path / "answers", tmp_path / "key")
+    assert [(a.played.speaker, a.played.vowel, a.right) for a in found] == [
+        *(("007", "e", True), ("NA", "E", False))
+    ]
+
+
+CELLS = st.sampled_from(["s1", "S2", "a", "b", "", "nan", "1,5", "reversed", "/", "\0", '"'])
+ROWS = st.lists(st.lists(CELLS, max_size=6).map(";".join), max_size=3).map("\n".join)
+
+
+@given(key=ROWS, answers=ROWS)
+def test_any_key_and_answers_are_analysed_or_refused(tmp_path_factory, key, answers):
+    folder = tmp_path_factory.mktemp("fuzz")
+    (folder / "key").write_text(f"stimulus;speaker;vowel;direction;vowel_ms\ns1;a;a\n{key}")
+    (folder / "answers").write_text(f"listener;stimulus;answer\nme;s1;a\n{answers}")
+    with suppress(TpsvError):
+        results = analyse_answers(read_answers(folder / "answers", folder / "key"))
+        assert all((own.right <= own.answers).all() for own in results.values())
 
 
 @pytest.mark.parametrize(

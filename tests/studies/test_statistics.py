@@ -55,14 +55,14 @@ def test_anova_matches_statsmodels(kept):
     anova = arcsine_anova(rate, speaker, vowel)
     found = [
         (effect.degrees_of_freedom, effect.mean_square_ratio, effect.p_value)
-        for effect in (anova.speakers, anova.categories, anova.cross)
+        for effect in anova.effects.values()
     ]
     np.testing.assert_allclose(found, expected[["df", "F", "PR(>F)"]][:3], rtol=1e-6)
 
 
 def test_the_papers_design_has_its_critical_ratios():
     anova = arcsine_anova(*observations())
-    ratios = [effect.critical_ratio for effect in (anova.speakers, anova.categories, anova.cross)]
+    ratios = [effect.critical_ratio for effect in anova.effects.values()]
     # The paper's are those for infinite residual degrees of freedom; these are for 680.
     assert ratios == pytest.approx([2.64, 3.32, 1.70], abs=0.06)
 

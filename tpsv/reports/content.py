@@ -21,6 +21,7 @@ from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 from tpsv.speaker.covariance import Measure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.content import WIDENING_FRAMES, Content, ContentStudy
+from tpsv.text.phonemes import PHONEME_FILE
 
 _SCORES = (
     "I is the per cent correct over all tests, and M its mean over speakers. Purity is the per "
@@ -53,8 +54,12 @@ def content_report(study: ContentStudy) -> StudyReport:
     design = f"{len(study.speakers)} speakers, each trained on {study.training_seconds} s."
     few = (
         f"As in the paper, only phonemes with over {paper.FEW_TESTS} tests are shown; "
-        "phonemes.tsv has all. The paper's rows are the nearest French phonemes."
+        "phonemes.tsv has all."
     )
+    if any(entry.printed for entry in common):
+        few += " The paper's rows are the nearest French phonemes."
+    if len(classes) == 1:
+        design += f" For the paper's other classes, add {PHONEME_FILE} to the model's language."
     sections: list[Table | Gallery] = [
         Gallery("Correct identifications", plots, f"With 95 % limits. {CORPORA_DIFFER}"),
         _table("Phonetic classes", "class", classes, f"{design} {_SCORES} {CORPORA_DIFFER}"),
@@ -82,9 +87,9 @@ def content_report(study: ContentStudy) -> StudyReport:
 def _phonemes(study: ContentStudy) -> list[_Entry]:
     """Those that have a test, the best first."""
     entries = [
-        _Entry(symbol, f"{symbol} {ipa}", content, paper.PHONEMES.get(ipa))
-        for symbol, content in study.phonemes.items()
-        if content.tallies and (ipa := study.inventory[symbol].ipa)
+        _Entry(symbol, own.label(symbol), study.phonemes[symbol], paper.nearest_phoneme(own.ipa))
+        for symbol, own in study.inventory.items()
+        if study.phonemes[symbol].tallies
     ]
     return sorted(entries, key=lambda entry: -entry.content.tallies[Measure.G].overall_percent)
 
@@ -131,7 +136,8 @@ def _plot(caption: str, entries: Sequence[_Entry], measure: Measure) -> Plot:
         axes.hlines(places, low, high, color=BLUE, linewidth=1.2)
         ours = [tally.overall_percent for tally in tallies]
         axes.plot(ours, places, "o", color=BLUE, markersize=5, label="this corpus")
-        axes.plot(theirs, places, "D", color=INK, markersize=4, label="the paper")
+        if any(entry.printed for entry in entries):
+            axes.plot(theirs, places, "D", color=INK, markersize=4, label="the paper")
         axes.set_yticks(places, [entry.label for entry in entries])
         axes.set(xlabel="correct, I (%)", ylim=(len(entries) - 0.4, -0.6))
         axes.figure.legend(loc="outside upper right", ncols=2)

@@ -27,7 +27,7 @@ _KEYS = ("training_seconds", "test_seconds")
 def duration_report(study: DurationStudy) -> StudyReport:
     plots = Gallery(
         "Correct identifications",
-        [duration_plot(study, measure) for measure in Measure],
+        [_plot(study, measure) for measure in Measure],
         f"Each line is one duration of test. {CORPORA_DIFFER}",
     )
     figures = [
@@ -49,7 +49,7 @@ def duration_report(study: DurationStudy) -> StudyReport:
     return StudyReport(title, study_facts(study), [plots, _table(study)], sheets)
 
 
-def duration_plot(study: DurationStudy, measure: Measure) -> Plot:
+def _plot(study: DurationStudy, measure: Measure) -> Plot:
     def paint(axes: Axes) -> None:
         for test, colour in _COLOURS.items():
             ours = [_percent(study, training, test, measure) for training in TRAINING_SECONDS]

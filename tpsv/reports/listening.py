@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
+from tpsv.reports.anova import anova_table, starred
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import INK, Plot, draw
 from tpsv.reports.study import Sheet, StudyReport, rounded
@@ -12,7 +13,6 @@ from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 from tpsv.studies.listening import paper
 from tpsv.studies.listening.analysis import Listening
 from tpsv.studies.listening.stimuli import Direction
-from tpsv.studies.statistics import SIGNIFICANCE, Effect
 from tpsv.units import Floats
 
 Results = Mapping[Direction, Listening]
@@ -46,10 +46,6 @@ def _percent(right: Floats, answers: Floats) -> float | None:
     return float(100 * right.sum() / answers.sum()) if answers.sum() else None
 
 
-def _starred(value: float, p_value: float) -> str:
-    return figure(value) + (" **" if p_value < SIGNIFICANCE else "")
-
-
 def _rates(direction: Direction, own: Listening) -> Table:
     def row(label: str, right: Floats, answers: Floats) -> Row:
         cells = [*map(_percent, right, answers), _percent(right, answers)]
@@ -57,44 +53,20 @@ def _rates(direction: Direction, own: Listening) -> Table:
 
     rows = [*map(row, own.speakers, own.right, own.answers)]
     rows.append(row("all", own.right.sum(axis=0), own.answers.sum(axis=0)))
-    printed = [*map(paper.VOWEL_RATES[direction].get, own.vowels), paper.OVERALL_RATES[direction]]
+    printed = [paper.VOWEL_RATES[direction].get(own.paper_vowels[vowel]) for vowel in own.vowels]
+    printed.append(paper.OVERALL_RATES[direction])
     rows.append(Row(["paper", *(figure(rate, 1) for rate in printed)], detail=True))
     note = f"Per cent correct; guessing gives {100 / len(own.speakers):.1f}. {_CORPORA_DIFFER}"
     return Table(f"Identification, {direction}", ["speaker", *own.vowels, "all"], rows, note)
 
 
-def _effects(own: Listening) -> dict[str, Effect]:
-    if own.anova is None:
-        return {}
-    return {
-        "speakers": own.anova.speakers,
-        "vowels": own.anova.categories,
-        "cross": own.anova.cross,
-    }
-
-
 def _anova(direction: Direction, own: Listening) -> Table:
-    rows = [
-        Row(
-            [
-                name,
-                str(effect.degrees_of_freedom),
-                _starred(effect.mean_square_ratio, effect.p_value),
-                figure(effect.critical_ratio),
-                printed,
-            ]
-        )
-        for (name, effect), printed in zip(
-            _effects(own).items(), paper.RATIOS[direction], strict=False
-        )
-    ]
     note = (
         f"On the arcsine of each syllable's rate. {_STARS}"
-        if rows
+        if own.anova
         else "It needs two speakers, two vowels, and syllables whose rates differ within a cell."
     )
-    columns = ["factor", "df", "mean square ratio", "1 % level", "paper"]
-    return Table(f"Analysis of variance, {direction}", columns, rows, note)
+    return anova_table(f"Analysis of variance, {direction}", own.anova, direction, note)
 
 
 def _effective(direction: Direction, own: Listening) -> Table:
@@ -104,8 +76,8 @@ def _effective(direction: Direction, own: Listening) -> Table:
                 speaker,
                 " ".join(test.most) or "no difference",
                 " ".join(test.least),
-                _starred(test.chi_squared, test.p_value),
-                _starred(length.r, length.p_value) if length else NO_FIGURE,
+                starred(test.chi_squared, test.p_value),
+                starred(length.r, length.p_value) if length else NO_FIGURE,
             ]
         )
         for speaker, test, length in zip(
@@ -128,7 +100,7 @@ def _rate_rows(own: Listening) -> Iterator[list[object]]:
 
 
 def _anova_rows(own: Listening) -> Iterator[list[object]]:
-    for name, effect in _effects(own).items():
+    for name, effect in own.anova.effects.items() if own.anova else ():
         ratios = map(rounded, (effect.mean_square_ratio, effect.critical_ratio))
         yield [name, effect.degrees_of_freedom, *ratios, effect.p_value]
 

@@ -1,39 +1,46 @@
 """What `tpsv phonemes` writes and prints."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import rich.table
 
 from tpsv.reports import ranking_rows as rows
-from tpsv.reports.output import make_folder, write_text
-from tpsv.reports.page import Gallery, render_page
-from tpsv.reports.ranking_files import write_tables
-from tpsv.reports.ranking_plots import check_plots, group_plot, paper_plots, phoneme_plot
-from tpsv.reports.study import corpus_facts
+from tpsv.reports.page import Gallery
+from tpsv.reports.ranking_files import ranking_sheets
+from tpsv.reports.ranking_plots import check_plots, overview_plots
+from tpsv.reports.study import StudyReport, corpus_facts
 from tpsv.reports.tables import Table, for_terminal
 from tpsv.studies.ranking.study import Ranking
 
 
 def write_ranking(ranking: Ranking, folder: Path) -> None:
-    make_folder(folder)
-    write_tables(ranking, folder)
-    overview = [phoneme_plot(ranking), group_plot(ranking), *paper_plots(ranking)]
+    has_paper = ranking.groups or ranking.paper
     sections: list[Table | Gallery] = [
-        Gallery("The ranking", overview, rows.CORPORA_DIFFER),
-        rows.group_table(ranking),
+        Gallery("The ranking", overview_plots(ranking), rows.CORPORA_DIFFER if has_paper else ""),
+        *_if_grouped(ranking, rows.group_table),
         rows.phoneme_table(ranking),
         rows.check_table(ranking),
     ]
     if plots := check_plots(ranking):
         sections.append(Gallery("The checks, phoneme by phoneme", plots))
-    sections += [rows.anova_table(ranking), rows.speaker_table(ranking)]
-    page = render_page("Which phonemes tell speakers apart", _facts(ranking), sections)
-    write_text(folder / "report.html", page)
+    sections += [*_if_grouped(ranking, rows.vowel_table), rows.speaker_table(ranking)]
+    title = "Which phonemes tell speakers apart"
+    StudyReport(title, _facts(ranking), sections, [*ranking_sheets(ranking)]).write(folder)
 
 
 def ranking_tables(ranking: Ranking) -> list[rich.table.Table]:
-    makers = (rows.phoneme_table, rows.group_table, rows.check_table, rows.anova_table)
-    return [for_terminal(make(ranking)) for make in makers]
+    tables = [
+        rows.phoneme_table(ranking),
+        *_if_grouped(ranking, rows.group_table),
+        rows.check_table(ranking),
+        *_if_grouped(ranking, rows.vowel_table),
+    ]
+    return [*map(for_terminal, tables)]
+
+
+def _if_grouped(ranking: Ranking, make: Callable[[Ranking], Table]) -> list[Table]:
+    return [make(ranking)] if ranking.groups else []
 
 
 def _facts(ranking: Ranking) -> dict[str, str]:

@@ -1,13 +1,11 @@
 """The TSV files of a phoneme ranking."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from tpsv.corpus.tables import write_table
-from tpsv.reports.study import rounded, skipped_sheet
+from tpsv.reports.study import Sheet, rounded, skipped_sheet
 from tpsv.studies.ranking import paper
 from tpsv.studies.ranking.contests import Estimate, Rate
 from tpsv.studies.ranking.study import Ranking
@@ -18,7 +16,7 @@ _Rows: TypeAlias = Iterator[list[object]]
 _RATE = ("eer", "ci95", "tokens", "speakers", "bootstrap_low", "bootstrap_high", "paper_eer")
 
 
-def write_tables(ranking: Ranking, folder: Path) -> None:
+def ranking_sheets(ranking: Ranking) -> Iterator[Sheet]:
     tables = {
         "phonemes": _phonemes,
         "groups": _groups,
@@ -31,9 +29,8 @@ def write_tables(ranking: Ranking, folder: Path) -> None:
     }
     for name, table in tables.items():
         rows = table(ranking)
-        write_table(folder / f"{name}.tsv", list(map(str, next(rows))), rows)
-    skipped = skipped_sheet(ranking.skipped)
-    write_table(folder / skipped.name, skipped.columns, skipped.rows)
+        yield Sheet(f"{name}.tsv", list(map(str, next(rows))), rows)
+    yield skipped_sheet(ranking.skipped)
 
 
 def _phonemes(ranking: Ranking) -> _Rows:
@@ -77,14 +74,14 @@ def _tokens(ranking: Ranking) -> _Rows:
 
 def _checks(ranking: Ranking) -> _Rows:
     yield ["check", "first", "second", "first_eer", "second_eer", "phonemes", "rank_correlation"]
-    for each in (ranking.against_paper, *ranking.checks):
+    for each in ranking.comparisons:
         figures = (*each.means, len(each.eers), each.rank_correlation)
         yield [each.name, each.first, each.second, *map(rounded, figures)]
 
 
 def _check_phonemes(ranking: Ranking) -> _Rows:
     yield ["check", "phoneme", "first_eer", "second_eer"]
-    for each in (ranking.against_paper, *ranking.checks):
+    for each in ranking.comparisons:
         for phoneme, eers in each.eers.items():
             yield [each.name, phoneme, *map(rounded, eers)]
 
@@ -115,8 +112,7 @@ def _speaker_phonemes(ranking: Ranking) -> _Rows:
 def _anova(ranking: Ranking) -> _Rows:
     yield ["factor", "df", "residual_df", "mean_square_ratio", "critical_ratio", "p"]
     if anova := ranking.individuality.anova:
-        effects = {"speakers": anova.speakers, "vowels": anova.categories, "cross": anova.cross}
-        for name, effect in effects.items():
+        for name, effect in anova.effects.items():
             yield [
                 *(name, effect.degrees_of_freedom, anova.residual_degrees_of_freedom),
                 *map(rounded, (effect.mean_square_ratio, effect.critical_ratio)),

@@ -18,22 +18,36 @@ _GREY = "#8c959f"
 _PAPER = Line2D([], [], color=INK, marker="D", markersize=4, linestyle="", label="the paper")
 
 
-def phoneme_plot(ranking: Ranking) -> Plot:
+def overview_plots(ranking: Ranking) -> list[Plot]:
+    plots = [_phoneme_plot(ranking)]
+    if ranking.groups:
+        plots.append(_group_plot(ranking))
+    if ranking.against_paper and ranking.against_paper.eers:
+        plots.append(_scatter(ranking, ranking.against_paper))
+    return plots
+
+
+def check_plots(ranking: Ranking) -> list[Plot]:
+    return [_scatter(ranking, comparison) for comparison in ranking.checks if comparison.eers]
+
+
+def _phoneme_plot(ranking: Ranking) -> Plot:
     colours = _group_colours(ranking)
 
     def paint(axes: Axes) -> None:
-        labels = [f"{name} {ranking.described[name].ipa}" for name in ranking.phonemes]
+        labels = [*map(ranking.label, ranking.phonemes)]
         fills = [_colour(ranking, name) for name in ranking.phonemes]
         _bars(axes, ranking.phonemes, labels, fills, ranking.paper)
         axes.tick_params(axis="y", labelsize=7.5)
         keys = [Patch(color=colours[group], label=group) for group in ranking.groups]
-        axes.figure.legend(handles=[*keys, _PAPER], loc="outside upper center", ncols=3)
+        if handles := [*keys, _PAPER] if ranking.paper else keys:
+            axes.figure.legend(handles=handles, loc="outside upper center", ncols=3)
 
     height = 1.3 + 0.13 * len(ranking.phonemes)
     return draw("Phonemes, with 95 % limits over speakers", paint, (4.0, height))
 
 
-def group_plot(ranking: Ranking) -> Plot:
+def _group_plot(ranking: Ranking) -> Plot:
     colours = _group_colours(ranking)
 
     def paint(axes: Axes) -> None:
@@ -42,15 +56,6 @@ def group_plot(ranking: Ranking) -> Plot:
         axes.figure.legend(handles=[_PAPER], loc="outside upper right")
 
     return draw("Groups, with 95 % limits over speakers", paint, (4.0, 3.6))
-
-
-def paper_plots(ranking: Ranking) -> list[Plot]:
-    comparison = ranking.against_paper
-    return [_scatter(ranking, comparison)] if comparison.eers else []
-
-
-def check_plots(ranking: Ranking) -> list[Plot]:
-    return [_scatter(ranking, comparison) for comparison in ranking.checks if comparison.eers]
 
 
 def _bars(

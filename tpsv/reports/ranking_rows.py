@@ -1,6 +1,8 @@
 """The tables of a phoneme ranking, as text."""
 
-from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
+from tpsv.reports.anova import anova_table, starred
+from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
+from tpsv.studies.listening.stimuli import Direction
 from tpsv.studies.ranking import paper
 from tpsv.studies.ranking.checks import MIN_TOKENS_COMPARED
 from tpsv.studies.ranking.contests import MIN_TRAINING_TOKENS, Estimate, Rate
@@ -9,12 +11,13 @@ from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.methods import CODEBOOK_SIZE, PRIOR_FRAMES
 from tpsv.studies.ranking.study import Ranking
 from tpsv.studies.ranking.tokens import MAX_SECONDS, MAX_TOKENS, TOKEN_FRAMES
+from tpsv.text.phonemes import PHONEME_FILE
 
 CORPORA_DIFFER = (
     "The corpora differ: Eatock and Mason had 125 speakers of British and Irish accents, in "
     "telephone quality, labelled by hand. Compare the order more than the figures."
 )
-_RATE_COLUMNS = ("EER %", "±95 %", "over speakers", "tokens", "speakers", "paper")
+_RATE_COLUMNS = ("EER %", "±95 %", "over speakers", "tokens", "speakers")
 _MODELS = {
     Method.VQ: f"a codebook of {CODEBOOK_SIZE} words for each speaker and phoneme",
     Method.HMM: "the verifier's HMMs, adapted to each speaker",
@@ -23,10 +26,6 @@ _MEASURE = f"a Gaussian for each speaker and phoneme, with {PRIOR_FRAMES} frames
 
 
 def phoneme_table(ranking: Ranking) -> Table:
-    rows = [
-        Row([f"{name} {ranking.described[name].ipa}", *_cells(rate, ranking.paper.get(name))])
-        for name, rate in ranking.phonemes.items()
-    ]
     note = (
         f"Tokens are {TOKEN_FRAMES} frames spread over a phoneme, scored against "
         f"{_MODELS.get(ranking.method, _MEASURE)}. Each speaker gives {MIN_TRAINING_TOKENS} to "
@@ -37,18 +36,20 @@ def phoneme_table(ranking: Ranking) -> Table:
         note += f" One test joins {run} tokens, and is counted once."
     if missing := [name for name in ranking.described if name not in ranking.phonemes]:
         note += f" Too rare to rank: {' '.join(missing)}."
-    return Table("Phonemes", ("phoneme", *_RATE_COLUMNS), rows, note)
+    if not ranking.groups:
+        note += f" For groups and vowels, add {PHONEME_FILE} to the model's language."
+    rates = {ranking.label(name): rate for name, rate in ranking.phonemes.items()}
+    printed = [*map(ranking.paper.get, ranking.phonemes)]
+    return _rate_table("Phonemes", "phoneme", rates, printed, note)
 
 
 def group_table(ranking: Ranking) -> Table:
-    rows = [
-        Row([name, *_cells(rate, paper.GROUPS.get(name))]) for name, rate in ranking.groups.items()
-    ]
     note = (
         "±95 % is the paper's binomial limit; the limits over resampled speakers allow for one "
         f"speaker's tokens erring together. {CORPORA_DIFFER}"
     )
-    return Table("Groups", ("group", *_RATE_COLUMNS), rows, note)
+    printed = [*map(paper.GROUPS.get, ranking.groups)]
+    return _rate_table("Groups", "group", ranking.groups, printed, note)
 
 
 def check_table(ranking: Ranking) -> Table:
@@ -61,7 +62,7 @@ def check_table(ranking: Ranking) -> Table:
                 figure(each.rank_correlation),
             ]
         )
-        for each in (ranking.against_paper, *ranking.checks)
+        for each in ranking.comparisons
     ]
     note = (
         f"Spearman's correlation, over the phonemes with {MIN_TOKENS_COMPARED} tests on both "
@@ -71,22 +72,8 @@ def check_table(ranking: Ranking) -> Table:
     return Table("Checks", ("check", "mean EER %", "phonemes", "correlation"), rows, note)
 
 
-def anova_table(ranking: Ranking) -> Table:
+def vowel_table(ranking: Ranking) -> Table:
     found = ranking.individuality
-    columns = ("factor", "df", "mean square ratio", "1 % level", "paper")
-    title = "Speaker × vowel analysis of variance"
-    if found.anova is None:
-        return Table(title, columns, [], "There are too few vowels to test.")
-    effects = {
-        "speakers": (found.anova.speakers, "28.74 **"),
-        "vowels": (found.anova.categories, "6.15 **"),
-        "cross": (found.anova.cross, "4.55 **"),
-    }
-    rows = []
-    for name, (effect, printed) in effects.items():
-        ratio = figure(effect.mean_square_ratio) + (" **" if effect.significant else "")
-        freedom, level = str(effect.degrees_of_freedom), figure(effect.critical_ratio)
-        rows.append(Row([name, freedom, ratio, level, printed]))
     differing = sum(profile.test.significant for profile in found.vowels.values())
     note = (
         f"On the arcsine of each token's chance of picking its speaker out of {found.line_up}; "
@@ -94,7 +81,8 @@ def anova_table(ranking: Ranking) -> Table:
         f"By chi-squared, the vowels of {differing} of {len(found.vowels)} speakers differ. Furui "
         "and Matsui found 7 of 8, with human listeners and five Japanese vowels."
     )
-    return Table(title, columns, rows, note)
+    note = note if found.anova else "There are too few vowels to test."
+    return anova_table("Speaker × vowel analysis of variance", found.anova, Direction.FORWARD, note)
 
 
 def speaker_table(ranking: Ranking) -> Table:
@@ -103,34 +91,38 @@ def speaker_table(ranking: Ranking) -> Table:
         Row([speaker, *_extremes(profile), *_extremes(found.vowels.get(speaker))])
         for speaker, profile in found.phonemes.items()
     ]
-    columns = ("speaker", "best phoneme", "worst", "χ²", "best vowel", "worst", "χ²")
+    columns = ["speaker", "best phoneme", "worst", "χ²", "best vowel", "worst", "χ²"]
     note = (
         f"Per cent identified out of {found.line_up} speakers, for phonemes with "
         f"{MIN_CELL_TOKENS} tests. Without ** (1 %), best and worst may be chance."
     )
+    if not found.vowels:
+        columns, rows = columns[:4], [Row(row.cells[:4]) for row in rows]
     return Table("Each speaker's most and least effective sounds", columns, rows, note)
 
 
-def _cells(rate: Rate, printed: Estimate | None) -> list[str]:
-    return [
-        figure(rate.eer, 1),
-        figure(rate.ci95, 1),
-        "–".join(figure(limit, 1) for limit in rate.bootstrap) if rate.bootstrap else NO_FIGURE,
-        f"{rate.tokens:,}",
-        str(rate.speakers),
-        figure(printed.eer if printed else None, 1),
+def _rate_table(
+    title: str, kind: str, rates: dict[str, Rate], printed: list[Estimate | None], note: str
+) -> Table:
+    """With a column for the paper, if it has a figure for any row."""
+    columns = (kind, *_RATE_COLUMNS, *(["paper"] if any(printed) else []))
+    rows = [
+        Row([name, *_cells(rate), figure(theirs.eer if theirs else None, 1)][: len(columns)])
+        for (name, rate), theirs in zip(rates.items(), printed, strict=True)
     ]
+    return Table(title, columns, rows, note)
+
+
+def _cells(rate: Rate) -> list[str]:
+    limits = figure(rate.ci95, 1), interval(rate.bootstrap, 1)
+    return [figure(rate.eer, 1), *limits, f"{rate.tokens:,}", str(rate.speakers)]
 
 
 def _extremes(profile: Profile | None) -> list[str]:
     if profile is None:
         return [NO_FIGURE] * 3
-    stars = " **" if profile.test.significant else ""
-    return [
-        _named(profile.best),
-        _named(profile.worst),
-        figure(profile.test.chi_squared, 1) + stars,
-    ]
+    test = starred(profile.test.chi_squared, profile.test.p_value, 1)
+    return [_named(profile.best), _named(profile.worst), test]
 
 
 def _named(cell: Cell) -> str:

@@ -90,10 +90,11 @@ def _key(experiment: Experiment) -> Sheet:
             *(stimulus.name, own.speaker, own.vowel, stimulus.direction.value),
             *(" ".join(own.phonemes), round(1000 * own.vowel_seconds), own.utterance),
             *(rounded(own.start), rounded(own.end), _audio(stimulus)),
+            experiment.paper_vowels.get(own.vowel),
         ]
 
     columns = "stimulus speaker vowel direction syllable vowel_ms utterance start end audio"
-    return Sheet(KEY_FILE, columns.split(), [*map(row, experiment.stimuli)])
+    return Sheet(KEY_FILE, [*columns.split(), "paper_vowel"], [*map(row, experiment.stimuli)])
 
 
 def _counts(experiment: Experiment, cut: list[Syllable]) -> Table:

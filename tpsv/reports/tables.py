@@ -31,8 +31,8 @@ def figure(value: float | None, decimals: int = 2) -> str:
     return NO_FIGURE if value is None else f"{value:.{decimals}f}"
 
 
-def interval(limits: tuple[float, float] | None) -> str:
-    return NO_FIGURE if limits is None else "–".join(map(figure, limits))
+def interval(limits: tuple[float, float] | None, decimals: int = 2) -> str:
+    return NO_FIGURE if limits is None else "–".join(figure(limit, decimals) for limit in limits)
 
 
 def for_terminal(table: Table) -> rich.table.Table:

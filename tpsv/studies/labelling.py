@@ -40,7 +40,7 @@ def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> list[Job]:
         root = Path(os.path.commonpath([path.parent for path in by_file]))
     jobs: dict[Path, Job] = {}
     for path, utterances in by_file.items():
-        target = out / path.relative_to(root).with_suffix(SUFFIX)
+        target = out.absolute() / path.relative_to(root).with_suffix(SUFFIX)
         if target in jobs:
             report(Problem(str(path), f"another file's TextGrid is {target} too. Rename one."))
         else:

@@ -1,13 +1,22 @@
-"""What the studies that train on a fixed amount of speech draw on besides it."""
+"""What the studies draw on: a model's phonemes, and the recordings left for tests."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tpsv.corpus.records import Utterance
+from tpsv.model.model import Model
 from tpsv.studies.split import Sessions, Split
+from tpsv.text.phonemes import Phoneme, read_phonemes
 
 SURE = 0.3
 """A phoneme of lower confidence is an unsure alignment: in read speech, about one in four."""
+
+
+def inventory_of(model: Model) -> dict[str, Phoneme]:
+    """Every phoneme but the pause, with whatever the language's phonemes.toml says of it."""
+    phonemes, known = model.aligner.phonemes, read_phonemes(model.language.folder)
+    pause = phonemes.symbols[phonemes.silence]
+    return {symbol: known.get(symbol, Phoneme()) for symbol in phonemes.symbols if symbol != pause}
 
 
 def the_rest(split: Split, trained_on: Sequence[Utterance]) -> tuple[Utterance, ...]:

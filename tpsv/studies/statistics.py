@@ -61,17 +61,17 @@ class Effect:
     """What chance exceeds at `SIGNIFICANCE`: the paper's "expected value"."""
     p_value: float
 
-    @property
-    def significant(self) -> bool:
-        return self.p_value < SIGNIFICANCE
-
 
 @dataclass(frozen=True)
 class Anova:
     speakers: Effect
-    categories: Effect
+    vowels: Effect
     cross: Effect
     residual_degrees_of_freedom: int
+
+    @property
+    def effects(self) -> dict[str, Effect]:
+        return {"speakers": self.speakers, "vowels": self.vowels, "cross": self.cross}
 
 
 def arcsine_anova(

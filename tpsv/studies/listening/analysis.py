@@ -30,6 +30,7 @@ class Listening:
 
     speakers: tuple[str, ...]
     vowels: tuple[str, ...]
+    paper_vowels: dict[str, str]
     listeners: int
     right: Floats
     answers: Floats
@@ -60,6 +61,7 @@ def _analyse(answers: Sequence[Answer]) -> Listening:
     return Listening(
         speakers,
         vowels,
+        {played.vowel: played.paper_vowel for played in heard},
         len({answer.listener for answer in answers}),
         right,
         counts,

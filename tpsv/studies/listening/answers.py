@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tpsv.corpus.problems import Problem, at_line, refuse_problems
-from tpsv.corpus.tables import read_table
+from tpsv.corpus.records import plain_name
+from tpsv.corpus.tables import parse_number, read_table
 from tpsv.errors import TpsvError
 from tpsv.studies.listening.stimuli import Direction
 
@@ -20,6 +21,8 @@ class Played:
     stimulus: str
     speaker: str
     vowel: str
+    paper_vowel: str
+    """Which of the paper's vowels it is compared with, if any."""
     direction: Direction
     vowel_ms: float | None
 
@@ -56,7 +59,7 @@ def read_answers(path: Path, key_path: Path) -> list[Answer]:
 def _read_key(path: Path) -> dict[str, Played]:
     key: dict[str, Played] = {}
     problems: list[Problem] = []
-    required, optional = ("stimulus", "speaker", "vowel"), ("direction", "vowel_ms")
+    required, optional = ("stimulus", "speaker", "vowel"), ("paper_vowel", "direction", "vowel_ms")
     for line, cells in read_table(path, required, optional, problems.append):
         name = _stimulus(cells["stimulus"])
         try:
@@ -66,13 +69,15 @@ def _read_key(path: Path) -> dict[str, Played]:
         except ValueError as error:
             problems.append(at_line(path, line, str(error)))
         else:
-            key[name] = Played(name, cells["speaker"], cells["vowel"].upper(), direction, length)
+            speaker, vowel = plain_name(cells["speaker"]), plain_name(cells["vowel"])
+            in_paper = cells["paper_vowel"].lower() or vowel
+            key[name] = Played(name, speaker, vowel, in_paper, direction, length)
     refuse_problems("bad_table", problems)
     return key
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    return unicodedata.normalize("NFKC", plain_name(name)).casefold()
 
 
 def _stimulus(written: str) -> str:
@@ -97,10 +102,7 @@ def _direction(written: str) -> Direction:
 def _milliseconds(written: str) -> float | None:
     if not written:
         return None
-    try:
-        length = float(written.replace(",", "."))
-    except ValueError:
-        length = math.nan
+    length = parse_number(written)
     if not 0 < length < math.inf:
         raise ValueError(f"vowel_ms is {written!r}. Give a number, or leave it empty.")
     return length

@@ -10,23 +10,25 @@ from pathlib import Path
 
 import numpy as np
 
+from tpsv.corpus.labels import read_spellings
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.listening.pitch import median_pitch, most_alike
-from tpsv.studies.listening.syllables import Syllable, is_vowel, levelled, syllables
-from tpsv.studies.material import the_rest
+from tpsv.studies.listening.syllables import Syllable, levelled, syllables
+from tpsv.studies.material import inventory_of, the_rest
 from tpsv.studies.segments import Role, Segmenter
 from tpsv.studies.split import Sessions, Split, split_speakers
-from tpsv.text.phonemes import Phoneme, read_phonemes
+from tpsv.text.language import Language
+from tpsv.text.phonemes import PHONEME_FILE, Phoneme
 from tpsv.units import SAMPLE_RATE, Hertz, Samples
 
 SPEAKERS = 8
 SYLLABLES = 18
 REPEATS = 3
-VOWELS = ("AA", "EH", "IY", "OW", "UW")
-"""The English ones nearest to Japanese /a e i o u/."""
+VOWELS = ("a", "e", "i", "o", "u")
+"""The paper's, in IPA. A language's phonemes.toml says which of its own are nearest."""
 
 _INTRODUCTION = 15 * SAMPLE_RATE
 
@@ -70,8 +72,11 @@ class Choices:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """`paper_vowels` gives, by symbol, which of `VOWELS` a vowel stands for."""
+
     corpus: Path
     choices: Choices
+    paper_vowels: dict[str, str]
     degrade: str
     voices: tuple[Voice, ...]
     stimuli: tuple[Stimulus, ...]
@@ -82,8 +87,8 @@ class Experiment:
 def design_experiment(
     corpus: Corpus, segmenter: Segmenter, choices: Choices, progress: Progress = no_progress
 ) -> Experiment:
-    inventory = read_phonemes(segmenter.model.language.folder)
-    choices = replace(choices, vowels=_checked_vowels(choices.vowels, inventory))
+    language, inventory = segmenter.model.language, inventory_of(segmenter.model)
+    choices = replace(choices, vowels=_checked_vowels(choices.vowels, language, inventory))
     problems = list(corpus.problems)
     splits = split_speakers(corpus, choices.sessions, choices.seed, problems.append)
     chosen = set(choices.speakers) or set(_alike(segmenter, splits, progress))
@@ -102,20 +107,38 @@ def design_experiment(
             "Fewer than two speakers have a syllable to cut. Run `tpsv corpus check`.",
         )
     stimuli, playlist = _shuffled(found, random.Random(choices.seed))
+    symbol = read_spellings(language.folder, language.phonemes).symbol
     return Experiment(
-        corpus.path, choices, segmenter.degrade, tuple(voices), stimuli, playlist, tuple(problems)
+        corpus=corpus.path,
+        choices=choices,
+        paper_vowels={nearest: vowel for vowel in VOWELS if (nearest := symbol(vowel))},
+        degrade=segmenter.degrade,
+        voices=tuple(voices),
+        stimuli=stimuli,
+        playlist=playlist,
+        problems=tuple(problems),
     )
 
 
-def _checked_vowels(written: Sequence[str], inventory: dict[str, Phoneme]) -> tuple[str, ...]:
-    known = {symbol.upper(): symbol for symbol, phoneme in inventory.items() if is_vowel(phoneme)}
-    for vowel in written:
-        if vowel.upper() not in known:
-            raise TpsvError(
-                "bad_request",
-                f"There is no vowel {vowel!r}. Use any of {' '.join(known.values())}.",
-            )
-    return tuple(dict.fromkeys(known[vowel.upper()] for vowel in written))
+def _checked_vowels(
+    written: Sequence[str], language: Language, inventory: dict[str, Phoneme]
+) -> tuple[str, ...]:
+    """In the lexicon's symbols, from any spelling that a TextGrid may have."""
+    known = [symbol for symbol, phoneme in inventory.items() if phoneme.is_vowel]
+    if not known:
+        raise TpsvError(
+            "bad_request",
+            f"To cut syllables, give each phoneme its group in {language.folder / PHONEME_FILE}, "
+            'as in `phonemes.a = { group = "vowels" }`.',
+        )
+    spellings = read_spellings(language.folder, language.phonemes)
+    symbols = {vowel: spellings.symbol(vowel) or "" for vowel in written}
+    if unknown := [vowel for vowel, symbol in symbols.items() if symbol not in known]:
+        raise TpsvError(
+            "bad_request",
+            f"There is no vowel {unknown[0]!r}. Give --vowel for each, out of {' '.join(known)}.",
+        )
+    return tuple(dict.fromkeys(symbols.values()))
 
 
 def _check_speakers(chosen: set[str], splits: Sequence[Split]) -> None:

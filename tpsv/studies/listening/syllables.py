@@ -34,15 +34,11 @@ class Syllable:
         return self.phonemes[1]
 
 
-def is_vowel(phoneme: Phoneme) -> bool:
-    return phoneme.group.endswith("vowels")
-
-
 def syllables(
     spoken: Segmented, vowels: Collection[str], inventory: Mapping[str, Phoneme]
 ) -> Iterator[Syllable]:
     """Each sure vowel of over 50 ms between two consonants, within a word or across two."""
-    consonants = {symbol for symbol, phoneme in inventory.items() if not is_vowel(phoneme)}
+    consonants = {symbol for symbol, own in inventory.items() if own.group and not own.is_vowel}
     phones = spoken.phones
     for before, vowel, after in zip(phones, phones[1:], phones[2:], strict=False):
         if (

@@ -84,6 +84,13 @@ def compare(
     return Comparison(name, first[0], second[0], eers)
 
 
+def compare_with_paper(
+    ours: Mapping[str, Estimate], printed: Mapping[str, Estimate]
+) -> Comparison | None:
+    """None for a language that has no figures of the paper's."""
+    return compare("table 2", ("this corpus", ours), ("the paper", printed)) if printed else None
+
+
 def compare_sexes(contests: Sequence[Contest], sexes: Sequence[str | None]) -> Comparison:
     """Each sex meets only impostors of its own."""
 

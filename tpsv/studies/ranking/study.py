@@ -13,6 +13,7 @@ from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.speaker.covariance import Measure
+from tpsv.studies.material import inventory_of
 from tpsv.studies.ranking import checks
 from tpsv.studies.ranking.checks import Comparison, Variant
 from tpsv.studies.ranking.contests import (
@@ -30,12 +31,11 @@ from tpsv.studies.ranking.paper import paper_phonemes
 from tpsv.studies.ranking.tokens import Cutter, SpeakerTokens, View, usual_band
 from tpsv.studies.segments import Segmenter
 from tpsv.studies.split import Sessions, Split, split_speakers
-from tpsv.text.phonemes import Phoneme, read_phonemes
+from tpsv.text.phonemes import Phoneme
 from tpsv.units import Floats
 
 MAX_SPEAKERS = 200
 """Every token meets every speaker, so a larger corpus is sampled."""
-_UNDESCRIBED = Phoneme(ipa="", group="")
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,17 @@ class Ranking:
     phonemes: dict[str, Rate]
     groups: dict[str, Rate]
     paper: dict[str, Estimate]
+    against_paper: Comparison | None
     checks: tuple[Comparison, ...]
     individuality: Individuality
     skipped: tuple[Problem, ...]
 
     @property
-    def against_paper(self) -> Comparison:
-        return checks.compare("table 2", ("this corpus", self.phonemes), ("the paper", self.paper))
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return (self.against_paper, *self.checks) if self.against_paper else self.checks
+
+    def label(self, symbol: str) -> str:
+        return self.described[symbol].label(symbol)
 
 
 def rank_phonemes(
@@ -74,17 +78,19 @@ def rank_phonemes(
 ) -> Ranking:
     model, skipped = segmenter.model, list(corpus.problems)
     splits = _sampled(split_speakers(corpus, sessions, seed, skipped.append), seed, skipped.append)
-    band = usual_band(splits, segmenter) if len(model.bands) > 1 else model.bands[0]
+    band = usual_band(splits, segmenter, progress) if len(model.bands) > 1 else model.bands[0]
     cutter = Cutter(segmenter, band, _views(method))
     everyone = list(map_work(cutter, splits, "Cutting phonemes", progress))
     skipped += [problem for speaker in everyone for problem in speaker.skipped]
 
-    described = _describe(model)
+    described = inventory_of(model)
     entries = _entries(everyone, described, method, skipped)
     scorer = _Scorer(model, band, method, seed, _adapt(model, band, method, everyone))
     contests, rates, variants = zip(*map_work(scorer, entries, "Scoring", progress), strict=True)
     names, sexes = zip(*((each.speaker, each.sex) for each in everyone), strict=True)
-    vowels = {symbol for symbol, phoneme in described.items() if phoneme.group == "vowels"}
+    vowels = {symbol for symbol, phoneme in described.items() if phoneme.is_vowel}
+    ranked = _best_first([contest.phoneme for contest in contests], rates)
+    printed = paper_phonemes(model.language.folder)
     return Ranking(
         corpus=corpus,
         method=method,
@@ -96,9 +102,10 @@ def rank_phonemes(
         sexes=sexes,
         described=described,
         contests=contests,
-        phonemes=_best_first([contest.phoneme for contest in contests], rates),
+        phonemes=ranked,
         groups=_group_rates(contests, described, seed, progress),
-        paper=paper_phonemes(model.language.folder),
+        paper=printed,
+        against_paper=checks.compare_with_paper(ranked, printed),
         checks=(
             checks.compare_sexes(contests, sexes),
             *(checks.compare_variants(contests, variants) if method is Method.VQ else ()),
@@ -159,12 +166,6 @@ def _sampled(splits: list[Split], seed: int, report: Report) -> list[Split]:
         if split.speaker not in drawn:
             report(Problem(f"speaker {split.speaker}", f"not among the {MAX_SPEAKERS} drawn."))
     return [split for split in splits if split.speaker in drawn]
-
-
-def _describe(model: Model) -> dict[str, Phoneme]:
-    phonemes, known = model.aligner.phonemes, read_phonemes(model.language.folder)
-    pause = phonemes.symbols[phonemes.silence]
-    return {s: known.get(s, _UNDESCRIBED) for s in phonemes.symbols if s != pause}
 
 
 def _entries(

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tpsv.audio.recording import Band, Recording, analyse
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
+from tpsv.parallel import Progress, map_work
 from tpsv.studies.ranking.cepstra import SILENCE, lpc_cepstra, mel_cepstra
 from tpsv.studies.segments import Phone, Role, Segmented, Segmenter
 from tpsv.studies.split import Split
@@ -148,14 +150,16 @@ def frames_at(phones: Sequence[Phone], positions: Floats, frame_count: int) -> I
     return frames
 
 
-def usual_band(splits: Sequence[Split], segmenter: Segmenter) -> Band:
+def usual_band(splits: Sequence[Split], segmenter: Segmenter, progress: Progress) -> Band:
     """Of the tests of a few speakers. Features of an empty band would measure only noise."""
-    bands: Counter[Band | None] = Counter()
-    for split in splits[:: len(splits) // _BAND_PROBES + 1]:
-        try:
-            recording = analyse(segmenter.degraded(split.test[0].load(), Role.TEST))
-        except TpsvError:
-            continue  # It is listed as skipped when the study reaches it.
-        if recording:
-            bands[recording.band] += 1
-    return Band.WIDE if 2 * bands[Band.WIDE] >= bands.total() else Band.NARROW
+    probes = [split.test[0] for split in splits[:: len(splits) // _BAND_PROBES + 1]]
+    bands = Counter(map_work(partial(_band_of, segmenter), probes, "Finding the band", progress))
+    return Band.WIDE if bands[Band.WIDE] >= bands[Band.NARROW] else Band.NARROW
+
+
+def _band_of(segmenter: Segmenter, utterance: Utterance) -> Band | None:
+    try:
+        recording = analyse(segmenter.degraded(utterance.load(), Role.TEST))
+    except TpsvError:
+        return None  # It is listed as skipped when the study reaches it.
+    return recording.band if recording else None

@@ -13,7 +13,7 @@ from tpsv.corpus.records import Corpus
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.speaker.covariance import Gaussians, Measure, spectral_vectors
-from tpsv.studies.material import SURE
+from tpsv.studies.material import SURE, inventory_of
 from tpsv.studies.second_order.identification import (
     Design,
     Subject,
@@ -25,7 +25,7 @@ from tpsv.studies.second_order.identification import (
     train_panel,
 )
 from tpsv.studies.segments import Phone, Role, Segmenter
-from tpsv.text.phonemes import Phoneme, read_phonemes
+from tpsv.text.phonemes import Phoneme
 from tpsv.units import FRAME_RATE, Ints, Mask
 
 WIDENING_FRAMES = 5
@@ -64,7 +64,7 @@ def study_content(
     tier: str | None = None,
     progress: Progress = no_progress,
 ) -> ContentStudy:
-    problems, inventory = list(corpus.problems), read_phonemes(model.language.folder)
+    problems, inventory = list(corpus.problems), inventory_of(model)
     classes = phonetic_classes(inventory)
     phonemes = {symbol: frozenset([symbol]) for symbol in inventory}
     panel = train_panel(corpus, design, problems.append, progress)
@@ -94,13 +94,19 @@ def study_content(
 
 
 def phonetic_classes(inventory: Mapping[str, Phoneme]) -> dict[str, Sounds]:
-    """The paper's ten, from the lexicon's groups. Affricates count only among the consonants."""
+    """The paper's ten, from the lexicon's groups. Affricates count only among the consonants.
+
+    With no groups there is only the class of all phonemes.
+    """
 
     def of(*groups: str) -> Sounds:
         return frozenset(symbol for symbol, each in inventory.items() if each.group in groups)
 
-    vowels = of("vowels", "nasal vowels")
-    consonants = frozenset(inventory) - vowels
+    grouped = frozenset(inventory) - of("")
+    if not grouped:
+        return {"all": frozenset(inventory)}
+    vowels = frozenset(symbol for symbol, each in inventory.items() if each.is_vowel)
+    consonants = grouped - vowels
     return {
         "all": frozenset(inventory),
         "vowels": vowels,
