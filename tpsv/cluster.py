@@ -17,6 +17,7 @@ try:
     import dask
     from distributed import Client, KilledWorker
     from distributed.client import ClosedClientError
+    from distributed.comm.addressing import resolve_address
 except ImportError as error:
     raise TpsvError(
         "missing_package", "--scheduler needs an extra: pip install 'tpsv[cluster]'"
@@ -28,6 +29,7 @@ CONNECT_SECONDS = 5
 @contextmanager
 def connect(address: str, shared: Sequence[Path]) -> Iterator[Client]:
     try:
+        resolve_address(address)  # A client that fails at this step hangs when it is dropped.
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TpsvError(

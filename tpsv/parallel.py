@@ -69,6 +69,7 @@ def map_work(
     from joblib import effective_n_jobs
 
     cores, hire = effective_n_jobs(-1), _cluster.get()
+    results: Iterator[Result]
     if hire is None and cores == 1:
         results = (_on_one_thread(work, item) for item in items)
     else:

@@ -98,7 +98,7 @@ def listening(
     ] = None,
     vowels: Annotated[
         list[str] | None,
-        Option("--vowel", help="One for each vowel; by default AA, EH, IY, OW and UW."),
+        Option("--vowel", help="One for each vowel; by default the nearest to a, e, i, o and u."),
     ] = None,
     sessions: study_options.Sessions = Sessions.SAME,
     degrade: options.Degrade = "clean",

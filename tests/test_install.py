@@ -1,0 +1,85 @@
+"""tpsv as users install it: into a new environment, away from the checkout, with no compiler."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.store.databases import lacking
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass
+class Environment:
+    folder: Path
+
+    def start(self, program, *arguments, **options):
+        variables = os.environ | {"PYTHONPATH": "", "CC": "false", "CXX": "false"}
+        command = [self.folder / "bin" / program, *arguments]
+        options |= {"cwd": self.folder, "env": variables, "text": True}
+        return subprocess.Popen(command, stdout=subprocess.PIPE, **options)
+
+    def run(self, *command, status=0):
+        with self.start(*command, stderr=subprocess.STDOUT) as process:
+            printed = process.communicate()[0]
+        assert status in (None, process.returncode), printed
+        return printed
+
+    def install(self, requirement):
+        self.run("pip", "install", "--no-compile", "--only-binary=:all:", requirement)
+
+    def check_demo(self):
+        assert "accept (ok)" in self.run("tpsv", "demo")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """From a wheel, with no extra."""
+    environment = Environment(tmp_path_factory.mktemp("installed"))
+    subprocess.run([sys.executable, "-m", "venv", environment.folder], check=True)
+    probe = "pip", "download", "--retries=0", "--no-deps", "--dest=probe", "hatchling"
+    if "Successfully downloaded" not in environment.run(*probe, status=None):
+        lacking("needs a package index")
+    environment.run("pip", "wheel", "--no-deps", ROOT)
+    environment.install(*environment.folder.glob("tpsv-*-py3-none-any.whl"))
+    return environment
+
+
+def test_a_wheel_runs_the_demo_and_an_evaluation(installed):
+    installed.check_demo()
+    [demo] = installed.folder.glob("lib/*/site-packages/tpsv/demo")
+    installed.run("tpsv", "evaluate", demo, "--out", "results")
+    metrics = json.loads((installed.folder / "results" / "metrics.json").read_bytes())
+    assert metrics["groups"]["all"]["kinds"]["target-correct"]["accepted"] > 0
+    assert "<svg" in (installed.folder / "results" / "report.html").read_text(encoding="utf-8")
+
+
+def test_each_extra_is_asked_for_and_a_git_url_with_one_runs_the_service(installed, demo):
+    for extra, command in {
+        "service": ["serve", "--port=0"],
+        "postgres": ["speakers", "--store", "postgresql:///unused"],
+        "cluster": ["corpus", "check", demo, "--scheduler", "unused"],
+    }.items():
+        [line] = installed.run("tpsv", *command, status=2).splitlines()
+        assert f"pip install 'tpsv[{extra}]'" in line
+
+    if not (ROOT / ".git").exists():
+        lacking("needs a git clone")
+    installed.run("pip", "uninstall", "--yes", "tpsv")
+    # Older pips refuse this form of requirement unless the URL has a host.
+    installed.install(f"tpsv[service] @ git+{ROOT.as_uri().replace('://', '://localhost')}")
+    installed.check_demo()
+    with installed.start("tpsv", "serve", "--port=0", "--workers=1") as server:
+        try:
+            url = next(line for line in server.stdout if "Listening on" in line).split()[2]
+            with httpx.Client(base_url=url.rstrip("."), trust_env=False, timeout=60) as browser:
+                assert browser.get("/healthz").json()["status"] == "ok"
+                assert "tpsv-recorder" in browser.get("/recorder.js").text
+        finally:
+            server.terminate()
