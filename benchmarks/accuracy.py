@@ -11,11 +11,11 @@ from pathlib import Path
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
-from tpsv.files import CONFIGS, read_config
+from tpsv.files import CONFIGS
 from tpsv.reports.tables import figure
-from tpsv.training.recipe import Recipe
+from tpsv.training.recipe import read_recipe
 from tpsv.training.trials import read_trials
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev")
 CHILDREN = "speechocean762/train"
@@ -32,7 +32,7 @@ FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
 
 
 def main(data: str, *chosen: str) -> None:
-    recipe = read_config(CONFIGS / "english.toml", Recipe)
+    recipe = read_recipe(CONFIGS / "english.toml")
     sources = {source.path: source for source in recipe.calibration}
     judge = load_judge()
     rows = [f"{name}:{condition}" for condition in CONDITIONS for name in LISTS]

@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.french import write_corpus, write_lexicon
 from tpsv.corpus.reader import read_corpus
 from tpsv.model.model import load_model
 
@@ -13,15 +15,26 @@ settings.load_profile("seeded")
 SPEECH = Path(__file__).parents[2] / "shared" / "speech"
 
 
+def require(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def speech():
     """The folder of real trial lists, which is not part of the repository."""
-    if not SPEECH.is_dir():
-        reason = "needs the real speech in ../shared/speech"
-        if os.environ.get("CI") == "true":
-            pytest.fail(reason)
-        pytest.skip(reason)
+    require(SPEECH.is_dir(), "needs the real speech in ../shared/speech")
     return SPEECH
+
+
+@pytest.fixture(scope="session")
+def french(tmp_path_factory):
+    """A folder with a synthetic `corpus` and its `french.dict`. Tests leave it as it is."""
+    require(shutil.which("espeak-ng"), "needs the program espeak-ng")
+    folder = tmp_path_factory.mktemp("french")
+    write_corpus(folder / "corpus")
+    write_lexicon(folder / "french.dict")
+    return folder
 
 
 @pytest.fixture(autouse=True)

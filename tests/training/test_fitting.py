@@ -5,8 +5,8 @@ from sklearn.mixture import GaussianMixture
 
 from tpsv.hmm.mixture import Gaussians, shares
 from tpsv.hmm.network import activations
+from tpsv.training.descent import gradients
 from tpsv.training.gmm import fit_gmm, improve
-from tpsv.training.network import gradients
 
 CENTRES = np.array([[-6, 0], [0, 6], [7, -1]])
 

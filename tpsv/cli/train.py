@@ -5,30 +5,62 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tpsv.cli.terminal import progress_bars, say
-from tpsv.files import CONFIGS, read_config
+from tpsv.cli import options
+from tpsv.cli.terminal import progress_bars, say, tell
+from tpsv.files import writing
+from tpsv.model.model import DEFAULT_MODEL, Model, load_model
+from tpsv.parallel import workers
 
 
 def train(
-    data: Annotated[Path, Argument(help="The folder from which the recipe's paths start.")],
+    corpus: Annotated[
+        list[Path],
+        Argument(help="One or more corpora; or the folder from which a recipe's paths start."),
+    ],
     out: Annotated[Path, Option(help="The model folder to make.")],
-    recipe: Annotated[
-        Path | None, Option(help="What to train on; by default the English model's recipe.")
+    lexicons: Annotated[
+        list[Path] | None,
+        Option("--lexicon", help="A pronouncing dictionary: lines of `word PH ON EMES`."),
     ] = None,
+    base: Annotated[
+        Path | None,
+        Option(
+            help="A model whose phoneme models and language are kept; `english` is the default."
+        ),
+    ] = None,
+    prompts: Annotated[
+        Path | None,
+        Option(help="A grammar (.toml) or word list; by default words that many speakers said."),
+    ] = None,
+    recipe: Annotated[
+        Path | None, Option(help="Settings that differ from the defaults, such as the seed.")
+    ] = None,
+    tier: Annotated[str | None, Option(help="The TextGrids' tier of phonemes.")] = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a model from a recipe. After an interruption, the same command carries on.
+    """Train a model for a language or a channel. After a kill, the same command carries on.
 
-    Example: tpsv train corpora --recipe configs/english.toml --out my-model
+    Example: tpsv train corpus --lexicon french.dict --out french
     """
     import rich
 
-    from tpsv.reports.training import held_out_table
-    from tpsv.training.recipe import Recipe
+    from tpsv.reports.training import closing_lines, held_out_table, pass_line
+    from tpsv.training.recipe import read_recipe
+    from tpsv.training.request import Request
     from tpsv.training.train import train_model
 
-    settings = read_config(recipe or CONFIGS / "english.toml", Recipe)
-    with progress_bars() as progress:
-        held_out = train_model(data, settings, out, progress)
-    rich.print(held_out_table(held_out))
-    say()
-    say(f"Use it with: tpsv verify --model {out}")
+    given = tuple(corpus), out, read_recipe(recipe), tuple(lexicons or ())
+    request = Request(*given, _base_model(base) if base else None, prompts, tier)
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+    with workers(scheduler, [*corpus, out]), progress_bars() as progress:
+        trained = train_model(request, progress, lambda done: tell(pass_line(done)))
+    if trained.held_out:
+        rich.print(held_out_table(trained.held_out))
+    for line in closing_lines(trained, out):
+        say(line)
+
+
+def _base_model(folder: Path) -> Model:
+    is_default = folder == Path(DEFAULT_MODEL.name) and not folder.exists()
+    return load_model(DEFAULT_MODEL if is_default else folder)

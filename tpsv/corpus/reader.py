@@ -12,8 +12,6 @@ from tpsv.corpus.records import Corpus, Utterance, is_file
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
 
-__all__ = ["Utterance", "read_corpus"]
-
 
 def read_corpus(path: PathName) -> Corpus:
     """List a corpus in any layout, decoding no audio.

@@ -42,6 +42,10 @@ class Alignment:
         """The first frame of each phoneme and pause."""
         return np.flatnonzero(np.diff(self.nodes // STATES_PER_PHONEME, prepend=-1))
 
+    def frames_of(self, token: int) -> slice:
+        frames = np.flatnonzero(self.tokens == token)
+        return slice(int(frames[0]), int(frames[-1]) + 1)
+
     @property
     def fit(self) -> Floats:
         return _GAUSSIAN_WEIGHT * self.gaussian_fit + self.network_fit

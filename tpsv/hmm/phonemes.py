@@ -36,7 +36,8 @@ class PhonemeModels:
     means, variances: (phonemes, streams, gaussians, dimensions)
     weights: (states, streams, gaussians)
     state_phoneme: (states,), the phoneme whose codebook each state uses
-    context_states: (positions, phonemes, left, right, 3), the states of a phoneme in context
+    context_states: (positions, phonemes, left, right, 3), the states of a phoneme in context;
+        one position may stand for all
     plain_states: (phonemes, 3), its states whatever the context
     stay: (phonemes, 3), the probability of remaining in each state
     """
@@ -56,10 +57,19 @@ class PhonemeModels:
     def index(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols)}
 
+    @property
+    def pause(self) -> str:
+        return self.symbols[self.silence]
+
     @cached_property
     def _projections(self) -> Floats:
         """(phonemes, streams, gaussians, 2 * dimensions + 1)"""
         return Gaussians(self.means, self.variances).projection
+
+    def contexts(self, phoneme: int, position: Position) -> Ints:
+        """(left, right, 3)"""
+        table: Ints = self.context_states[position % len(self.context_states), phoneme]
+        return table
 
     def log_likelihoods(self, features: Floats, states: Ints) -> Floats:
         """(frames, features) under the given states, as (states, frames)."""

@@ -124,7 +124,7 @@ def _variants(
     models: PhonemeModels, sound: _Sound, lefts: list[int], rights: set[int]
 ) -> list[tuple[tuple[int, ...], tuple[int, ...], list[int]]]:
     """A sound's state sequences, each with the left and right neighbours that it serves."""
-    table = models.context_states[sound.position, sound.phoneme]
+    table = models.contexts(sound.phoneme, sound.position)
     rights_served = defaultdict(list)
     for right in sorted(rights):
         lefts_served = defaultdict(list)

@@ -1,4 +1,4 @@
-"""A model folder: `model.json`, `calibration.json` and arrays. Nothing in it is a pickle."""
+"""A model folder: `model.json`, `calibration.json`, arrays and a language. Nothing is a pickle."""
 
 import hashlib
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from tpsv.errors import TpsvError
 from tpsv.files import MAX_CONFIG_BYTES, Settings, read_bytes
 from tpsv.hmm.mixture import Gaussians
 from tpsv.hmm.network import PhonemeNetwork
+from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.arrays import read_arrays, write_arrays
 from tpsv.speaker.calibration import Calibration
 from tpsv.speaker.mixtures import TiedMixtures
@@ -27,10 +28,31 @@ T = TypeVar("T")
 FORMAT = 1
 DESCRIPTION_FILE = "model.json"
 CALIBRATION_FILE = "calibration.json"
+PHONEME_FILE = "phonemes.npz"
+NETWORK_FILE = "network.npz"
+LANGUAGE_FOLDER = "language"
+
+_PHONEME_ARRAYS = (
+    "means",
+    "variances",
+    "weights",
+    "state_phoneme",
+    "context_states",
+    "plain_states",
+    "stay",
+)
 
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+class Inventory(Settings, frozen=True):
+    """What phoneme HMMs are, beside their arrays."""
+
+    front_end: FrontEnd
+    symbols: tuple[str, ...]
+    silence: int
 
 
 class Description(Settings, frozen=True):
@@ -41,23 +63,27 @@ class Description(Settings, frozen=True):
     phoneme_shares: tuple[float, ...]
     """How often each phoneme occurs in the background."""
     trained_on: tuple[str, ...]
+    speakers: int
+    """How many the speaker models learnt from."""
     phoneme_weights: tuple[float, ...] = ()
     """How much each phoneme's frames count in the speaker score; with none, all count alike."""
+    phonemes: Inventory | None = None
+    """None stands for Sphinx's English HMMs, which are read from their package."""
     digest: str = ""
     """Of the rest and of the arrays: all that a voiceprint depends on."""
-
-
-def network_file(folder: Path) -> Path:
-    return folder / "network.npz"
 
 
 def stream_file(folder: Path, band: Band) -> Path:
     return folder / f"{band}.npz"
 
 
+def write_phonemes(path: Path, models: PhonemeModels) -> None:
+    write_arrays(path, {name: getattr(models, name) for name in _PHONEME_ARRAYS})
+
+
 def write_network(folder: Path, network: PhonemeNetwork) -> None:
     layers = {f"layer{number}": layer for number, layer in enumerate(network.layers)}
-    write_arrays(network_file(folder), {"log_priors": network.log_priors, **layers})
+    write_arrays(folder / NETWORK_FILE, {"log_priors": network.log_priors, **layers})
 
 
 def write_stream(folder: Path, band: Band, stream: Stream) -> None:
@@ -70,13 +96,13 @@ def write_stream(folder: Path, band: Band, stream: Stream) -> None:
         "soft_means": mixtures.soft_means,
         **{field.name: getattr(stream.space, field.name) for field in fields(VoiceSpace)},
     }
-    write_arrays(stream_file(folder, band), arrays)
+    write_arrays(stream_file(folder, band), arrays, compact=True)
 
 
 def write_description(folder: Path, description: Description) -> None:
     """Comes after the arrays, and fills in the digest."""
     digest = hashlib.sha256(msgspec.json.encode(description))
-    for path in network_file(folder), *(stream_file(folder, b) for b in description.front_ends):
+    for path in sorted(folder.glob("*.npz")):
         digest.update(path.read_bytes())
     digested = msgspec.structs.replace(description, digest=digest.hexdigest()[:12])
     _write_json(folder / DESCRIPTION_FILE, digested)
@@ -88,7 +114,9 @@ def write_calibration(folder: Path, calibration: Calibration) -> None:
 
 def read_description(folder: Path) -> Description:
     if not (folder / DESCRIPTION_FILE).is_file():
-        raise TpsvError("bad_model", f"{folder} is not a model. Name a folder from `tpsv train`.")
+        raise TpsvError(
+            "bad_model", f"{folder} is not a model. Name one that `tpsv train` finished."
+        )
     if _read_json(folder / DESCRIPTION_FILE, _Versioned).format > FORMAT:
         raise TpsvError("newer_model", f"{folder} is from a newer tpsv. Upgrade tpsv.")
     return _read_json(folder / DESCRIPTION_FILE, Description)
@@ -98,8 +126,19 @@ def read_calibration(folder: Path) -> Calibration:
     return _read_json(folder / CALIBRATION_FILE, Calibration)
 
 
+def read_phonemes(path: Path, inventory: Inventory) -> PhonemeModels:
+    with _reading(path):
+        arrays = read_arrays(path)
+        return PhonemeModels(
+            inventory.front_end,
+            inventory.symbols,
+            inventory.silence,
+            **{name: arrays[name] for name in _PHONEME_ARRAYS},
+        )
+
+
 def read_network(folder: Path, filters: FilterBank) -> PhonemeNetwork:
-    with _reading(network_file(folder)) as path:
+    with _reading(folder / NETWORK_FILE) as path:
         arrays = read_arrays(path)
         log_priors = arrays.pop("log_priors")
         layers = tuple(arrays[f"layer{number}"] for number in range(len(arrays)))

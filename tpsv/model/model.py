@@ -3,15 +3,19 @@
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from uuid import UUID, uuid4
 
 from tpsv.audio.recording import Band
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.sphinx import installed_folder, read_sphinx
 from tpsv.model.folder import (
+    LANGUAGE_FOLDER,
+    PHONEME_FILE,
     Description,
     read_calibration,
     read_description,
     read_network,
+    read_phonemes,
     read_stream,
 )
 from tpsv.speaker.calibration import Calibration
@@ -27,6 +31,7 @@ class Model:
     folder: Path
     description: Description
     lexicons: tuple[Path, ...]
+    _loading: UUID = field(default_factory=uuid4)
     _streams: dict[Band, Stream] = field(default_factory=dict)
 
     @property
@@ -42,11 +47,15 @@ class Model:
     @cached_property
     def aligner(self) -> Aligner:
         network = read_network(self.folder, self.description.network_filters)
+        if inventory := self.description.phonemes:
+            return Aligner(read_phonemes(self.folder / PHONEME_FILE, inventory), network)
         return Aligner(read_sphinx(installed_folder()), network)
 
     @cached_property
     def language(self) -> Language:
-        return Language.load(ENGLISH, self.aligner.phonemes.symbols, self.lexicons)
+        own = self.folder / LANGUAGE_FOLDER
+        folder = own if self.description.phonemes or own.exists() else ENGLISH
+        return Language.load(folder, self.aligner.phonemes.symbols, self.lexicons)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -58,8 +67,8 @@ class Model:
         return self._streams[band]
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A worker is sent the folder's name, and reads it once."""
-        return _read_in_worker, (self.folder, self.lexicons, self.id)
+        """A worker is sent the folder's name, and reads it once for each time it is loaded."""
+        return _read_in_worker, (self.folder, self.lexicons, self._loading)
 
 
 def load_model(folder: Path = DEFAULT_MODEL, lexicons: tuple[Path, ...] = ()) -> Model:
@@ -68,5 +77,5 @@ def load_model(folder: Path = DEFAULT_MODEL, lexicons: tuple[Path, ...] = ()) ->
 
 
 @lru_cache(maxsize=1)
-def _read_in_worker(folder: Path, lexicons: tuple[Path, ...], model_id: str) -> Model:
+def _read_in_worker(folder: Path, lexicons: tuple[Path, ...], loading: UUID) -> Model:
     return load_model(folder, lexicons)

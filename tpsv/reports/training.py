@@ -1,12 +1,17 @@
 """What `tpsv train` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import rich.table
 
+from tpsv.audio.recording import Band
 from tpsv.corpus.trials import Kind
 from tpsv.reports.tables import Row, Table, figure, for_terminal
-from tpsv.training.calibration import HeldOut
+from tpsv.training.calibration import SAFE_SPEAKERS, HeldOut
+from tpsv.training.job import Pass
+from tpsv.training.train import PROBLEM_FILE, Trained
+from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
 
 _KINDS = {
     Kind.TARGET_CORRECT: "genuine",
@@ -14,6 +19,45 @@ _KINDS = {
     Kind.TARGET_WRONG: "replay",
     Kind.TARGET_NEAR: "near",
 }
+
+
+def pass_line(done: Pass) -> str:
+    models = f"{done.gaussians} Gaussians a phoneme{' in context' * done.in_context}"
+    return (
+        f"Pass {done.number}, {models}, {60 * done.hours:.0f} minutes of speech: "
+        f"log-likelihood {done.log_likelihood:.3f} a frame"
+    )
+
+
+def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
+    yield ""
+    yield (
+        f"Trained on {trained.hours:.2f} hours from {trained.speakers} speakers, "
+        f"{trained.transcribed_hours:.2f} of them transcribed. "
+        f"Thresholds are from {trained.calibration_speakers} other speakers."
+    )
+    yield f"Prompts have {trained.prompt_bits:.1f} bits of entropy."
+    if Band.WIDE not in trained.bands:
+        yield "The model is for telephone speech: it hears nothing above 3.7 kHz."
+    if trained.problems:
+        yield f"Problems: {len(trained.problems):,}, all in {out / PROBLEM_FILE}. The first:"
+        yield f"  {trained.problems[0]}"
+    yield from (f"Caution: {caution}" for caution in _cautions(trained))
+    yield f"Try it: tpsv enroll NAME --model {out}"
+
+
+def _cautions(trained: Trained) -> Iterator[str]:
+    if trained.calibration_speakers < SAFE_SPEAKERS:
+        yield (
+            f"the corpus is too small to set safe thresholds, which takes {3 * SAFE_SPEAKERS} "
+            "speakers. These are estimates with a margin: more genuine attempts will fail, and "
+            "more impostors than --far says may still get in. Before you rely on the model, add "
+            "speakers, or run `tpsv calibrate` on other people's recordings."
+        )
+    if trained.prompt_bits < MIN_PROMPT_BITS:
+        yield "so few prompts may come again, and a recording then passes. Give more in --prompts."
+    if trained.rare_phonemes:
+        yield f"these phonemes were hardly heard, and fit badly: {' '.join(trained.rare_phonemes)}"
 
 
 def held_out_table(results: Sequence[HeldOut]) -> rich.table.Table:

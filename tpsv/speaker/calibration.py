@@ -75,6 +75,8 @@ class Calibration(Settings, frozen=True):
     """Rising false-accept rates, each with its speaker threshold."""
     text_threshold: float
     fitted_on: tuple[str, ...]
+    speakers: int
+    """How many it was fitted to."""
 
     def speaker_score(self, evidence: Evidence, band: Band) -> Floats:
         parts = zip(surroundings(evidence), self.speaker[band], strict=True)

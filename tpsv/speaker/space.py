@@ -61,6 +61,14 @@ class VoiceSpace:
         vector += (along * (self.shrinkage**2 - 1)) @ self.axes
         return Voice(vector, _usage(statistics), standing)
 
+    def members(self, centred: Floats) -> Floats:
+        """(voices, gaussians * dimensions) supervectors less `centre`, as rows of a `cohort`."""
+        along = centred @ self.axes.T
+        shrunk = along * self.shrinkage
+        squares = np.einsum("ij,ij->i", centred, centred) + (shrunk**2 - along**2).sum(axis=1)
+        rows: Floats = shrunk / np.sqrt(squares)[:, None]
+        return rows
+
     def _place(self, statistics: Statistics) -> tuple[Floats, Floats, Standing]:
         vector = supervector(self.whitening, statistics) - self.centre
         along = self.axes @ vector

@@ -1,11 +1,12 @@
 """Fits a model's calibration to observed trials, and tests it on speakers held apart."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import msgspec
 import numpy as np
+from scipy.stats import nct, norm
 
 from tpsv.audio.degrade import CLEAN
 from tpsv.audio.recording import Band
@@ -17,8 +18,12 @@ from tpsv.training.logistic import fit_linear
 from tpsv.training.observations import Observations
 from tpsv.units import Floats, Mask
 
-Groups: TypeAlias = Mapping[tuple[str, str], Observations]
+Groups: TypeAlias = dict[tuple[str, str], Observations]
 """By trial list and condition."""
+
+SAFE_SPEAKERS = 40
+"""With fewer, thresholds are estimates with a margin, and not measured rates."""
+_CONFIDENCE = 0.75
 
 _VOICE_SCORES = ("speaker_term", "cosine", "normalised_cosine")
 _VOICE_CIRCUMSTANCES = (
@@ -67,67 +72,126 @@ class HeldOut:
     accepted: dict[Kind, float]
 
 
-def fit_calibration(groups: Groups, fitted_on: tuple[str, ...]) -> Calibration:
-    trials = np.concatenate(list(groups.values()))
-    weights = {key: _weights(each, key[1]) for key, each in groups.items()}
-    even = np.concatenate(list(weights.values()))
-    channel = ("snr", "narrow", "doubt")
-    calibration = Calibration(
-        speaker=_fit_voice(trials, even),
-        other_sentence=_against(
-            Kind.TARGET_WRONG,
-            trials,
-            even,
-            (*_SENTENCE_SCORES, "quiet_pauses"),
-            (*_USUAL, *channel),
-        ),
-        other_word=_against(
-            Kind.TARGET_NEAR, trials, even, _WORD_SCORES, (*_USUAL, *channel, "phonemes")
-        ),
-        take=_against(Kind.TARGET_WRONG, trials, even, _SENTENCE_SCORES, ("doubt",)),
-        thresholds=(),
-        text_threshold=_TEXT_THRESHOLD,
-        fitted_on=fitted_on,
-    )
-    # One threshold serves every channel, so a channel whose impostors would raise it for
-    # everybody has them count for more, until its own scores are lower instead.
-    for _ in range(_BALANCING_ROUNDS):
-        needs = _needs(calibration, groups, _BALANCED_RATE)
-        clean = max((need for key, need in needs.items() if key[1] == CLEAN), default=np.inf)
-        leaky = [key for key, need in needs.items() if need > clean]
-        if not leaky:
-            break
-        for key in leaky:
-            weights[key][_is(groups[key], Kind.IMPOSTOR_CORRECT)] *= _BALANCING_STEP
-        speaker = _fit_voice(trials, np.concatenate(list(weights.values())))
-        calibration = msgspec.structs.replace(calibration, speaker=speaker)
-    return msgspec.structs.replace(calibration, thresholds=_thresholds(calibration, groups))
+@dataclass(frozen=True)
+class Calibrator:
+    bands: tuple[Band, ...]
+    sexes_known: bool
 
-
-def cross_validate(groups: Groups, far: float) -> list[HeldOut]:
-    """Each fold's speakers are absent from its fit, both as claimed speakers and as impostors."""
-    passed = {key: np.zeros(len(trials), bool) for key, trials in groups.items()}
-    for fold in range(_FOLDS):
-        others = {
-            key: trials[
-                (trials["claimed"] % _FOLDS != fold) & (trials["spoken_by"] % _FOLDS != fold)
-            ]
-            for key, trials in groups.items()
-        }
-        calibration = fit_calibration(others, ())
-        threshold = calibration.speaker_threshold(max(far, calibration.thresholds[0][0]))
-        for key, trials in groups.items():
-            held = trials["claimed"] % _FOLDS == fold
-            passed[key][held] = (speaker_scores(calibration, trials[held]) >= threshold) & (
-                calibration.text_score(trials[held]) >= calibration.text_threshold
-            )
-    return [
-        HeldOut(
-            *key,
-            {k: float(passed[key][_is(trials, k)].mean()) for k in Kind if _is(trials, k).any()},
+    def fit(self, groups: Groups, fitted_on: tuple[str, ...] = ()) -> Calibration:
+        speakers = count_speakers(groups)
+        trials = _joined(groups)
+        weights = {key: _weights(each, key[1]) for key, each in groups.items()}
+        even = np.concatenate(list(weights.values()))
+        against = partial(_against, trials, even, speakers)
+        channel = ("snr", "narrow", "doubt")
+        calibration = Calibration(
+            speaker=self._fit_voice(trials, even, speakers),
+            other_sentence=against(
+                Kind.TARGET_WRONG, (*_SENTENCE_SCORES, "quiet_pauses"), (*_USUAL, *channel)
+            ),
+            other_word=against(Kind.TARGET_NEAR, _WORD_SCORES, (*_USUAL, *channel, "phonemes")),
+            take=against(Kind.TARGET_WRONG, _SENTENCE_SCORES, ("doubt",)),
+            thresholds=(),
+            text_threshold=_TEXT_THRESHOLD,
+            fitted_on=fitted_on,
+            speakers=speakers,
         )
-        for key, trials in groups.items()
-    ]
+        # One threshold serves every channel, so a channel whose impostors would raise it for
+        # everybody has them count for more, until its own scores are lower instead.
+        for _ in range(_BALANCING_ROUNDS):
+            needs = self._needs(calibration, groups, _BALANCED_RATE)
+            clean = max((need for key, need in needs.items() if key[1] == CLEAN), default=np.inf)
+            leaky = [key for key, need in needs.items() if need > clean]
+            if not leaky:
+                break
+            for key in leaky:
+                weights[key][_is(groups[key], Kind.IMPOSTOR_CORRECT)] *= _BALANCING_STEP
+            speaker = self._fit_voice(trials, np.concatenate(list(weights.values())), speakers)
+            calibration = msgspec.structs.replace(calibration, speaker=speaker)
+        thresholds = self._thresholds(calibration, groups)
+        return msgspec.structs.replace(calibration, thresholds=thresholds)
+
+    def cross_validate(self, groups: Groups, far: float) -> list[HeldOut]:
+        """Each fold's speakers are absent from its fit, as claimed speakers and as impostors."""
+        if count_speakers(groups) < 2 * _FOLDS:
+            return []
+        passed = {key: np.zeros(len(trials), bool) for key, trials in groups.items()}
+        for fold in range(_FOLDS):
+            others = {
+                key: trials[
+                    (trials["claimed"] % _FOLDS != fold) & (trials["spoken_by"] % _FOLDS != fold)
+                ]
+                for key, trials in groups.items()
+            }
+            calibration = self.fit(others)
+            threshold = calibration.speaker_threshold(far)
+            for key, trials in groups.items():
+                held = trials["claimed"] % _FOLDS == fold
+                passed[key][held] = (speaker_scores(calibration, trials[held]) >= threshold) & (
+                    calibration.text_score(trials[held]) >= calibration.text_threshold
+                )
+        return [
+            HeldOut(
+                *key,
+                {k: float(passed[key][_is(own, k)].mean()) for k in Kind if _is(own, k).any()},
+            )
+            for key, own in groups.items()
+        ]
+
+    def _fit_voice(
+        self, trials: Observations, weights: Floats, speakers: int
+    ) -> dict[Band, tuple[Linear, ...]]:
+        def fit(band: Band, shares: Floats) -> Linear:
+            own = weights * np.maximum(shares, _LEAST_SHARE) * (trials["band"] == band.encode())
+            terms = _VOICE_SCORES, _VOICE_CIRCUMSTANCES
+            return _against(trials, own, speakers, Kind.IMPOSTOR_CORRECT, *terms, _SPEAKER_PRIOR)
+
+        return {
+            band: tuple(fit(band, each) for each in surroundings(trials)) for band in self.bands
+        }
+
+    def _needs(
+        self, calibration: Calibration, groups: Groups, rate: float
+    ) -> dict[tuple[str, str], float]:
+        """The speaker threshold that each group needs for a false-accept rate."""
+        needs = {}
+        for key, trials in groups.items():
+            scores = speaker_scores(calibration, trials[_is(trials, Kind.IMPOSTOR_CORRECT)])
+            allowed = rate * _CLEAN_ALLOWANCE * (1 if key[1] == CLEAN else 2)
+            # Half of the impostors are then of the other sex, and hardly ever get in.
+            allowed /= 1 if self.sexes_known else 2
+            if len(scores):
+                needs[key] = threshold_for(scores, allowed)
+                if calibration.speakers < SAFE_SPEAKERS:
+                    bound = tolerance_limit(scores, calibration.speakers, allowed)
+                    needs[key] = max(needs[key], bound)
+        return needs
+
+    def _thresholds(
+        self, calibration: Calibration, groups: Groups
+    ) -> tuple[tuple[float, float], ...]:
+        """Each rate is held on every list by itself: an average would let one's impostors in."""
+        largest = max(int(_is(trials, Kind.IMPOSTOR_CORRECT).sum()) for trials in groups.values())
+        return tuple(
+            (rate, max(self._needs(calibration, groups, rate).values()))
+            for rate in _RATES
+            if rate >= _BALANCED_RATE or rate * largest >= 2 * MIN_FALSE_ACCEPTS
+        )
+
+
+def count_speakers(groups: Groups) -> int:
+    claimed = {(name, n) for (name, _), own in groups.items() for n in np.unique(own["claimed"])}
+    return len(claimed)
+
+
+def tolerance_limit(scores: Floats, speakers: int, rate: float) -> float:
+    """What at most `rate` of normal scores exceed, if these came from so few independent speakers.
+
+    A few speakers seldom include two who sound alike, so their own highest scores are too low.
+    """
+    root = np.sqrt(speakers)
+    factor = nct.ppf(_CONFIDENCE, max(speakers - 1, 1), norm.isf(rate) * root) / root
+    return float(scores.mean() + factor * scores.std(ddof=min(len(scores) - 1, 1)))
 
 
 def speaker_scores(calibration: Calibration, trials: Observations) -> Floats:
@@ -138,19 +202,17 @@ def speaker_scores(calibration: Calibration, trials: Observations) -> Floats:
     return scores
 
 
-def _fit_voice(trials: Observations, weights: Floats) -> dict[Band, tuple[Linear, ...]]:
-    def fit(band: Band, shares: Floats) -> Linear:
-        own = weights * np.maximum(shares, _LEAST_SHARE) * (trials["band"] == band.encode())
-        false = Kind.IMPOSTOR_CORRECT
-        return _against(false, trials, own, _VOICE_SCORES, _VOICE_CIRCUMSTANCES, _SPEAKER_PRIOR)
-
-    return {band: tuple(fit(band, shares) for shares in surroundings(trials)) for band in Band}
+def _joined(groups: Groups) -> Observations:
+    if not groups:
+        raise TpsvError("bad_corpus", "No recording is fit to set thresholds by. Add better ones.")
+    return np.concatenate(list(groups.values()))
 
 
 def _against(
-    false: Kind,
     trials: Observations,
     weights: Floats,
+    speakers: int,
+    false: Kind,
     scores: tuple[str, ...],
     circumstances: tuple[str, ...],
     prior: float = 0.5,
@@ -160,37 +222,12 @@ def _against(
     if genuine[used].all() or not genuine[used].any():
         raise TpsvError(
             "bad_trial_list",
-            f"Calibration needs target-correct and {false} trials in both bands. "
-            "Add lists or conditions to the recipe.",
+            f"Thresholds need target-correct and {false} trials in each band, and there are none. "
+            "Add speakers with transcribed speech, and keep a telephone among the conditions.",
         )
-    return fit_linear(trials[used], genuine[used], weights[used], scores, circumstances, prior)
-
-
-def _needs(calibration: Calibration, groups: Groups, rate: float) -> dict[tuple[str, str], float]:
-    """The speaker threshold that each group needs for a false-accept rate."""
-    needs = {}
-    for key, trials in groups.items():
-        scores = speaker_scores(calibration, trials[_is(trials, Kind.IMPOSTOR_CORRECT)])
-        allowance = _CLEAN_ALLOWANCE if key[1] == CLEAN else 2 * _CLEAN_ALLOWANCE
-        if len(scores):
-            needs[key] = threshold_for(scores, rate * allowance)
-    return needs
-
-
-def _thresholds(calibration: Calibration, groups: Groups) -> tuple[tuple[float, float], ...]:
-    """Each rate is held on every list by itself: an average would let one list's impostors in."""
-    largest = max(int(_is(trials, Kind.IMPOSTOR_CORRECT).sum()) for trials in groups.values())
-    table = tuple(
-        (rate, max(_needs(calibration, groups, rate).values()))
-        for rate in _RATES
-        if rate * largest >= 2 * MIN_FALSE_ACCEPTS
-    )
-    if not table:
-        raise TpsvError(
-            "bad_trial_list",
-            f"{largest} impostor trials are too few to set a threshold. Use a larger list.",
-        )
-    return table
+    doubt = max(SAFE_SPEAKERS / speakers, 1)
+    own = trials[used], genuine[used], weights[used]
+    return fit_linear(*own, scores, circumstances, prior, doubt)
 
 
 def _weights(trials: Observations, condition: str) -> Floats:

@@ -42,15 +42,19 @@ def improve(
     return fitted, (counts / counts.sum()).astype(np.float32)
 
 
+def split_means(gaussians: Gaussians, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Two means a little way to either side of each."""
+    signs = random.choice(np.array([-1, 1], np.float32), gaussians.means.shape)
+    steps = _SPLIT_DEVIATIONS * signs * np.sqrt(gaussians.variances)
+    return gaussians.means + steps, gaussians.means - steps
+
+
 def _split(
     gaussians: Gaussians, weights: Floats, size: int, random: np.random.Generator
 ) -> tuple[Gaussians, Floats]:
     heaviest = np.argsort(-weights)[: size - len(weights)]
     means, variances, weights = gaussians.means.copy(), gaussians.variances, weights.copy()
-    signs = random.choice(np.array([-1, 1], np.float32), means[heaviest].shape)
-    steps = _SPLIT_DEVIATIONS * signs * np.sqrt(variances[heaviest])
-    twins = means[heaviest] - steps
-    means[heaviest] += steps
+    means[heaviest], twins = split_means(Gaussians(means[heaviest], variances[heaviest]), random)
     weights[heaviest] /= 2
     return (
         Gaussians(np.vstack([means, twins]), np.vstack([variances, variances[heaviest]])),

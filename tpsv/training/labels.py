@@ -1,28 +1,54 @@
 """Labels each frame of transcribed speech with its phoneme state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tpsv.audio.recording import Recording, analyse
-from tpsv.hmm.alignment import Aligner
-from tpsv.hmm.sentence import sentence_hmm
+from tpsv.corpus.textgrids import Segment
+from tpsv.hmm.alignment import Aligner, Alignment, Hearing
+from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
 from tpsv.text.transcript import Transcript
-from tpsv.units import Ints, Samples
+from tpsv.units import FRAME_RATE, Ints, Samples
+
+# The right words misfit far less than they do the recording played backwards; other words, as much.
+_MOST_MISFIT = 0.75
+_PHONEMES_TO_TELL = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """classes: (frames,), for the frames of `recording`"""
-
     recording: Recording
-    classes: Ints
+    transcript: Transcript
+    sentence: SentenceHmm
+    hearing: Hearing
+    alignment: Alignment
 
     def carry_to(self, copy: Recording, speed: int) -> Ints:
-        """The labels of a copy of the same speech, played at `speed` per cent."""
+        """The classes of a copy of the same speech, played at `speed` per cent."""
         frames = (copy.first_frame + np.arange(len(copy.power))) * speed / 100
         places = np.rint(frames).astype(int) - self.recording.first_frame
-        return np.asarray(self.classes.take(places, mode="clip"))
+        return np.asarray(self.alignment.classes.take(places, mode="clip"))
+
+    def words(self) -> list[Segment]:
+        spans = (self.alignment.frames_of(number) for number in range(len(self.transcript)))
+        first = self.recording.first_frame
+        return [
+            Segment(token.text, (first + span.start) / FRAME_RATE, (first + span.stop) / FRAME_RATE)
+            for token, span in zip(self.transcript, spans, strict=True)
+        ]
+
+    def matches_text(self) -> bool:
+        """Needs no calibration, and makes its own allowance for an accent or noise."""
+        tokens = self.alignment.tokens[self.alignment.phoneme_starts]
+        if (tokens != PAUSE).sum() < _PHONEMES_TO_TELL:
+            return True
+        heard = self.hearing
+        backwards = replace(
+            heard, gaussian_fit=heard.gaussian_fit[:, ::-1], network_fit=heard.network_fit[:, ::-1]
+        )
+        rival = backwards.align(self.sentence) or self.alignment
+        return bool(self.alignment.fit.mean() > _MOST_MISFIT * rival.fit.mean())
 
 
 def label(aligner: Aligner, samples: Samples, transcript: Transcript) -> Labelled | None:
@@ -31,5 +57,6 @@ def label(aligner: Aligner, samples: Samples, transcript: Transcript) -> Labelle
     if recording is None:
         return None
     sentence = sentence_hmm(aligner.phonemes, transcript)
-    alignment = aligner.hear(recording, [sentence]).align(sentence)
-    return Labelled(recording, alignment.classes) if alignment else None
+    hearing = aligner.hear(recording, [sentence])
+    alignment = hearing.align(sentence)
+    return Labelled(recording, transcript, sentence, hearing, alignment) if alignment else None

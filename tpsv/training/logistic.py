@@ -23,6 +23,7 @@ def fit_linear(
     scores: Sequence[str],
     circumstances: Sequence[str],
     prior: float = 0.5,
+    doubt: float = 1.0,
 ) -> Linear:
     """A log-likelihood ratio, fitted where it matters most if `prior` of trials were genuine.
 
@@ -38,10 +39,12 @@ def fit_linear(
     signed[~genuine] *= -1
     shares = weights * np.where(genuine, prior, 1 - prior) / weights[genuine].sum()
 
+    penalties = _PENALTY * np.array([doubt] * len(scores) + [doubt**3] * len(circumstances) + [1])
+
     def loss(slopes: Floats) -> tuple[float, Floats]:
         margins = signed @ slopes
-        value = shares @ np.logaddexp(0, -margins) + _PENALTY / 2 * slopes @ slopes
-        return float(value), _PENALTY * slopes - (shares * expit(-margins)) @ signed
+        value = shares @ np.logaddexp(0, -margins) + penalties @ slopes**2 / 2
+        return float(value), penalties * slopes - (shares * expit(-margins)) @ signed
 
     bounds = [(_LEAST_WEIGHT, None)] * len(scores) + [(None, None)] * (len(circumstances) + 1)
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -1,8 +1,9 @@
 """Trains the phoneme network on the Gaussians' alignments, heard through many channels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -10,58 +11,82 @@ from tpsv.audio.channels import change_speed
 from tpsv.audio.features import FilterBank
 from tpsv.audio.recording import analyse
 from tpsv.hmm.alignment import Aligner
-from tpsv.hmm.mixture import shares
-from tpsv.hmm.network import CONTEXT, PhonemeNetwork, activations, network_inputs
+from tpsv.hmm.network import CONTEXT, PhonemeNetwork, network_inputs
 from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.parallel import Progress, batches, map_work
+from tpsv.parallel import batches, map_work
+from tpsv.text.language import Language
 from tpsv.training.augment import random_line, random_room
-from tpsv.training.background import Transcribed
+from tpsv.training.descent import descend
+from tpsv.training.job import Job
 from tpsv.training.labels import label
-from tpsv.training.recipe import NetworkRecipe
-from tpsv.units import Floats, Ints
+from tpsv.training.sizes import Chosen
+from tpsv.training.survey import Recorded
+from tpsv.units import FRAME_RATE, Floats, Ints
 
+MAX_NETWORK_HOURS = 36
+"""Of recordings and their copies, whose frames are all in memory at once."""
 _SPEEDS = (85, 90, 95, 100, 105, 110, 115, 125)
-_BATCH = 1024
-_LEARNING_RATE = 2e-3
-_WARM_UP_STEPS = 300
-_WEIGHT_DECAY = 0.05
-_WIDEST_MASK = 5
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A transcribed recording, and in how many versions the network hears it."""
+
+    recorded: Recorded
+    copies: int
 
 
 def train_network(
-    phonemes: PhonemeModels,
-    speech: Sequence[Transcribed],
-    recipe: NetworkRecipe,
-    seed: int,
-    progress: Progress,
+    job: Job, phonemes: PhonemeModels, lessons: Sequence[Lesson], filters: FilterBank, sizes: Chosen
 ) -> PhonemeNetwork:
-    work = partial(_examples, Aligner(phonemes, None), recipe.filters, seed)
-    parts = map_work(work, batches(list(enumerate(speech))), "Labelling frames", progress)
-    inputs, classes = map(np.concatenate, zip(*(e for part in parts for e in part), strict=True))
+    random, progress = np.random.default_rng(job.seed), job.progress
+    work = partial(_examples, Aligner(phonemes, None), job.language, filters, job.seed)
+    parts = map_work(work, batches(_some(lessons, random), 8), "Labelling frames", progress)
+    inputs, classes = _gathered(chain.from_iterable(parts), filters.bands)
     counts = np.bincount(classes, minlength=phonemes.plain_states.size) + len(classes) * 1e-5
-    random = np.random.default_rng(seed)
-    sizes = (len(CONTEXT) * recipe.filters.bands, *recipe.hidden, len(counts))
     layers = tuple(
         (random.standard_normal((before + 1, after)) / np.sqrt(before)).astype(np.float32)
-        for before, after in pairwise(sizes)
+        for before, after in pairwise((len(CONTEXT) * filters.bands, *sizes.hidden, len(counts)))
     )
-    for step in _descend(layers, inputs, classes, recipe.steps, random):
-        progress("Training the phoneme network", step, recipe.steps)
+    for step in descend(layers, inputs, classes, sizes.steps, random):
+        progress("Training the phoneme network", step, sizes.steps)
     log_priors = np.log(counts / counts.sum()).astype(np.float32)
-    return PhonemeNetwork(recipe.filters, layers, log_priors)
+    return PhonemeNetwork(filters, layers, log_priors)
+
+
+def _some(lessons: Sequence[Lesson], random: np.random.Generator) -> list[tuple[int, Lesson]]:
+    """As many as fill `MAX_NETWORK_HOURS`, with their places."""
+    mixed = [(place, lessons[place]) for place in random.permutation(len(lessons)).tolist()]
+    seconds = accumulate(each.copies * each.recorded.seconds for _, each in mixed)
+    return mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]
+
+
+def _gathered(examples: Iterable[tuple[Floats, Ints]], bands: int) -> tuple[Floats, Ints]:
+    """Joining a list would need twice the memory. What is never written to takes none."""
+    room = MAX_NETWORK_HOURS * 3600 * FRAME_RATE * 100 // min(_SPEEDS)
+    inputs, classes, end = np.empty((room, bands), np.float16), np.empty(room, np.int16), 0
+    for own_inputs, own_classes in examples:
+        start, end = end, end + len(own_classes)
+        inputs[start:end], classes[start:end] = own_inputs, own_classes
+    return inputs[:end], classes[:end]
 
 
 def _examples(
-    aligner: Aligner, filters: FilterBank, seed: int, batch: Sequence[tuple[int, Transcribed]]
+    aligner: Aligner,
+    language: Language,
+    filters: FilterBank,
+    seed: int,
+    batch: Sequence[tuple[int, Lesson]],
 ) -> list[tuple[Floats, Ints]]:
     examples: list[tuple[Floats, Ints]] = []
-    for number, each in batch:
-        clean = each.utterance.load()
-        labelled = label(aligner, clean, each.transcript)
+    for number, lesson in batch:
+        utterance = lesson.recorded.utterance
+        clean = utterance.load()
+        labelled = label(aligner, clean, language.transcribe(utterance.text or ""))
         if labelled is None:
             continue
         random = np.random.default_rng([seed, number])
-        for copy in range(each.copies):
+        for copy in range(lesson.copies):
             speed, samples = 100, clean
             if copy:
                 speed = int(random.choice(_SPEEDS))
@@ -73,55 +98,3 @@ def _examples(
                 inputs = network_inputs(filters, recording).astype(np.float16)
                 examples.append((inputs, labelled.carry_to(recording, speed).astype(np.int16)))
     return examples
-
-
-def _descend(
-    layers: tuple[Floats, ...],
-    inputs: Floats,
-    classes: Ints,
-    steps: int,
-    random: np.random.Generator,
-) -> Iterator[int]:
-    """AdamW, in place; yields the steps done."""
-    momenta = [np.zeros_like(layer) for layer in layers]
-    energies = [np.full_like(layer, 1e-4) for layer in layers]
-    for step in range(1, steps + 1):
-        frames = random.integers(CONTEXT[-1], len(inputs) - CONTEXT[-1], _BATCH)
-        batch = _mask_bands(inputs[frames[:, None] + CONTEXT].astype(np.float32), random)
-        rate = np.float32(_LEARNING_RATE * min(1, step / _WARM_UP_STEPS) * (1 - step / steps))
-        slopes = gradients(layers, batch.reshape(_BATCH, -1), classes[frames])
-        for layer, slope, momentum, energy in zip(layers, slopes, momenta, energies, strict=True):
-            slope += 1e-12  # A dead unit's averages would otherwise decay into slow denormals.
-            # Moving sums, which are 10 and 100 times Adam's averages, and in the same ratio.
-            momentum *= 0.9
-            momentum += slope
-            energy *= 0.99
-            energy += np.square(slope, out=slope)
-            np.divide(momentum, np.sqrt(energy, out=slope), out=slope)
-            slope *= rate
-            layer *= 1 - rate * _WEIGHT_DECAY
-            layer -= slope
-        yield step
-
-
-def _mask_bands(batch: Floats, random: np.random.Generator) -> Floats:
-    """Hide a few neighbouring bands of each (context, bands) example, so that none is relied on."""
-    bands = np.arange(batch.shape[2])
-    first = random.integers(-_WIDEST_MASK, len(bands), (len(batch), 1))
-    last = first + random.integers(0, _WIDEST_MASK + 1, first.shape)
-    batch *= ((bands < first) | (bands >= last))[:, None]
-    return batch
-
-
-def gradients(layers: tuple[Floats, ...], batch: Floats, classes: Ints) -> list[Floats]:
-    """Of the mean cross-entropy, for each layer."""
-    *seen, logits = activations(layers, batch)
-    error = shares(logits)[0]
-    error[np.arange(len(batch)), classes] -= 1
-    error /= len(batch)
-    slopes = []
-    for layer, inputs in zip(layers[::-1], seen[::-1], strict=True):
-        slopes.append(np.vstack([inputs.T @ error, error.sum(axis=0)]))
-        if inputs is not batch:
-            error = error @ layer[:-1].T * (inputs > 0)
-    return slopes[::-1]

@@ -33,26 +33,22 @@ LABELS = [("kind", "S16"), ("band", "S8"), ("claimed", "u4"), ("spoken_by", "u4"
 def observe(
     model: Model, trial_list: TrialList, condition: str, progress: Progress
 ) -> Observations:
-    """Speakers are numbered; an impostor whom the list does not name has a number of their own."""
+    """Speakers are numbered alike under every condition; so is each impostor who has no name."""
     runner = Runner(model, trial_list, degradation(condition), progress)
     voiceprints, _ = runner.enrol(partial(_voiceprint, model))
     # The model has no thresholds yet, and none are needed to tell what is fit to judge.
     judge = Judge(model, read_policy(), Thresholds(math.inf, math.inf))
-    numbers = {speaker: number for number, speaker in enumerate(voiceprints)}
+    speakers = [row.speaker for row in trial_list.enrolments]
+    spoken_by = [trial_list.speaker_of.get(trial.path, trial.audio) for trial in trial_list.trials]
+    numbers = {speaker: n for n, speaker in enumerate(dict.fromkeys(speakers + spoken_by))}
     rows = []
     names: list[str] = []
     for place, outcome in runner.score(voiceprints, partial(_evidence, judge)):
         if isinstance(outcome, tuple):
             trial, (band, evidence) = trial_list.trials[place], outcome
-            speaker = trial_list.speaker_of.get(trial.path, trial.audio)
-            spoken_by = numbers.setdefault(speaker, len(numbers))
-            rows.append((trial.kind, band, numbers[trial.speaker], spoken_by, *evidence.values()))
+            people = numbers[trial.speaker], numbers[spoken_by[place]]
+            rows.append((trial.kind, band, *people, *evidence.values()))
             names = list(evidence)
-    if not rows:
-        raise TpsvError(
-            "bad_trial_list",
-            f"No trial of {trial_list.folder} can be judged under {condition}. Mend the recipe.",
-        )
     return np.array(rows, LABELS + [(name, "f4") for name in names])
 
 

@@ -1,14 +1,17 @@
-"""What to train on, and how large each part of the model is."""
+"""What to train on, and how."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
+from tpsv.audio.degrade import degradation
 from tpsv.audio.features import FilterBank, FrontEnd
 from tpsv.audio.recording import Band
-from tpsv.files import Settings
+from tpsv.files import CONFIGS, Settings, read_config
 
-Count = Annotated[int, Meta(gt=0)]
+_Count = Annotated[int, Meta(gt=0, le=4096)]
+_Copies = Annotated[int, Meta(gt=0, le=20)]
 
 
 class Source(Settings, frozen=True):
@@ -20,30 +23,51 @@ class Source(Settings, frozen=True):
     without_speakers: tuple[str, ...] = ()
     prefix: str = ""
     """Put before its speakers' names: sources that share a name are taken to share a speaker."""
-    copies: Count = 4
+    copies: _Copies | None = None
+    """In place of `Sizes.copies`."""
+
+
+class Sizes(Settings, frozen=True):
+    """Each that is not stated is chosen to suit the corpus."""
+
+    phoneme_gaussians: Annotated[int, Meta(ge=3, le=512)] | None = None
+    hidden: tuple[_Count, ...] | None = None
+    steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    copies: _Copies | None = None
     """How many versions of each recording the network sees, in other voices and rooms."""
+    speaker_gaussians: _Count | None = None
+    axes: _Count | None = None
+    stretches: _Count | None = None
+    """The most that one speaker gives to the speaker models."""
 
 
-class NetworkRecipe(Settings, frozen=True):
-    filters: FilterBank
-    hidden: tuple[Count, ...]
-    steps: Count
-
-
-class StreamRecipe(Settings, frozen=True):
-    front_end: FrontEnd
-    gaussians: Count
-    axes: Count
+class FrontEnds(Settings, frozen=True):
+    phonemes: FrontEnd
+    network: FilterBank
+    speaker: FrontEnd
 
 
 class Recipe(Settings, frozen=True):
-    name: str
-    background: Annotated[tuple[Source, ...], Meta(min_length=1)]
-    calibration: Annotated[tuple[Source, ...], Meta(min_length=1)]
+    """configs/training.toml holds the defaults."""
+
+    seed: Annotated[int, Meta(ge=0)]
     conditions: Annotated[tuple[str, ...], Meta(min_length=1)]
-    """Those under which the calibration's trials are scored: "clean", or as for `--degrade`."""
-    network: NetworkRecipe
-    streams: dict[Band, StreamRecipe]
+    bands: dict[Band, FrontEnds]
+    name: str = ""
+    sphinx: bool = False
+    """Whether to take Sphinx's English HMMs and CMUdict, and train no others."""
+    background: tuple[Source, ...] = ()
+    calibration: tuple[Source, ...] = ()
+    """With none, some of the background's speakers are held apart."""
+    sizes: Sizes = Sizes()
     phoneme_emphasis: Annotated[float, Meta(ge=0, le=4)] = 0.0
     """The power to which effective phonemes count for more in the speaker score."""
-    seed: int = 0
+
+
+def read_recipe(path: Path | None = None) -> Recipe:
+    """A user's file need state only what differs from the defaults."""
+    defaults = read_config(CONFIGS / "training.toml", Recipe)
+    recipe = defaults if path is None else read_config(path, Recipe, defaults)
+    for condition in recipe.conditions:
+        degradation(condition)
+    return recipe

@@ -1,113 +1,94 @@
 """Trains the speaker models of one band: the codebook, the states' weights, the voice space."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from tpsv.audio.channels import change_speed
 from tpsv.audio.features import FrontEnd
-from tpsv.audio.recording import Band, Recording, analyse
+from tpsv.audio.recording import Band, analyse
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.mixture import Gaussians, shares
-from tpsv.parallel import Progress, batches, map_work
+from tpsv.parallel import batches, map_work
 from tpsv.speaker.mixtures import SOFTENING, TiedMixtures
-from tpsv.speaker.space import VoiceSpace, supervector
+from tpsv.speaker.space import VoiceSpace
 from tpsv.speaker.stream import Stream
-from tpsv.training.augment import random_line, random_room
-from tpsv.training.background import Stretch, Transcribed
+from tpsv.text.language import Language
+from tpsv.training.copies import Copy, copies_of, natural_ones, supervectors
 from tpsv.training.gmm import fit_gmm
+from tpsv.training.job import Job
 from tpsv.training.labels import label
-from tpsv.training.recipe import StreamRecipe
-from tpsv.units import Floats, Samples
+from tpsv.training.sizes import Chosen
+from tpsv.training.stretches import Stretch
+from tpsv.training.survey import Recorded, hours_of, transcribed
+from tpsv.units import Floats
 
-_CLEAN, _ROOM, _NOISY = range(3)
-# Each speed is another voice to the cohort; the fastest stands in for children.
-_COPIES = (
-    *((speed, channel) for speed in (90, 100, 110) for channel in (_CLEAN, _ROOM, _NOISY)),
-    (122, _ROOM),
-)
 _STATE_WEIGHT_PRIOR = 50.0
 """The frames that the universal weights are worth to each state."""
-_STATE_WEIGHT_RECORDINGS = 600
+_STATE_WEIGHT_HOURS = 1.5
+_LEAST_ALIGNED_HOURS = 0.2
 _COVARIANCE_FRAMES = 150_000
 _DIAGONAL_SHARE = 0.2
 _SESSION_VARIANCE = 3e-4
 """An axis on which one voice varies by this much counts half."""
 
 
-@dataclass(frozen=True)
-class _Copy:
-    stretch: Stretch
-    speed: int
-    channel: int
-    band: Band
-    seed: tuple[int, ...]
-
-    def record(self) -> Recording | None:
-        random = np.random.default_rng(self.seed)
-        samples: Samples = change_speed(self.stretch.load(), self.speed)
-        if self.channel != _CLEAN:
-            samples = random_room(samples, random, noisy=self.channel == _NOISY)
-        if self.band == Band.NARROW and random.random() < 0.6:
-            samples = random_line(samples, random)
-        return analyse(samples)
-
-
 def train_stream(
+    job: Job,
     aligner: Aligner,
     stretches: Sequence[Stretch],
-    speech: Sequence[Transcribed],
+    speech: Sequence[Recorded],
     band: Band,
-    recipe: StreamRecipe,
-    seed: int,
-    progress: Progress,
+    sizes: Chosen,
 ) -> Stream:
+    seed, progress, front_end = job.seed, job.progress, job.request.recipe.bands[band].speaker
     random = np.random.default_rng(seed)
-    copies = [
-        _Copy(stretch, speed, channel, band, (seed, number, speed, channel))
-        for number, stretch in enumerate(stretches)
-        for speed, channel in _COPIES
-    ]
-    channels = random.choice([_CLEAN, _ROOM, _NOISY], len(stretches), p=[0.5, 0.35, 0.15])
-    natural = [c for c in copies if c.speed == 100 and c.channel == channels[c.seed[1]]]
-    work = partial(_features, recipe.front_end)
+    copies = copies_of(stretches, band, seed)
+    natural = natural_ones(copies, random)
+    work = partial(_features, front_end)
     frames = np.concatenate(list(map_work(work, natural, f"Codebook, {band} band", progress)))
-    codebook, weights = fit_gmm(frames, recipe.gaussians, random)
+    codebook, weights = fit_gmm(frames, sizes.speaker_gaussians, random)
     sample = random.permutation(frames)[:_COVARIANCE_FRAMES]
-    whitening, soft_means = _whitening(recipe.front_end, codebook, weights, sample)
-    mixtures = TiedMixtures(recipe.front_end, codebook, weights, weights[None], soft_means)
+    whitening, soft_means = _whitening(front_end, codebook, weights, sample)
+    mixtures = TiedMixtures(front_end, codebook, weights, weights[None], soft_means)
 
-    some = speech[:: max(1, len(speech) // _STATE_WEIGHT_RECORDINGS)]
-    count = partial(_state_counts, aligner, mixtures)
+    # Where there are no words to align, the network's likeliest states stand in.
+    best = transcribed(speech) if hours_of(transcribed(speech)) >= _LEAST_ALIGNED_HOURS else speech
+    some = best[:: math.ceil(hours_of(best) / _STATE_WEIGHT_HOURS)]
+    count = partial(_state_counts, aligner, job.language, mixtures)
     counts = sum(map_work(count, batches(some), f"State weights, {band} band", progress))
     counts = (counts + _STATE_WEIGHT_PRIOR * weights).astype(np.float32)
     mixtures = replace(mixtures, state_weights=counts / counts.sum(axis=1, keepdims=True))
 
-    embed = partial(_supervectors, mixtures, whitening)
-    parts = map_work(embed, batches(copies, 60), f"Cohort, {band} band", progress)
-    voices, vectors = zip(*(pair for part in parts for pair in part), strict=True)
-    space = fit_space(whitening, np.array(vectors, np.float32), voices, recipe.axes)
-    return Stream(mixtures, space)
+    vectors, voices = supervectors(mixtures, whitening, copies, progress)
+    return Stream(mixtures, fit_space(whitening, vectors, voices, sizes.axes))
 
 
-def _features(front_end: FrontEnd, copy: _Copy) -> Floats:
+def _features(front_end: FrontEnd, copy: Copy) -> Floats:
     recording = copy.record()
     if recording is None:
         return np.empty((0, front_end.size), np.float32)
     return front_end.features(recording.power, recording.active)[recording.active]
 
 
-def _state_counts(aligner: Aligner, mixtures: TiedMixtures, batch: Sequence[Transcribed]) -> Floats:
+def _state_counts(
+    aligner: Aligner, language: Language, mixtures: TiedMixtures, batch: Sequence[Recorded]
+) -> Floats:
     """(classes, gaussians)"""
     one_hot = np.eye(aligner.phonemes.plain_states.size, dtype=np.float32)
     counts = np.zeros((len(one_hot), len(mixtures.weights)))
     for each in batch:
-        if labelled := label(aligner, each.utterance.load(), each.transcript):
-            classes = labelled.classes[labelled.recording.active]
-            counts += one_hot[classes].T @ mixtures.frames(labelled.recording).shares
+        samples, text = each.utterance.load(), each.utterance.text
+        if text and (labelled := label(aligner, samples, language.transcribe(text))):
+            recording, classes = labelled.recording, labelled.alignment.classes
+        elif heard := analyse(samples):
+            recording, classes = heard, aligner.hear(heard, []).network_fit.argmax(axis=0)
+        else:
+            continue
+        counts += one_hot[classes[recording.active]].T @ mixtures.frames(recording).shares
     return counts
 
 
@@ -134,19 +115,6 @@ def _whitening(
     return np.array(matrices, np.float32), means
 
 
-def _supervectors(
-    mixtures: TiedMixtures, whitening: Floats, batch: Sequence[_Copy]
-) -> list[tuple[str, Floats]]:
-    return [
-        (
-            f"{copy.speed} {copy.stretch.speaker}",
-            supervector(whitening, mixtures.frames(recording).statistics).astype(np.float16),
-        )
-        for copy in batch
-        if (recording := copy.record())
-    ]
-
-
 def fit_space(whitening: Floats, vectors: Floats, voices: Sequence[str], size: int) -> VoiceSpace:
     """vectors: (copies, gaussians * dimensions), which are centred in place"""
     centre = vectors.mean(axis=0)
@@ -158,7 +126,6 @@ def fit_space(whitening: Floats, vectors: Floats, voices: Sequence[str], size: i
     np.add.at(own, voice, along / copies[voice, None])
     variances, rotation = np.linalg.eigh(np.cov(along - own[voice], rowvar=False))
     shrinkage = (1 + variances / _SESSION_VARIANCE) ** -0.5
-    shrunk = along @ rotation * shrinkage
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + (shrunk**2 - along**2).sum(axis=1))
-    arrays = rotation.T @ axes, shrinkage, shrunk / lengths[:, None]
-    return VoiceSpace(whitening, centre, *(array.astype(np.float32) for array in arrays))
+    turned, shrinkage = (rotation.T @ axes).astype(np.float32), shrinkage.astype(np.float32)
+    space = VoiceSpace(whitening, centre, turned, shrinkage, cohort=along[:0])
+    return replace(space, cohort=space.members(vectors))

@@ -1,136 +1,190 @@
-"""Runs a recipe. Each stage's result is kept as it is finished, and not made again."""
+"""Trains a model, stage by stage."""
 
-import shutil
-from collections.abc import Collection, Sequence
-from pathlib import Path
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from tpsv.audio.degrade import degradation
-from tpsv.corpus.reader import Utterance
-from tpsv.corpus.trials import TrialList
+from tpsv.audio.recording import Band
+from tpsv.corpus.problems import Problem
+from tpsv.corpus.records import Utterance
+from tpsv.corpus.tables import write_table
 from tpsv.errors import TpsvError
-from tpsv.hmm.alignment import Aligner
-from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.hmm.sphinx import installed_folder, read_sphinx
+from tpsv.files import writing
 from tpsv.model import folder as files
-from tpsv.model.model import load_model
+from tpsv.model.model import Model, load_model
 from tpsv.parallel import Progress, named, no_progress
-from tpsv.text.language import ENGLISH, Language
-from tpsv.text.transcript import words_of
-from tpsv.training.background import Transcribed, read_source, stretches, transcribed
-from tpsv.training.calibration import Groups, HeldOut, cross_validate, fit_calibration
-from tpsv.training.network import train_network
+from tpsv.speaker.calibration import Calibration
+from tpsv.text.language import Language
+from tpsv.text.saving import save_prompt_words
+from tpsv.training.aligner import Made, keep_aligner, train_aligner
+from tpsv.training.calibration import Calibrator, Groups, HeldOut
+from tpsv.training.grouping import by_speaker
+from tpsv.training.holdout import cut_attempts
+from tpsv.training.job import Job, Pass
+from tpsv.training.language import write_language
+from tpsv.training.material import Listed, Material, explained
 from tpsv.training.observations import observe
-from tpsv.training.recipe import Recipe, Source
+from tpsv.training.request import Request
+from tpsv.training.retuning import retune_stream
+from tpsv.training.sizes import Chosen, choose_sizes
 from tpsv.training.stream import train_stream
-from tpsv.training.trials import read_trials
+from tpsv.training.stretches import stretches
+from tpsv.training.survey import Surveyed, hours_of, survey, transcribed
+from tpsv.training.trials import make_trial_list
+from tpsv.training.vocabulary import Vocabulary
+from tpsv.training.workspace import Workspace
 from tpsv.verifier.effectiveness import phoneme_weights
 from tpsv.verifier.policy import read_policy
 
-WORK_FOLDER = "unfinished"
+PROBLEM_FILE = "problems.tsv"
+_HELD_APART = "held apart"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`held_out` is empty if the calibration has too few speakers to cross-validate."""
+
+    speakers: int
+    hours: float
+    transcribed_hours: float
+    bands: tuple[Band, ...]
+    calibration_speakers: int
+    held_out: list[HeldOut]
+    prompt_bits: float
+    rare_phonemes: list[str]
+    problems: list[Problem]
 
 
 def train_model(
-    data: Path, recipe: Recipe, out: Path, progress: Progress = no_progress
-) -> list[HeldOut]:
-    """Write a model folder, and return how its calibration does on speakers held apart."""
-    for condition in recipe.conditions:
-        degradation(condition)
-    phonemes = read_sphinx(installed_folder())
-    language = Language.load(ENGLISH, phonemes.symbols)
-    background: list[Utterance] = []
-    speech: list[Transcribed] = []
-    for source in recipe.background:
-        utterances = read_source(data, source)
-        background += utterances
-        speech += transcribed(utterances, language, source.copies)
-    if not speech:
-        raise TpsvError("bad_corpus", "The background has no transcribed speech. Add some.")
-    lists = {s.path: read_trials(data, s, language, recipe.seed) for s in recipe.calibration}
-    _refuse_shared_speakers(background, lists.values())
-    work = _start_or_resume(out, recipe)
+    request: Request,
+    progress: Progress = no_progress,
+    show_pass: Callable[[Pass], None] = lambda _: None,
+) -> Trained:
+    """Write a model folder. After a kill, the same request carries on."""
+    problems: list[Problem] = []
+    listed = Listed.of(request, problems.append)
+    # With one BLAS thread the model does not depend on the number of cores.
+    with writing(request.out), threadpool_limits(1):
+        workspace = Workspace.open(request.out, [request.fingerprint(), listed.utterances])
+        folder = workspace.model / files.LANGUAGE_FOLDER
+        write = partial(write_language, request, folder)
+        language = Language.load(folder, workspace.kept("phonemes", tuple[str, ...], write))
+        job = Job(request, workspace, language, progress, show_pass, problems, [])
+        trained = _train(job, listed)
+        if problems:
+            rows = ((each.where, each.what) for each in problems)
+            write_table(workspace.model / PROBLEM_FILE, ("recording", "problem"), rows)
+        workspace.finish()
+    return trained
 
-    if not files.network_file(out).exists():
-        network = train_network(phonemes, speech, recipe.network, recipe.seed, progress)
-        files.write_network(out, network)
-    aligner = Aligner(phonemes, files.read_network(out, recipe.network.filters))
-    if bands := [band for band in recipe.streams if not files.stream_file(out, band).exists()]:
-        voices = stretches(background)
-        for band in bands:
-            settings = recipe.streams[band]
-            stream = train_stream(aligner, voices, speech, band, settings, recipe.seed, progress)
-            files.write_stream(out, band, stream)
-    description = files.Description(
-        format=files.FORMAT,
-        name=recipe.name,
-        network_filters=recipe.network.filters,
-        front_ends={band: stream.front_end for band, stream in recipe.streams.items()},
-        phoneme_shares=_phoneme_shares(phonemes, speech),
-        phoneme_weights=phoneme_weights(language, recipe.phoneme_emphasis),
-        trained_on=_credits(recipe.background),
+
+def _train(job: Job, listed: Listed) -> Trained:
+    request, language = job.request, job.language
+    material = _material(job, listed)
+    sizes = choose_sizes(request.recipe.sizes, material.background, len(language.phonemes))
+    if request.base:
+        made = keep_aligner(job, request.base, material)
+    else:
+        made = train_aligner(job, material, sizes, listed.copies)
+    background = made.material.background
+    vocabulary = Vocabulary.of(language, background)
+    if request.is_from_scratch and not request.prompts:
+        save_prompt_words(language.folder, vocabulary.prompt_words())
+    _write_streams(job, made, sizes)
+    files.write_description(job.workspace.model, _describe(job, made, vocabulary))
+    calibration, held_out = _calibrate(job, made)
+    files.write_calibration(job.workspace.model, calibration)
+    spoken = [symbol for symbol in language.phonemes if symbol != made.aligner.phonemes.pause]
+    return Trained(
+        speakers=len(by_speaker(background)),
+        hours=hours_of(background),
+        transcribed_hours=hours_of(transcribed(background)),
+        bands=material.bands,
+        calibration_speakers=calibration.speakers,
+        held_out=held_out,
+        prompt_bits=language.prompt_bits,
+        rare_phonemes=[] if request.base else vocabulary.rare_phonemes(spoken),
+        problems=job.problems,
     )
-    files.write_description(out, description)
-
-    groups = _observe_all(out, lists, recipe.conditions, progress)
-    files.write_calibration(out, fit_calibration(groups, _credits(recipe.calibration)))
-    held_out = cross_validate(groups, read_policy().far)
-    shutil.rmtree(work)
-    return held_out
 
 
-def _start_or_resume(out: Path, recipe: Recipe) -> Path:
-    started = out / WORK_FOLDER / "recipe.json"
-    wanted = msgspec.json.encode(recipe)
+def _material(job: Job, listed: Listed) -> Material:
+    hear = partial(survey, job.language, listed.utterances, job.progress)
+    surveyed = job.workspace.kept("survey", Surveyed, hear)
+    job.problems.extend(surveyed.problems)
     try:
-        is_resumed = started.is_file() and started.read_bytes() == wanted
-        if not is_resumed and out.exists() and any(out.iterdir()):
-            raise TpsvError(
-                "folder_exists", f"{out} holds other work. Choose a new or empty folder for --out."
-            )
-        started.parent.mkdir(parents=True, exist_ok=True)
-        started.write_bytes(wanted)
-    except OSError as error:
-        raise TpsvError(
-            "unwritable_file", f"Cannot write {out}: {error.strerror}. Choose another place."
-        ) from error
-    return started.parent
+        return Material.of(job.request, job.language, surveyed.speech)
+    except TpsvError as error:
+        raise explained(error, job.problems) from None
 
 
-def _refuse_shared_speakers(background: Sequence[Utterance], lists: Collection[TrialList]) -> None:
-    tested = {row.speaker for each in lists for row in each.enrolments}
-    tested.update(speaker for each in lists for speaker in each.speaker_of.values())
-    if shared := tested & {utterance.speaker for utterance in background}:
-        raise TpsvError(
-            "bad_config",
-            f"Speakers {', '.join(sorted(shared))} are in both the background and the calibration, "
-            "which would make the thresholds unsafe. Name them in `without_speakers`.",
-        )
+def _write_streams(job: Job, made: Made, sizes: Chosen) -> None:
+    background = made.material.background
+    for band in made.material.bands:
+        if files.stream_file(job.workspace.model, band).exists():
+            continue
+        filling = [each for each in background if band in (each.band, Band.NARROW)]
+        voices = stretches(filling, sizes.stretches, np.random.default_rng(job.seed))
+        if not voices:
+            raise TpsvError("bad_corpus", "No speaker has 4 s of speech in a session. Add speech.")
+        if base := _base_to_retune(job, made):
+            stream = retune_stream(job, base.stream(band), voices, band)
+        else:
+            stream = train_stream(job, made.aligner, voices, filling, band, sizes)
+        files.write_stream(job.workspace.model, band, stream)
 
 
-def _observe_all(
-    out: Path, lists: dict[str, TrialList], conditions: Sequence[str], progress: Progress
-) -> Groups:
-    model = load_model(out)
-    groups = {}
-    for condition in conditions:
+def _base_to_retune(job: Job, made: Made) -> Model | None:
+    """A corpus with as many speakers as the base's makes better speaker models by itself."""
+    base, speakers = job.request.base, len(by_speaker(made.material.background))
+    return base if base and speakers < base.description.speakers else None
+
+
+def _describe(job: Job, made: Made, vocabulary: Vocabulary) -> files.Description:
+    request, language, bands = job.request, job.language, made.material.bands
+    base = request.base.description if request.base else None
+    front_ends = {band: request.recipe.bands[band].speaker for band in bands}
+    speakers = len(by_speaker(made.material.background))
+    if retuned := _base_to_retune(job, made):
+        front_ends = {band: retuned.description.front_ends[band] for band in bands}
+        speakers += retuned.description.speakers
+    credits = tuple(source.credit or source.path for source in request.background)
+    return files.Description(
+        format=files.FORMAT,
+        name=request.recipe.name or re.sub(r"\W+", "-", request.out.resolve().name)[:40],
+        network_filters=made.network_filters,
+        front_ends=front_ends,
+        phoneme_shares=base.phoneme_shares if base else vocabulary.shares(language.phonemes),
+        trained_on=(base.trained_on if base else ()) + credits,
+        speakers=speakers,
+        phoneme_weights=phoneme_weights(language, request.recipe.phoneme_emphasis),
+        phonemes=made.inventory,
+    )
+
+
+def _calibrate(job: Job, made: Made) -> tuple[Calibration, list[HeldOut]]:
+    request, material = job.request, made.material
+    lists = material.lists
+    if not lists:
+        folder = job.workspace.subfolder("attempts")
+        speech = material.held_apart
+        cut = partial(cut_attempts, made.aligner, job.language, speech, folder, job.progress)
+        attempts = job.workspace.kept("attempts", list[Utterance], cut)
+        lists = {_HELD_APART: make_trial_list(folder, attempts, job.language, job.seed)}
+    model = load_model(job.workspace.model)
+    groups: Groups = {}
+    for condition in request.recipe.conditions:
         for number, (name, trial_list) in enumerate(lists.items()):
-            path = out / WORK_FOLDER / f"{number}-{condition}.npy"
-            if not path.exists():
-                stage = named(progress, f"{name}, {condition}")
-                np.save(path.with_stem("partial"), observe(model, trial_list, condition, stage))
-                path.with_stem("partial").replace(path)
-            groups[name, condition] = np.load(path, allow_pickle=False)
-    return groups
-
-
-def _phoneme_shares(phonemes: PhonemeModels, speech: Sequence[Transcribed]) -> tuple[float, ...]:
-    words = (word for each in speech for word in words_of(each.transcript))
-    spoken = [phonemes.index[symbol] for word in words for symbol in word.pronunciations[0]]
-    shares = np.bincount(spoken, minlength=len(phonemes.symbols)) / len(spoken)
-    return tuple(shares.round(6).tolist())
-
-
-def _credits(sources: Sequence[Source]) -> tuple[str, ...]:
-    return tuple(source.credit or source.path for source in sources)
+            stage = named(job.progress, f"{name}, {condition}")
+            make = partial(observe, model, trial_list, condition, stage)
+            if len(observed := job.workspace.kept_array(f"{number}-{condition}", make)):
+                groups[name, condition] = observed
+    sexes_known = all(each.sex_of for each in lists.values())
+    calibrator = Calibrator(material.bands, sexes_known)
+    credits = tuple(source.credit or source.path for source in request.recipe.calibration)
+    calibration = calibrator.fit(groups, credits or ("speakers held apart from the corpus",))
+    return calibration, calibrator.cross_validate(groups, read_policy().far)

@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from tpsv.corpus.manifest import find_table
-from tpsv.corpus.reader import Utterance
+from tpsv.corpus.problems import Problem, refuse_problems
+from tpsv.corpus.records import Utterance
 from tpsv.corpus.trials import EnrolmentRow, Kind, Trial, TrialList, read_trial_list
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
-from tpsv.training.background import read_source, transcribed
 from tpsv.training.recipe import Source
+from tpsv.training.sources import read_source
 
 _ENROLMENT_WORDS = 60
 _TESTS_A_SPEAKER = 6
+_TESTS_IN_ALL = 320
+"""Few speakers give more tests each, up to this."""
 _IMPOSTORS_A_TEST = 25
 _REPLAYS_A_TEST = 2
 
@@ -26,7 +29,10 @@ def read_trials(data: Path, source: Source, language: Language, seed: int) -> Tr
     path = data / source.path
     if path.is_dir() and find_table(path, "trials"):
         return read_trial_list(path)
-    return make_trial_list(path, read_source(data, source), language, seed)
+    problems: list[Problem] = []
+    utterances = read_source(data, source, problems.append)
+    refuse_problems("bad_corpus", problems)
+    return make_trial_list(path, utterances, language, seed)
 
 
 def make_trial_list(
@@ -37,8 +43,9 @@ def make_trial_list(
         raise TpsvError("bad_corpus", f"Trials need whole recordings. Cut those of {folder}.")
     random = np.random.default_rng(seed)
     own = defaultdict(list)
-    for each in transcribed(utterances, language):
-        own[each.utterance.speaker].append(each.utterance)
+    for each in utterances:
+        if _is_sayable(language, each.text):
+            own[each.speaker].append(each)
     enrolments: list[EnrolmentRow] = []
     tests: list[Utterance] = []
     for speaker, spoken in own.items():
@@ -53,7 +60,7 @@ def make_trial_list(
             EnrolmentRow(speaker, str(each.path), each.path, each.text or "")
             for each in order[:takes]
         )
-        tests += order[takes:][-_TESTS_A_SPEAKER:]
+        tests += order[takes:][-max(_TESTS_A_SPEAKER, _TESTS_IN_ALL // len(own)) :]
     sex_of = {each.speaker: each.sex for each in tests if each.sex}
     trials = tuple(trial for test in tests for trial in _trials_of(test, tests, random))
     speaker_of = {each.path: each.speaker for each in tests}
@@ -68,7 +75,8 @@ def _trials_of(
 
     said = _words(test)
     yield trial(test.speaker, said, Kind.TARGET_CORRECT)
-    alike = sorted({each.speaker for each in tests if each.sex == test.sex} - {test.speaker})
+    rest = [each for each in tests if each.speaker != test.speaker]
+    alike = sorted({each.speaker for each in [e for e in rest if e.sex == test.sex] or rest})
     for place in random.permutation(len(alike))[:_IMPOSTORS_A_TEST]:
         yield trial(alike[place], said, Kind.IMPOSTOR_CORRECT)
 
@@ -82,6 +90,15 @@ def _trials_of(
     rivals = (max(words, key=len) for words in others)
     if rival := next((word for word in rivals if word[:2] != said[changed][:2]), None):
         yield trial(test.speaker, [*said[:changed], rival, *said[changed + 1 :]], Kind.TARGET_NEAR)
+
+
+def _is_sayable(language: Language, text: str | None) -> bool:
+    try:
+        return bool(language.transcribe(text or ""))
+    except TpsvError as error:
+        if error.code not in ("unknown_words", "empty_text"):
+            raise
+        return False
 
 
 def _words(utterance: Utterance) -> list[str]:

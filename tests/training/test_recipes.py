@@ -1,4 +1,4 @@
-"""Trains a miniature model on synthetic voices. It shows that training works, not how well."""
+"""Trains a miniature English model on synthetic voices. It shows that training works, not how well."""
 
 import numpy as np
 import pytest
@@ -10,21 +10,16 @@ from tpsv.audio.channels import change_speed
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
-from tpsv.files import read_config
-from tpsv.training import train
-from tpsv.training.recipe import Recipe
+from tpsv.files import CONFIGS
+from tpsv.training.recipe import read_recipe
+from tpsv.training.request import Request
+from tpsv.training.train import train_model
 from tpsv.training.trials import make_trial_list
 
-STREAM = {"gaussians": 16, "axes": 4}
-FRONT_END = {"cepstra": 16, "deltas": 8, "accelerations": 2}
 RECIPE = {
-    "name": "tiny",
+    "sphinx": True,
     "conditions": ["clean", "telephone"],
-    "network": {"filters": {"bands": 12, "low": 80, "high": 7000}, "hidden": [48], "steps": 500},
-    "streams": {
-        band: STREAM | {"front_end": FRONT_END | {"filters": {"bands": 24, "low": 80, "high": top}}}
-        for band, top in [("wide", 7600), ("narrow", 3700)]
-    },
+    "sizes": {"hidden": [48], "steps": 500, "speaker_gaussians": 16, "axes": 4, "stretches": 3},
 }
 BACKGROUND = ["cori-100", "john-100", "ljspeech-92"]
 
@@ -50,24 +45,15 @@ def recipe_for(folder, **changes):
     calibration = [{"path": "corpus.tsv", "without_speakers": BACKGROUND}]
     settings = RECIPE | {"background": background, "calibration": calibration} | changes
     (folder / "recipe.toml").write_text(tomli_w.dumps(settings))
-    return read_config(folder / "recipe.toml", Recipe)
+    return read_recipe(folder / "recipe.toml")
 
 
-def test_a_killed_training_carries_on_and_its_model_verifies(data, tmp_path, voices):
-    recipe, out = recipe_for(tmp_path), tmp_path / "model"
+def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, voices):
+    out = tmp_path / "model"
+    trained = train_model(Request((data,), out, recipe_for(tmp_path)))
 
-    def kill_in_narrow_band(stage, *_):
-        if "narrow" in stage:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train.train_model(data, recipe, out, kill_in_narrow_band)
-    stages = set()
-    held_out = train.train_model(data, recipe, out, lambda stage, *_: stages.add(stage))
-
-    assert not any("network" in stage or "wide" in stage for stage in stages)
-    assert [each.condition for each in held_out] == ["clean", "telephone"]
-    assert {path.suffix for path in out.iterdir()} == {".json", ".npz"}
+    assert (trained.speakers, trained.calibration_speakers) == (3, 9)
+    assert not (out / "phonemes.npz").exists()
     with Verifier(model=out, far=0.1) as verifier:
         paths, texts = voices.takes("ljspeech")
         take = np.concatenate([soundfile.read(path)[0] for path in paths])
@@ -79,20 +65,24 @@ def test_a_killed_training_carries_on_and_its_model_verifies(data, tmp_path, voi
         )
     assert genuine.speaker_score > impostor.speaker_score
     assert genuine.text_score > genuine.text_threshold > replay.text_score
-    with pytest.raises(TpsvError, match="holds other work"):
-        train.train_model(data, recipe, out)
+
+
+def test_the_default_models_recipe_has_its_front_ends(model):
+    bands, known = read_recipe(CONFIGS / "english.toml").bands, model.description
+    assert {band: each.speaker for band, each in bands.items()} == known.front_ends
+    assert bands["wide"].network == known.network_filters
 
 
 def test_no_speaker_may_be_in_both_background_and_calibration(data, tmp_path):
     recipe = recipe_for(tmp_path, calibration=[{"path": "corpus.tsv"}])
     with pytest.raises(TpsvError, match=", ".join(BACKGROUND)):
-        train.train_model(data, recipe, tmp_path / "model")
+        train_model(Request((data,), tmp_path / "model", recipe))
 
 
 def test_a_mistyped_speaker_in_a_recipe_is_named(data, tmp_path):
     recipe = recipe_for(tmp_path, background=[{"path": "corpus.tsv", "without_speakers": ["jon"]}])
     with pytest.raises(TpsvError, match="has no jon"):
-        train.train_model(data, recipe, tmp_path / "model")
+        train_model(Request((data,), tmp_path / "model", recipe))
 
 
 def test_trials_made_of_a_corpus_are_what_their_kinds_say(data, model):

@@ -1,0 +1,107 @@
+"""A training's speech: what the models learn from, and what only the calibration hears."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from tpsv.audio.recording import Band
+from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.records import Utterance
+from tpsv.corpus.trials import TrialList
+from tpsv.errors import TpsvError
+from tpsv.text.language import Language
+from tpsv.training.holdout import enough_for_trials, hold_apart
+from tpsv.training.request import Request
+from tpsv.training.sources import read_source
+from tpsv.training.survey import Recorded, hours_of, transcribed
+from tpsv.training.trials import read_trials
+
+_LEAST_TRANSCRIBED_MINUTES = 2
+
+
+@dataclass(frozen=True)
+class Listed:
+    """`copies` holds only those that a recipe states."""
+
+    utterances: list[Utterance]
+    copies: dict[Path, int]
+
+    @classmethod
+    def of(cls, request: Request, report: Report) -> Self:
+        listed = cls([], {})
+        for source in request.background:
+            utterances = read_source(request.data, source, report)
+            listed.utterances.extend(utterances)
+            if source.copies:
+                listed.copies.update((each.path, source.copies) for each in utterances)
+        return listed
+
+
+@dataclass(frozen=True)
+class Material:
+    """Calibration has `lists` from the recipe, or else the speech `held_apart`."""
+
+    background: list[Recorded]
+    held_apart: list[Recorded]
+    lists: dict[str, TrialList]
+    bands: tuple[Band, ...]
+
+    @classmethod
+    def of(cls, request: Request, language: Language, speech: Sequence[Recorded]) -> Self:
+        recipe = request.recipe
+        lists = {
+            source.path: read_trials(request.data, source, language, recipe.seed)
+            for source in recipe.calibration
+        }
+        _refuse_shared_speakers(speech, lists.values())
+        apart = set() if lists else hold_apart(speech, recipe.seed, needs_texts=not request.base)
+        background = [each for each in speech if each.utterance.speaker not in apart]
+        minutes = 60 * hours_of(transcribed(background))
+        if not request.base and minutes < _LEAST_TRANSCRIBED_MINUTES:
+            raise TpsvError(
+                "bad_corpus",
+                f"{minutes:.1f} minutes of transcribed speech are left to train on, and "
+                f"{_LEAST_TRANSCRIBED_MINUTES} are the least. Add speech.",
+            )
+        held = enough_for_trials([each for each in speech if each.utterance.speaker in apart])
+        is_wide = _is_wide(background) and _is_wide(held)
+        known = request.base.bands if request.base else Band
+        bands = tuple(band for band in known if is_wide or band != Band.WIDE)
+        return cls(background, held, lists, bands)
+
+    def without_texts_of(self, wrong: Collection[Utterance]) -> Self:
+        def checked(speech: Sequence[Recorded]) -> list[Recorded]:
+            return [
+                replace(each, utterance=replace(each.utterance, text=None))
+                if each.utterance in wrong
+                else each
+                for each in speech
+            ]
+
+        return replace(
+            self, background=checked(self.background), held_apart=checked(self.held_apart)
+        )
+
+
+def explained(error: TpsvError, problems: Sequence[Problem]) -> TpsvError:
+    """Too little speech is most often the result of speech that was left out."""
+    if not problems:
+        return error
+    shown = " ".join(map(str, problems[:3]))
+    return TpsvError(error.code, f"{error} Recordings had {len(problems):,} problems: {shown}")
+
+
+def _is_wide(speech: Sequence[Recorded]) -> bool:
+    return 2 * hours_of([each for each in speech if each.band == Band.WIDE]) >= hours_of(speech)
+
+
+def _refuse_shared_speakers(background: Sequence[Recorded], lists: Collection[TrialList]) -> None:
+    tested = {row.speaker for each in lists for row in each.enrolments}
+    tested.update(speaker for each in lists for speaker in each.speaker_of.values())
+    if shared := tested & {each.utterance.speaker for each in background}:
+        raise TpsvError(
+            "bad_config",
+            f"Speakers {', '.join(sorted(shared))} are in both the background and the calibration, "
+            "which would make the thresholds unsafe. Name them in `without_speakers`.",
+        )

@@ -1,0 +1,58 @@
+"""All that a training is given."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from tpsv.errors import TpsvError
+from tpsv.files import MAX_TEXT_BYTES, read_bytes
+from tpsv.model.model import Model
+from tpsv.training.recipe import Recipe, Source
+
+
+@dataclass(frozen=True)
+class Request:
+    """`corpora` is one data folder if the recipe names its own."""
+
+    corpora: tuple[Path, ...]
+    out: Path
+    recipe: Recipe
+    lexicons: tuple[Path, ...] = ()
+    base: Model | None = None
+    prompts: Path | None = None
+    tier: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.lexicons or self.base or self.recipe.sphinx):
+            raise _bad("Give a pronouncing dictionary with --lexicon, or a model with --base.")
+        if self.base and self.recipe.sphinx:
+            raise _bad("The recipe takes Sphinx's phoneme HMMs. Leave out --base.")
+        if self.corpora[1:] and (self.recipe.background or self.recipe.calibration):
+            raise _bad("The recipe names its corpora. Give only the folder that they are in.")
+        if self.recipe.calibration and not self.recipe.background:
+            raise _bad("A recipe with [[calibration]] needs [[background]] too. Add it.")
+
+    @property
+    def data(self) -> Path:
+        """Where the sources' paths start."""
+        return self.corpora[0].absolute()
+
+    @property
+    def background(self) -> tuple[Source, ...]:
+        # A model may be passed on, so it is told its corpora's names and not their paths.
+        given = (Source(str(path.absolute()), path.resolve().name) for path in self.corpora)
+        return self.recipe.background or tuple(given)
+
+    @property
+    def is_from_scratch(self) -> bool:
+        return not (self.base or self.recipe.sphinx)
+
+    def fingerprint(self) -> list[object]:
+        """Differs between requests whose stages cannot serve each other."""
+        files = (*self.lexicons, *filter(None, [self.prompts]))
+        digests = [hashlib.sha256(read_bytes(path, MAX_TEXT_BYTES)).hexdigest() for path in files]
+        return [self.recipe, digests, self.base.id if self.base else None, self.tier]
+
+
+def _bad(message: str) -> TpsvError:
+    return TpsvError("bad_request", message)
