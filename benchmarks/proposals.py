@@ -19,8 +19,9 @@ from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.model.folder import write_description
 from tpsv.units import Floats, Mask
-from tpsv.verifier.decision import Judge, load_judge
+from tpsv.verifier.decision import Judge
 from tpsv.verifier.effectiveness import mean_eer, phoneme_eers, phoneme_weights
+from tpsv.verifier.loading import load_judge
 
 EMPHASIS = 1.0
 

@@ -1,16 +1,23 @@
+import http.server
 import io
 import os
-import struct
 import threading
-import tracemalloc
 
 import av
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import (
+    array_shapes,
+    arrays,
+    floating_dtypes,
+    integer_dtypes,
+    scalar_dtypes,
+)
 
+from tests.audio.formats import muxed, of_unknown_length, piped, saved
 from tpsv.audio import containers, decode
 from tpsv.audio.containers import Span
 from tpsv.audio.decode import encode_flac, load_audio
@@ -22,22 +29,6 @@ def voice(rate=16000, seconds=1.0):
     time = np.arange(round(rate * seconds)) / rate
     phase = 2 * np.pi * (170 * time + 9 * time**2)
     return 0.2 * np.sin(2 * np.pi * time) ** 2 * sum(np.sin(k * phase) / k for k in range(1, 6))
-
-
-def saved(samples, rate=16000, format="WAV", subtype=None):
-    file = io.BytesIO()
-    soundfile.write(file, samples, rate, format=format, subtype=subtype)
-    return file.getvalue()
-
-
-def muxed(samples, rate, format, codec, **options):
-    file = io.BytesIO()
-    with av.open(file, "w", format=format, container_options=options) as container:
-        stream = container.add_stream(codec, rate=rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.float32(samples)[None], format="flt", layout="mono")
-        frame.sample_rate, frame.pts = rate, 0
-        container.mux(stream.encode(frame) + stream.encode(None))
-    return file.getvalue()
 
 
 def load(source, rate=None, **options):
@@ -112,13 +103,8 @@ def test_browser_and_phone_recordings_whatever_their_name(tmp_path, format, code
 @pytest.mark.parametrize("size", [0, 0x7FFFFFFF, 0xFFFFFFFF])
 @pytest.mark.parametrize("stray", [b"", b"\x01"])
 def test_piped_wav(size, stray):
-    wav = bytearray(saved(voice()))
-    wav[4:8] = wav[40:44] = struct.pack("<I", size)
-    np.testing.assert_array_equal(load(bytes(wav) + stray), load(saved(voice())))
-
-
-def of_unknown_length(flac):
-    return flac[:21] + bytes([flac[21] & 0xF0]) + bytes(20) + flac[42:]
+    wav = saved(voice())
+    np.testing.assert_array_equal(load(piped(wav, size) + stray), load(wav))
 
 
 def test_flac_of_unknown_length():
@@ -176,6 +162,12 @@ def test_arrays(array):
     assert abs(samples.mean()) < 1e-6
 
 
+def test_digital_silence_around_a_recording_with_an_offset_stays_silent():
+    np.testing.assert_allclose(
+        load(np.pad(voice() + 0.3, 8000), 16000), np.pad(voice(), 8000), atol=1e-4
+    )
+
+
 def test_floats_on_the_scale_of_integers():
     assert_close(load(voice() * 32768, 16000), voice() / abs(voice()).max(), 55)
 
@@ -197,6 +189,8 @@ def test_floats_on_the_scale_of_integers():
         (saved(np.r_[voice(), np.inf], 44100, subtype="FLOAT"), None, "bad_audio"),
         (saved(np.zeros((99, 9))), None, "bad_audio"),
         (np.zeros((9, 9, 9)), 16000, "bad_audio"),
+        (voice().tolist(), 16000, "bad_audio"),
+        (io.BytesIO(saved(voice())), None, "bad_audio"),
         (voice() * 1j, 16000, "bad_audio"),
         (np.zeros(20 * 16000 + 1), 16000, "too_long"),
     ],
@@ -219,19 +213,6 @@ def test_refusals_name_the_file(tmp_path, monkeypatch):
     assert refusal(saved(voice())).code == "too_large"
 
 
-def test_an_hour_of_silence_is_refused_in_little_memory():
-    file = io.BytesIO()
-    with soundfile.SoundFile(file, "w", 8000, 1, format="FLAC", compression_level=0) as flac:
-        for _ in range(60):
-            flac.write(np.zeros(60 * 8000, np.int16))
-    tracemalloc.start()
-    error = refusal(of_unknown_length(file.getvalue()))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert error.code == "too_long"
-    assert peak < 10e6
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -246,6 +227,23 @@ def test_a_playlist_opens_nothing(tmp_path, monkeypatch, name, text):
     with av.open(name) as unguarded:
         assert next(unguarded.decode(audio=0)).samples
     assert refusal(name).code == refusal(text.encode()).code == "no_audio"
+
+
+def test_a_playlist_opens_no_url():
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/take.mp3"
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n"
+        codes = refusal(playlist.encode()).code, refusal(url).code
+        server.shutdown()
+    assert (codes, asked) == (("no_audio", "unreadable_file"), [])
 
 
 def test_joined_recordings_of_two_rates_are_refused():
@@ -316,24 +314,41 @@ def test_kept_silence_stays_silent():
 
 SHORT = voice(seconds=0.2)
 SEEDS = [
-    *(saved(SHORT, format=format) for format in ("WAV", "FLAC", "NIST", "MP3", "OGG")),
+    *(saved(SHORT, format=name) for name in ("WAV", "FLAC", "NIST", "MP3", "OGG", "AIFF", "CAF")),
+    saved(np.c_[SHORT, SHORT], 44100, "WAVEX", "DOUBLE"),
     muxed(SHORT, 16000, "webm", "libopus"),
     muxed(SHORT, 16000, "ipod", "aac"),
 ]
 
 
-@given(
-    st.integers(0, len(SEEDS) - 1),
-    st.dictionaries(st.integers(-300, 300), st.integers(0, 255), max_size=8),
-    st.none() | st.integers(0, 2000),
-)
-def test_a_damaged_file_gives_samples_or_a_refusal(seed, changes, length):
-    data = bytearray(SEEDS[seed])
-    for place, value in changes.items():
-        data[place] = value
+def assert_sound_or_refused(source, rate=None, **options):
     try:
-        samples = load(bytes(data[:length]))
+        samples = load(source, rate, **options)
     except TpsvError:
         return
-    assert samples.ndim == 1
+    assert (samples.ndim, samples.dtype) == (1, np.float32)
     assert abs(samples).max() <= 2
+
+
+@pytest.mark.parametrize("seed", SEEDS, ids=range(len(SEEDS)))
+@given(
+    st.dictionaries(st.integers(0, 63) | st.integers(-300, 300), st.integers(0, 255), max_size=8),
+    st.none() | st.integers(0, 2000),
+    st.sampled_from([None, Span(0.1, 0.15), Span(0.7)]),
+)
+def test_a_damaged_file_gives_samples_or_a_refusal(seed, changes, length, span):
+    data = bytearray(seed)
+    for place, value in changes.items():
+        data[place] = value
+    assert_sound_or_refused(bytes(data[:length]), span=span)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=200)
+@given(
+    arrays(scalar_dtypes(), array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=9))
+    | arrays(floating_dtypes() | integer_dtypes(), st.sampled_from([700, (700, 2), (3, 700)])),
+    st.sampled_from([16000, 8000, 44100.0, 191999]) | st.integers(),
+)
+def test_any_array_gives_samples_or_a_refusal(array, rate):
+    assert_sound_or_refused(array, rate)

@@ -13,7 +13,7 @@ from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.methods import untie
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.hmm.alignment import Aligner, Hearing
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 
 @pytest.fixture(scope="module")

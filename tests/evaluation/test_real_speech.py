@@ -5,7 +5,7 @@ import pytest
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
 

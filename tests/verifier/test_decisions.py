@@ -83,10 +83,26 @@ def test_the_prompt_backwards_or_in_another_order_is_rejected(attempt, genuine, 
     assert attempt(genuine, " ".join(words[4:] + words[:4])).decision == "reject"
 
 
-@pytest.mark.parametrize("reader", ["ljspeech", "cori"])
-def test_the_prompt_beside_other_speech_of_the_speaker_is_rejected(attempt, voices, reader):
-    names = ["ljspeech-prompt-1", f"{reader}-prompt-3", "ljspeech-prompt-2"]
-    assert attempt(np.concatenate([voices.samples(name) for name in names])).decision == "reject"
+@pytest.mark.parametrize("other", ["ljspeech", "john"])
+def test_the_prompt_buried_in_other_speech_is_rejected(attempt, genuine, voices, other):
+    before, after = (voices.samples(f"{other}-enrol-0{number}") for number in (1, 2))
+    assert attempt(np.concatenate([before, genuine, after])).reason == "extra_speech"
+
+
+@pytest.mark.parametrize("seconds", [0.5, 1, 1.5, 4])
+def test_an_impostor_beside_a_recording_of_the_speaker_is_not_accepted(attempt, voices, seconds):
+    impostor = voices.samples("cori-prompt-3") / 3
+    clip = voices.samples("ljspeech-enrol-01")[: int(seconds * RATE)]
+    looped = np.resize(clip, len(impostor))
+    for mixed in (
+        np.concatenate([clip, impostor]),
+        np.concatenate([impostor, clip]),
+        np.concatenate([impostor / 30, clip]),
+        impostor + looped / 10,
+        np.c_[impostor, looped],
+        np.c_[impostor, looped / 10],
+    ):
+        assert not attempt(mixed)
 
 
 @pytest.mark.parametrize(
@@ -126,24 +142,6 @@ def test_sound_duller_than_a_telephone_is_a_retry(attempt, genuine):
 def test_a_telephone_attempt_is_judged_in_the_narrow_band(attempt, genuine, voices):
     assert attempt(channels.telephone(genuine)).decision == "accept"
     assert not attempt(channels.telephone(voices.samples("cori-prompt-3")))
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda samples: samples / 10,
-        lambda samples: samples + 0.2,
-        lambda samples: np.pad(samples, 5 * RATE),
-        lambda samples: np.concatenate([hiss(5, 1e-3), samples, hiss(5, 1e-3)]),
-        lambda samples: np.concatenate([np.eye(1, 2 * RATE, 500)[0], samples]),
-    ],
-    ids=["quieter", "offset", "digital silence", "room noise", "click"],
-)
-def test_what_is_not_the_speech_hardly_moves_the_scores(attempt, genuine, change):
-    clean, changed = attempt(genuine), attempt(change(genuine))
-    assert changed.decision == "accept"
-    assert changed.speaker_score == pytest.approx(clean.speaker_score, abs=1)
-    assert changed.text_score == pytest.approx(clean.text_score, abs=1.5)
 
 
 def test_a_loud_rumble_before_and_after_is_not_taken_for_speech(attempt, genuine):

@@ -29,6 +29,11 @@ def test_the_best_of_several_draws_is_richer_and_still_one_of_2_to_the_32(model)
         effectiveness.best_sentence(language, 1000)
 
 
+def test_a_language_that_was_never_measured_says_how(model, tmp_path):
+    with pytest.raises(TpsvError, match="Run `tpsv phonemes`"):
+        effectiveness.rate_phrase(replace(model.language, folder=tmp_path), "hello")
+
+
 def test_weights_make_a_phonemes_frames_count_for_more(model, voices):
     weights = effectiveness.phoneme_weights(model.language, 1)
     index = model.aligner.phonemes.index

@@ -8,8 +8,8 @@ from tpsv import Reason, TpsvError, Verifier
 from tpsv.cli.main import run
 from tpsv.speaker.baseline import BASELINE_ID
 from tpsv.speaker.covariance import Measure
-from tpsv.verifier.decision import load_judge
 from tpsv.verifier.identify import threshold_among
+from tpsv.verifier.loading import load_judge
 
 RATE = 16_000
 NOISE = np.random.default_rng(0).normal(size=3 * RATE) / 10

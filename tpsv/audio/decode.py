@@ -25,6 +25,7 @@ MIN_SAMPLE_RATE = 8_000
 MAX_SAMPLE_RATE = 192_000
 MAX_CHANNELS = 8
 
+_SHORTEST_PADDING = SAMPLE_RATE // 10
 _LEVEL_WINDOW = SAMPLE_RATE // 50
 # Lossy codecs and the removal of an offset overshoot full scale, but not by this much.
 _LARGEST_PEAK = 2.0
@@ -45,6 +46,11 @@ def load_audio(
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The audio"
     if isinstance(source, np.ndarray):
         return _load_frames(_array_frames(source, sample_rate), name, max_seconds, span)
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise TpsvError(
+            "bad_audio",
+            f"A {type(source).__name__} is not audio. Give a path, bytes or a NumPy array.",
+        )
     if sample_rate is not None:
         raise TpsvError(
             "bad_sample_rate", f"{name} states its own sample rate. Give one only with an array."
@@ -222,9 +228,17 @@ def _voice_channel(channels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _centre(channel: NDArray[Any]) -> Samples:
-    centred = channel - channel.mean(dtype=np.float64)
+    centred = channel.astype(np.float64)
+    sound = centred[_padding(channel) : len(channel) - _padding(channel[::-1])]
+    sound -= sound.mean()
     peak = max(centred.max(), -centred.min())
     if peak > _LARGEST_PEAK:  # Floats on the scale of integers.
         centred /= peak
     samples: Samples = centred.astype(np.float32)
     return samples
+
+
+def _padding(channel: NDArray[Any]) -> int:
+    """The length of the digital silence at the start, which has no offset to be taken out."""
+    length = int((channel != 0).argmax())
+    return length if length >= _SHORTEST_PADDING else 0

@@ -15,6 +15,7 @@ _LOUD_FRAMES = 20
 _SPEECH_RANGE: Decibels = 35.0
 _ABOVE_NOISE: Decibels = 6.0
 LOUD_NOISE: Decibels = 28.0
+ECHOING: Decibels = 12.0
 _DIGITAL_SILENCE: Decibels = -85.0
 # Sound must last this long to mark the start or end, and this much is kept around it.
 _SUSTAINED_FRAMES = 7

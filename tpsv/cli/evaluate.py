@@ -11,7 +11,7 @@ from tpsv.cli.jobs import long_job, point_to_report
 from tpsv.cli.terminal import say
 from tpsv.corpus.trials import read_trial_list
 from tpsv.errors import TpsvError
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 
 def evaluate(

@@ -8,7 +8,7 @@ from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 
 def chosen_model(folder: Path | None, lexicons: Sequence[Path] | None) -> Model:

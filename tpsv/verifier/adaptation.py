@@ -1,4 +1,4 @@
-"""Builds a voiceprint by iterated alignment and MAP adaptation."""
+"""Builds a voiceprint by MAP adaptation, a second alignment, and adaptation again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,6 @@ from tpsv.units import Floats
 from tpsv.verifier.speech import Reading, circumstances_of
 
 RELEVANCE = 10.0
-_REALIGNMENTS = 1
 # A band is enrolled if it holds this share of the speech: a few dull takes do not cost it.
 _BAND_SHARE = 0.5
 _VOICE_WEIGHT = 0.3
@@ -23,12 +22,10 @@ _VOICE_WEIGHT = 0.3
 def build_voiceprint(readings: Sequence[Reading]) -> Voiceprint:
     """From at least one reading, each of which fills one of the model's bands."""
     wording = _mean_wording(readings)
-    by_band = _enrolled_bands(readings)
     # The narrowest band is the one that every take fills.
-    common = list(by_band)[-1]
-    for _ in range(_REALIGNMENTS):
-        offsets = map_offsets(readings, common)
-        readings = [_realigned(reading, common, offsets) for reading in readings]
+    common = list(_enrolled_bands(readings))[-1]
+    offsets = map_offsets(readings, common)
+    readings = [_realigned(reading, common, offsets) for reading in readings]
     bands = {band: band_print(own, band) for band, own in _enrolled_bands(readings).items()}
     counts = np.sum([reading.phoneme_counts for reading in readings], axis=0)
     # Rounded as the store rounds it, so that an evaluation scores as a verification does.

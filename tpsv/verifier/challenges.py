@@ -12,9 +12,8 @@ from tpsv.store.tickets import ChallengeStatus, ChallengeTicket, Issued
 from tpsv.units import Samples, Seconds
 from tpsv.verifier.adaptation import build_voiceprint
 from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
-from tpsv.verifier.enrolment import hear_unchecked
 from tpsv.verifier.results import Decision, Reason, Verification
-from tpsv.verifier.takes import load_takes
+from tpsv.verifier.speech import hear_freely
 from tpsv.verifier.verifier import Verifier
 
 _STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
@@ -91,11 +90,10 @@ class Challenges:
 
     @cached_property
     def _stand_in(self) -> Voiceprint:
-        """A synthetic voice. In another language than English the words are wrong, harmlessly."""
-        model = self._verifier.model
-        texts = model.language.enrolment_sentences[: len(_STAND_IN_TAKES)]
-        takes = load_takes(model.language, _STAND_IN_TAKES[: len(texts)], texts)
-        return build_voiceprint(hear_unchecked(model, takes))
+        """A synthetic voice, heard as whatever phonemes the model has, so in any language."""
+        takes = (load_audio(path, max_seconds=MAX_ATTEMPT_SECONDS) for path in _STAND_IN_TAKES)
+        attempts = (hear_freely(self._verifier.model, samples) for samples in takes)
+        return build_voiceprint([attempt.reading for attempt in attempts if attempt.reading])
 
 
 def challenge_state(ticket: ChallengeTicket, result: Verification | None) -> ChallengeState:

@@ -1,27 +1,25 @@
 """The two gates. Only an attempt that is fit to judge and passes both is accepted."""
 
 import math
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from tpsv.audio.recording import Band
-from tpsv.files import PathName
-from tpsv.model.model import DEFAULT_MODEL, Model, load_model
+from tpsv.audio.recording import ECHOING, Band
+from tpsv.model.model import Model
 from tpsv.speaker.voiceprint import Voiceprint
-from tpsv.units import Decibels, Floats
-from tpsv.verifier.evidence import shared_band, text_evidence, voice_evidence
-from tpsv.verifier.policy import Policy, Thresholds, read_policy
+from tpsv.units import FRAME_RATE, Decibels, Floats
+from tpsv.verifier.evidence import shared_band, speaker_score, text_evidence, voice_evidence
+from tpsv.verifier.policy import Policy, Thresholds
 from tpsv.verifier.results import Reason, Verification
 from tpsv.verifier.speech import Attempt, Reading
+from tpsv.verifier.word_order import has_swapped_words
 
 MAX_ATTEMPT_SECONDS = 60
 
 # On a poor channel, a score this close below its threshold may be the channel's fault.
 _NARROW_FAILURE = 4.0
-_ECHOING: Decibels = 12.0
 _MORE_ECHO: Decibels = 3.0
+_SURE_OF_WORDS = 3.0
+"""Few sentences with swapped words score above this, so the search for them is spared."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +89,24 @@ class Judge:
         text, speaker = scores.text - self.thresholds.text, scores.speaker - self.thresholds.speaker
         if reading.has_extra_speech:
             return Reason.EXTRA_SPEECH
+        if text >= 0 and scores.text < _SURE_OF_WORDS and has_swapped_words(reading):
+            return Reason.WRONG_ORDER
         if text >= 0 and speaker >= 0:
-            return Reason.OK
+            return Reason.EXTRA_SPEECH if self._borrows_voice(reading, voiceprint) else Reason.OK
         if min(text, speaker) > -_NARROW_FAILURE and (fault := self._channel(reading, voiceprint)):
             return fault
         # The words come first, so that a replay does not learn whether its voice would pass.
         return Reason.WRONG_SPEAKER if text >= 0 else Reason.WRONG_TEXT
+
+    def _borrows_voice(self, reading: Reading, voiceprint: Voiceprint) -> bool:
+        """A second of the speaker's recorded voice can carry another person who reads the words."""
+        if not reading.has_stray_speech:
+            return False
+        alone = reading.words_alone()
+        # Beside a far louder recording, hardly any of the words stand out.
+        if alone.speech.recording.active.sum() < self.policy.min_speech_seconds * FRAME_RATE:
+            return True
+        return not speaker_score(alone, voiceprint) >= self.thresholds.speaker
 
     def _channel(self, reading: Reading, voiceprint: Voiceprint) -> Reason | None:
         """What about the channel could have failed an honest speaker."""
@@ -106,20 +116,7 @@ class Judge:
         if recording.band != Band.WIDE and Band.WIDE in voiceprint.bands:
             return Reason.NARROWBAND
         enrolled_fall = max(known.circumstances.fall for known in voiceprint.bands.values())
-        return Reason.ECHO if recording.fall < min(_ECHOING, enrolled_fall - _MORE_ECHO) else None
-
-
-def load_judge(
-    model: PathName | None = None,
-    config: PathName | None = None,
-    far: float | None = None,
-    lexicons: Sequence[PathName] = (),
-) -> Judge:
-    """The arguments are those of `Verifier`."""
-    names = lexicons or filter(None, os.environ.get("TPSV_LEXICON", "").split(os.pathsep))
-    loaded = load_model(Path(model) if model else DEFAULT_MODEL, tuple(map(Path, names)))
-    policy = read_policy(Path(config) if config else None)
-    return Judge(loaded, policy, policy.thresholds(loaded, far))
+        return Reason.ECHO if recording.fall < min(ECHOING, enrolled_fall - _MORE_ECHO) else None
 
 
 def _finite(score: Floats | float) -> float | None:

@@ -74,6 +74,12 @@ def phoneme_weights(language: Language, power: float) -> tuple[float, ...]:
 def phoneme_eers(language: Language) -> dict[str, float]:
     """In per cent, for every phoneme: one that was not measured gets the mean."""
     path = language.folder / "effectiveness.tsv"
+    if not path.exists():
+        raise TpsvError(
+            "no_effectiveness",
+            "How well this language's phonemes tell voices apart has not been measured. "
+            f"Run `tpsv phonemes`, and copy its phonemes.tsv to {path}.",
+        )
     measured = {}
     for line, cells in read_table(path, ("phoneme", "eer")):
         try:

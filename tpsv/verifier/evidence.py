@@ -1,5 +1,7 @@
 """The measures of an attempt that calibration weighs."""
 
+import math
+
 from tpsv.audio.recording import Band
 from tpsv.speaker.space import compare
 from tpsv.speaker.voiceprint import BandPrint, Voiceprint
@@ -45,3 +47,12 @@ def voice_evidence(reading: Reading, known: BandPrint, band: Band) -> dict[str, 
         "snr": now.snr,
         "familiarity": heard.standing.familiarity,
     }
+
+
+def speaker_score(reading: Reading, voiceprint: Voiceprint) -> float:
+    """NaN if the two share no band."""
+    band = shared_band(reading, voiceprint)
+    if band is None:
+        return math.nan
+    evidence = voice_evidence(reading, voiceprint.bands[band], band)
+    return float(reading.speech.model.calibration.speaker_score(evidence, band))

@@ -9,19 +9,16 @@ from functools import partial
 
 import numpy as np
 
-from tpsv.audio.recording import analyse
 from tpsv.errors import TpsvError
-from tpsv.hmm.loop import free_transcript
-from tpsv.model.model import Model
 from tpsv.speaker.baseline import BASELINE_ID, baseline_print, print_to_bytes, prints_from_bytes
 from tpsv.speaker.covariance import Gaussians, Measure, distances
 from tpsv.speaker.voiceprint import Voiceprint
 from tpsv.store.store import Store
 from tpsv.units import Samples
 from tpsv.verifier.decision import Judge
-from tpsv.verifier.evidence import shared_band, voice_evidence
+from tpsv.verifier.evidence import speaker_score
 from tpsv.verifier.results import Reason
-from tpsv.verifier.speech import Attempt, Reading, listen
+from tpsv.verifier.speech import Reading, hear_freely
 from tpsv.verifier.takes import from_store
 
 DEFAULT_TOP = 5
@@ -87,7 +84,7 @@ class Identifier:
         return _answer(ranking, threshold, len(names))
 
     def _voice_score(self, reading: Reading, name: str) -> float:
-        return voice_score(reading, self.voiceprint(name))
+        return speaker_score(reading, self.voiceprint(name))
 
     def _baseline_score(self, measure: Measure, heard: Gaussians, name: str) -> float:
         stored = self.store.voiceprint(name, BASELINE_ID)
@@ -97,22 +94,6 @@ class Identifier:
             stored = print_to_bytes(baseline_print(take.samples for take in takes))
             self.store.save_voiceprint(name, BASELINE_ID, stored, revision)
         return -float(distances(measure, prints_from_bytes([stored]), heard)[0, 0])
-
-
-def hear_freely(model: Model, samples: Samples) -> Attempt:
-    """The recording as a reading of the phonemes that it seems to hold."""
-    recording = analyse(samples)
-    transcript = free_transcript(model.aligner, recording) if recording else ()
-    return next(listen(model, samples, [transcript])) if transcript else Attempt(None, None)
-
-
-def voice_score(reading: Reading, voiceprint: Voiceprint) -> float:
-    """The speaker score of `verify`; NaN if the two share no band."""
-    band = shared_band(reading, voiceprint)
-    if band is None:
-        return math.nan
-    evidence = voice_evidence(reading, voiceprint.bands[band], band)
-    return float(reading.speech.model.calibration.speaker_score(evidence, band))
 
 
 def threshold_among(judge: Judge, speakers: int) -> float:

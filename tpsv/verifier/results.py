@@ -16,6 +16,7 @@ class Reason(StrEnum):
     OK = "ok"
     WRONG_SPEAKER = "wrong_speaker"
     WRONG_TEXT = "wrong_text"
+    WRONG_ORDER = "wrong_order"
     EXTRA_SPEECH = "extra_speech"
     NO_SPEECH = "no_speech"
     TOO_SHORT = "too_short"
@@ -28,7 +29,7 @@ class Reason(StrEnum):
     def decision(self) -> Decision:
         if self is Reason.OK:
             return Decision.ACCEPT
-        refusals = Reason.WRONG_SPEAKER, Reason.WRONG_TEXT, Reason.EXTRA_SPEECH
+        refusals = Reason.WRONG_SPEAKER, Reason.WRONG_TEXT, Reason.WRONG_ORDER, Reason.EXTRA_SPEECH
         return Decision.REJECT if self in refusals else Decision.RETRY
 
     @property
@@ -40,6 +41,7 @@ _MESSAGES = {
     Reason.OK: "The voice and the words match.",
     Reason.WRONG_SPEAKER: "The voice is not the enrolled speaker's.",
     Reason.WRONG_TEXT: "The words are not the prompt's. Read all of it, exactly as written.",
+    Reason.WRONG_ORDER: "Some words are out of order. Read the prompt exactly as written.",
     Reason.EXTRA_SPEECH: "There is other speech besides the prompt. Say the prompt alone.",
     Reason.NO_SPEECH: "No speech was heard. Check the microphone, and speak up.",
     Reason.TOO_SHORT: "There is too little speech to judge. Read the whole prompt.",

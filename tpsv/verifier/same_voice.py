@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tpsv.audio.recording import LOUD_NOISE, Band
+from tpsv.audio.recording import ECHOING, LOUD_NOISE, Band
 from tpsv.units import Floats, Mask, Seconds
 from tpsv.verifier.adaptation import band_print
 from tpsv.verifier.evidence import voice_evidence
-from tpsv.verifier.speech import Reading
+from tpsv.verifier.speech import Reading, Speech
 
 _COPY_COSINE = 0.7
 _ENOUGH_TO_TELL: Seconds = 1.5
-_ANOTHER_PERSON = ((_ENOUGH_TO_TELL, 6.0), (-4.5, -2.0))
+_ANOTHER_PERSON = ((_ENOUGH_TO_TELL, 6.0), (-3.5, -1.0))
 """For so many seconds of speech, the speaker score that one person's takes seldom fall below."""
-_POOR_CHANNEL_MARGIN = 1.0
+_POOR_CHANNEL_MARGIN = 2.0
 
 
 def is_copy(one: Reading, other: Reading) -> bool:
@@ -38,43 +38,56 @@ def odd_ones_out(readings: Sequence[Reading], trusted: int) -> list[Reading]:
     Testing each take against all the others would pass two people who gave two takes each, so the
     takes are first split into the two groups that differ most.
     """
-    telling = [reading for reading in readings if reading.seconds >= _ENOUGH_TO_TELL]
-    if len(telling) < 2:
+    is_telling = np.array([reading.seconds >= _ENOUGH_TO_TELL for reading in readings])
+    if is_telling.sum() < 2:
         return []
     known = readings[:trusted]
-    for is_apart in _splits(_directions(telling)):
+    for is_apart in _splits(_directions(readings), is_telling):
         groups = [
-            [reading for reading, apart in zip(telling, is_apart, strict=True) if apart == side]
+            [reading for reading, apart in zip(readings, is_apart, strict=True) if apart == side]
             for side in (False, True)
         ]
         lesser = min(groups, key=lambda group: (sum(r in known for r in group), _seconds(group)))
         odd = [reading for reading in lesser if reading not in known]
         rest = [reading for reading in readings if reading not in odd]
-        if odd and not voice_score(rest, odd) >= _least_score(odd):
+        if _seconds(odd) >= _ENOUGH_TO_TELL and not voice_score(rest, odd) >= _least_score(odd):
             return odd
     return []
 
 
 def _least_score(readings: Sequence[Reading]) -> float:
-    recordings = [reading.speech.recording for reading in readings]
-    is_poor = any(each.band != Band.WIDE or each.snr < LOUD_NOISE for each in recordings)
+    is_poor = any(_is_poor(reading.speech) for reading in readings)
     return float(np.interp(_seconds(readings), *_ANOTHER_PERSON)) - is_poor * _POOR_CHANNEL_MARGIN
+
+
+def _is_poor(speech: Speech) -> bool:
+    recording = speech.recording
+    return Band.WIDE not in speech.bands or recording.snr < LOUD_NOISE or recording.fall < ECHOING
 
 
 def _seconds(readings: Sequence[Reading]) -> Seconds:
     return sum(reading.seconds for reading in readings)
 
 
-def _splits(directions: Floats) -> list[Mask]:
-    """The main division of the takes, and the one take that is least like the others."""
-    likeness = directions @ directions.T
-    np.fill_diagonal(likeness, np.nan)
-    loner = np.arange(len(likeness)) == np.nanmean(likeness, axis=1).argmin()
+def _splits(directions: Floats, is_telling: Mask) -> list[Mask]:
+    """The main division of the takes, and the one take that is least like the others.
+
+    Takes too short to tell have no say. Each joins the group that it is more like, since in the
+    wrong one it would make the two sound alike.
+    """
+    likeness = directions @ directions[is_telling].T
+    among = likeness[is_telling]
+    np.fill_diagonal(among, np.nan)
+    loner = np.arange(len(likeness)) == np.flatnonzero(is_telling)[np.nanmean(among, 1).argmin()]
     # With ones on the diagonal, each take's own noise would outweigh what takes share.
-    np.fill_diagonal(likeness, np.nanmax(likeness, axis=1))
-    centring = np.eye(len(likeness)) - 1 / len(likeness)
-    division = np.linalg.eigh(centring @ likeness @ centring)[1][:, -1] > 0
-    return [split for split in (division, loner) if 0 < split.sum() < len(split)]
+    np.fill_diagonal(among, np.nanmax(among, axis=1))
+    centring = np.eye(len(among)) - 1 / len(among)
+    side = np.linalg.eigh(centring @ among @ centring)[1][:, -1] > 0
+    if side.all() or not side.any():
+        return [loner]
+    division = likeness[:, side].mean(axis=1) > likeness[:, ~side].mean(axis=1)
+    division[is_telling] = side
+    return [division, loner]
 
 
 def _directions(readings: Sequence[Reading]) -> Floats:

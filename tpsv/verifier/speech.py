@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from tpsv.audio.recording import Band, Recording, analyse
+from tpsv.audio.trimming import without_far_sounds
 from tpsv.corpus.textgrids import Segment
 from tpsv.hmm.alignment import Alignment, Hearing
+from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
 from tpsv.hmm.wording import wording_measures
@@ -26,8 +28,12 @@ _CLEAN: Decibels = 45.0
 # Breaths and hesitations stay under one of these.
 _EXTRA_SECONDS = 1.0
 _EXTRA_SHARE = 0.4
+_ASIDE: Seconds = 0.05
+"""Less speech than this in the pauses is the edge of a word."""
 _SURELY_SPEECH = 0.95
 """The network gives a loud rumble up to 0.9, and nine frames of speech in ten more than this."""
+_SYLLABLE_FRAMES = 14
+"""A knock passes for speech too, but not for this long."""
 # A cost, not a ban: a labelled phoneme may be shorter than its three states.
 _STRAYING = -100.0
 _SHORTEST_WORD: Seconds = 0.15
@@ -98,11 +104,26 @@ class Reading:
         return float((self.alignment.tokens != PAUSE).sum()) / FRAME_RATE
 
     @cached_property
-    def has_extra_speech(self) -> bool:
-        """Where the text has only pauses."""
+    def _speech_in_pauses(self) -> Seconds:
         is_speech = self.speech.hearing.speech > _SURELY_SPEECH
-        extra = is_speech[self.alignment.tokens == PAUSE].sum() / FRAME_RATE
-        return bool(extra > max(_EXTRA_SECONDS, _EXTRA_SHARE * self.seconds))
+        return float(is_speech[self.alignment.tokens == PAUSE].sum()) / FRAME_RATE
+
+    @property
+    def has_stray_speech(self) -> bool:
+        """Any at all, where the text has only pauses."""
+        return self._speech_in_pauses > _ASIDE
+
+    @property
+    def has_extra_speech(self) -> bool:
+        """More than an honest reader's hesitations."""
+        return self._speech_in_pauses > max(_EXTRA_SECONDS, _EXTRA_SHARE * self.seconds)
+
+    def words_alone(self) -> "Reading":
+        """The same reading, with no voice heard in its pauses."""
+        speech = self.speech
+        active = speech.recording.active & (self.alignment.tokens != PAUSE)
+        alone = Speech(speech.model, replace(speech.recording, active=active), speech.hearing)
+        return replace(self, speech=alone, _sentences={})
 
     @cached_property
     def phoneme_counts(self) -> Ints:
@@ -116,9 +137,9 @@ class Reading:
         first, fit = self.speech.recording.first_frame, self.alignment.fit
         words = []
         for number, token in enumerate(self.transcript):
-            frames = np.flatnonzero(self.alignment.tokens == number)
-            start, end = (first + frames[0]) / FRAME_RATE, (first + frames[-1] + 1) / FRAME_RATE
-            words.append(WordScore(token.text, float(start), float(end), float(fit[frames].mean())))
+            frames = self.alignment.frames_of(number)
+            start, end = (first + frames.start) / FRAME_RATE, (first + frames.stop) / FRAME_RATE
+            words.append(WordScore(token.text, start, end, float(fit[frames].mean())))
         return tuple(words)
 
     @cached_property
@@ -171,10 +192,36 @@ def listen(
     speech = Speech(model, recording, model.aligner.hear(recording, hmms))
     guide = _guide(speech, labelled) if labelled else 0.0
     for transcript, hmm in zip(transcripts, hmms, strict=True):
-        alignment = speech.hearing.align(hmm, guide)
-        yield Attempt(
-            speech, Reading(speech, transcript, hmm, alignment, guide) if alignment else None
-        )
+        reading = _read(speech, transcript, hmm, guide)
+        if reading and not labelled:
+            reading = _trimmed(reading, samples)
+        yield Attempt(reading.speech if reading else speech, reading)
+
+
+def hear_freely(model: Model, samples: Samples) -> Attempt:
+    """The recording as a reading of the phonemes that it seems to hold."""
+    recording = analyse(samples)
+    transcript = free_transcript(model.aligner, recording) if recording else ()
+    return next(listen(model, samples, [transcript])) if transcript else Attempt(None, None)
+
+
+def _read(
+    speech: Speech, transcript: Transcript, hmm: SentenceHmm, guide: Floats | float = 0.0
+) -> Reading | None:
+    alignment = speech.hearing.align(hmm, guide)
+    return Reading(speech, transcript, hmm, alignment, guide) if alignment else None
+
+
+def _trimmed(reading: Reading, samples: Samples) -> Reading:
+    """Other speech is never cut off, since it has to be noticed."""
+    model, is_speech = reading.speech.model, reading.speech.hearing.speech > _SURELY_SPEECH
+    lasts = np.convolve(is_speech, np.ones(_SYLLABLE_FRAMES), "same") == _SYLLABLE_FRAMES
+    wanted = lasts | (reading.alignment.tokens != PAUSE)
+    shorter = without_far_sounds(samples, reading.speech.recording, wanted)
+    if shorter is None:
+        return reading
+    speech = Speech(model, shorter, model.aligner.hear(shorter, [reading.hmm]))
+    return _read(speech, reading.transcript, reading.hmm) or reading
 
 
 def _guide(speech: Speech, labelled: Sequence[Segment]) -> Floats:

@@ -13,15 +13,11 @@ from tpsv.store.names import speaker_name
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
 from tpsv.units import Samples, Seconds
 from tpsv.verifier.adaptation import build_voiceprint
-from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS, load_judge
+from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.effectiveness import best_sentence
-from tpsv.verifier.enrolment import (
-    check_take,
-    describe,
-    enrol,
-    hear_unchecked,
-)
+from tpsv.verifier.enrolment import check_take, describe, enrol, hear_unchecked
 from tpsv.verifier.identify import DEFAULT_TOP, Identification, Identifier
+from tpsv.verifier.loading import load_judge
 from tpsv.verifier.results import Enrolment, LeftOut, Verification
 from tpsv.verifier.speech import listen
 from tpsv.verifier.takes import Take, from_store, load_takes, to_store

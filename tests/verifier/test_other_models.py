@@ -1,0 +1,39 @@
+import json
+import shutil
+
+import pytest
+
+from tpsv import Verifier
+from tpsv.audio import channels
+from tpsv.model.model import DEFAULT_MODEL
+from tpsv.text.language import Language
+from tpsv.verifier.challenges import Challenges
+
+GENUINE = "ljspeech-prompt-3"
+
+
+def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
+    folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "telephone")
+    (folder / "wide.npz").unlink()
+    description = json.loads((folder / "model.json").read_text())
+    del description["front_ends"]["wide"]
+    (folder / "model.json").write_text(json.dumps(description))
+
+    with Verifier(model=folder) as verifier:
+        verifier.enroll("ada", *voices.takes("ljspeech", slice(4)))
+        for name, reason in (GENUINE, "ok"), ("john-prompt-3", "wrong_speaker"):
+            for samples in voices.samples(name), channels.telephone(voices.samples(name)):
+                result = verifier.verify("ada", samples, voices.text(GENUINE), sample_rate=16000)
+                assert result.reason == reason
+        assert verifier.identify(voices.path(GENUINE)).speaker == "ada"
+
+
+def test_an_unknown_name_is_refused_whatever_the_enrolment_sentences(empty, voices, monkeypatch):
+    """The stand-in voice says English ones, which another language does not have."""
+    unusable = property(lambda _: pytest.fail("The stand-in depends on the language."))
+    monkeypatch.setattr(Language, "enrolment_sentences", unusable)
+    monkeypatch.setattr(Language, "sentence", lambda _: voices.text("cori-prompt-3"))
+    challenges = Challenges(empty)
+    ticket = challenges.issue("nobody", None, "test").ticket
+    result = challenges.answer(ticket, voices.path("cori-prompt-3").read_bytes())
+    assert (result.reason, result.speaker_score) == ("wrong_speaker", None)

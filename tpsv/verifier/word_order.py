@@ -1,0 +1,46 @@
+"""Finds two neighbouring words that were said the other way round.
+
+Two short words that change places spoil so little of a sentence that its text score may still
+pass, but beside the right order the wrong one stands out.
+"""
+
+import numpy as np
+
+from tpsv.hmm.alignment import Alignment
+from tpsv.hmm.sentence import PAUSE, sentence_hmm
+from tpsv.hmm.viterbi import viterbi
+from tpsv.verifier.speech import Reading
+
+# Words that fit badly, as with an accent, often fit a little better in any other order.
+_LEAST_GAIN = 20.0
+_SHARE_OF_MISFIT = 0.2
+_REACH_FRAMES = 50
+
+
+def has_swapped_words(reading: Reading) -> bool:
+    return any(_fits_better_swapped(reading, first) for first in range(len(reading.transcript) - 1))
+
+
+def _fits_better_swapped(reading: Reading, first: int) -> bool:
+    """By the network alone, which has already scored every phoneme on every frame."""
+    alignment, speech = reading.alignment, reading.speech
+    one, other = reading.transcript[first : first + 2]
+    frames = _frames_of_pair(alignment, first)
+    misfit = -alignment.network_fit[frames].sum()
+    allowed = (1 - _SHARE_OF_MISFIT) * misfit - _LEAST_GAIN
+    if allowed <= 0:
+        return False
+    swapped = sentence_hmm(speech.model.aligner.phonemes, (other, one))
+    fit = speech.hearing.network_fit[:, frames]
+    best = viterbi(swapped.graph, fit, swapped.classes)
+    if best is None:
+        return False
+    return bool(-fit[swapped.classes[best[0]], np.arange(fit.shape[1])].sum() < allowed)
+
+
+def _frames_of_pair(alignment: Alignment, first: int) -> slice:
+    """With a little of the pause on either side, where a misplaced word may have been put."""
+    start, stop = alignment.frames_of(first).start, alignment.frames_of(first + 1).stop
+    is_pause = alignment.tokens == PAUSE
+    before, after = is_pause[:start][::-1][:_REACH_FRAMES], is_pause[stop:][:_REACH_FRAMES]
+    return slice(start - int(before.cumprod().sum()), stop + int(after.cumprod().sum()))
