@@ -8,13 +8,14 @@ DATA_FOLDER is laid out for configs/english.toml. With no LIST:CONDITION, all th
 import sys
 from pathlib import Path
 
-from tpsv.corpus.trials import Kind
+from tpsv.corpus.trials import Kind, TrialList
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
 from tpsv.files import CONFIGS
 from tpsv.reports.tables import figure
 from tpsv.training.recipe import read_recipe
 from tpsv.training.trials import read_trials
+from tpsv.verifier.decision import Judge
 from tpsv.verifier.loading import load_judge
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev")
@@ -29,6 +30,18 @@ CONDITIONS = (
     "test-noise-5",
 )
 FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
+HEADER = "| list | condition | EER: impostor, replay, near | accepted: genuine, and the same |"
+
+
+def row(judge: Judge, trials: TrialList, name: str, condition: str) -> str:
+    scores = evaluate(judge, trials, degrade=condition)
+    for speaker, why in scores.failed_enrolments.items():
+        print(f"{speaker} is not enrolled: {why}", file=sys.stderr)
+    kinds = measure(scores).groups["all"].kinds
+    rates = [kinds[kind].deciding for kind in FALSE_KINDS]
+    cells = [figure(rate.eer_percent if rate else None) for rate in rates]
+    cells += [figure(kinds[k].accepted_percent) for k in (Kind.TARGET_CORRECT, *FALSE_KINDS)]
+    return f"| `{name}` | `{condition}` | {' | '.join(cells)} |"
 
 
 def main(data: str, *chosen: str) -> None:
@@ -36,18 +49,11 @@ def main(data: str, *chosen: str) -> None:
     sources = {source.path: source for source in recipe.calibration}
     judge = load_judge()
     rows = [f"{name}:{condition}" for condition in CONDITIONS for name in LISTS]
-    print("| list | condition | EER: impostor, replay, near | accepted: genuine, and the same |")
-    for row in chosen or [*rows, f"{CHILDREN}:clean"]:
-        name, condition = row.split(":")
+    print(HEADER)
+    for each in chosen or [*rows, f"{CHILDREN}:clean"]:
+        name, condition = each.split(":")
         trials = read_trials(Path(data), sources[name], judge.model.language, recipe.seed)
-        scores = evaluate(judge, trials, degrade=condition)
-        kinds = measure(scores).groups["all"].kinds
-        rates = [kinds[kind].deciding for kind in FALSE_KINDS]
-        cells = [figure(rate.eer_percent if rate else None) for rate in rates]
-        cells += [figure(kinds[k].accepted_percent) for k in (Kind.TARGET_CORRECT, *FALSE_KINDS)]
-        print(f"| `{name}` | `{condition}` | {' | '.join(cells)} |", flush=True)
-        for speaker, why in scores.failed_enrolments.items():
-            print(f"{speaker} is not enrolled: {why}", file=sys.stderr)
+        print(row(judge, trials, name, condition), flush=True)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def test_in_an_evaluation(tpsv, voices, tmp_path):
     printed = tpsv("evaluate", tmp_path, "--out", out).out
     page = (out / "report.html").read_text(encoding="utf-8")
     assert list(json.loads((out / "metrics.json").read_bytes())["failed_enrolments"]) == NAMES
-    assert [name for name in NAMES if name.isprintable() and name not in printed] == []
+    assert [name for name in NAMES if name not in printed] == []
     assert [name for name in NAMES if f">{html.escape(name)}<" not in page] == []
     with (out / "scores.tsv").open(encoding="utf-8-sig") as file:
         written = [row["speaker"] for row in csv.DictReader(file, delimiter="\t")]

@@ -10,16 +10,11 @@ from typing import TYPE_CHECKING
 from tpsv.audio.microphone import record
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress
-from tpsv.store.names import JOINERS
+from tpsv.text.spelling import printable
 from tpsv.units import Samples, Seconds
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
-
-
-def printable(text: str) -> str:
-    """One line, in which a file's name or a user's text can set off no escape code."""
-    return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
 
 
 def padded(names: Sequence[str]) -> list[str]:

@@ -76,6 +76,6 @@ def load_model(folder: Path = DEFAULT_MODEL, lexicons: tuple[Path, ...] = ()) ->
     return Model(folder.absolute(), read_description(folder), lexicons)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _read_in_worker(folder: Path, lexicons: tuple[Path, ...], loading: UUID) -> Model:
     return load_model(folder, lexicons)

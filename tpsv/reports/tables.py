@@ -7,6 +7,8 @@ import rich.box
 import rich.table
 from rich.text import Text
 
+from tpsv.text.spelling import printable
+
 NO_FIGURE = "–"
 
 
@@ -58,4 +60,4 @@ def for_terminal(table: Table) -> rich.table.Table:
 
 def _plain(text: str, style: str = "") -> Text:
     """Neither Rich's markup nor the terminal's escape codes take effect."""
-    return Text("".join(c if c.isprintable() else " " for c in text), style)
+    return Text(printable(text), style)

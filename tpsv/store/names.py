@@ -3,11 +3,9 @@
 import unicodedata
 
 from tpsv.errors import TpsvError
+from tpsv.text.spelling import JOINERS
 
 MAX_NAME_CHARACTERS = 256
-
-# Invisible, but part of the spelling of Persian and Indic names.
-JOINERS = "\u200c\u200d"
 
 
 def speaker_name(typed: str) -> str:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _LOOKALIKES = str.maketrans(dict.fromkeys("’‘‛ʼ`´′", "'") | dict.fromkeys("‐‑", "-"))
+JOINERS = "\u200c\u200d"
+"""Invisible, but part of the spelling of Persian and Indic names."""
 _ZERO_WIDTH_SPACE = "\u200b"
 # Unicode files these under punctuation, but a reader says them aloud.
 _SPOKEN_MARKS = "&%@#"
@@ -28,6 +30,11 @@ def tidy(text: str) -> str:
     text = text.translate(_LOOKALIKES).replace(_ZERO_WIDTH_SPACE, " ")
     visible = (str(unicodedata.decimal(c, c)) for c in text if unicodedata.category(c) != "Cf")
     return unicodedata.normalize("NFKC", "".join(visible))
+
+
+def printable(text: str) -> str:
+    """One line, in which a file's name or a user's text can set off no escape code."""
+    return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
 
 
 def lookup_key(word: str) -> str:

@@ -1,0 +1,51 @@
+"""Trains a model from a flat start, and measures it beside the default model on a trial list.
+
+Usage: python benchmarks/flat_start.py CORPUS LEXICON LIST_FOLDER MODEL_FOLDER
+
+If MODEL_FOLDER holds a model already, it is only measured.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from accuracy import HEADER, row
+from scale import run
+
+from tpsv.audio.decode import load_audio
+from tpsv.corpus.trials import Kind, Trial, read_trial_list
+from tpsv.model.folder import DESCRIPTION_FILE
+from tpsv.model.model import Model, load_model
+from tpsv.parallel import map_work
+from tpsv.verifier.loading import load_judge
+from tpsv.verifier.speech import listen
+
+
+def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:
+    """The milliseconds between two models' starts and ends of each word."""
+    samples, times = load_audio(trial.path, max_seconds=60), []
+    for model in models:
+        [attempt] = listen(model, samples, [model.language.transcribe(trial.prompt)])
+        if attempt.reading is None:
+            return []
+        times.append([(word.start, word.end) for word in attempt.reading.words])
+    return list(np.abs(np.subtract(*times) * 1000).round().ravel())
+
+
+def main(corpus: str, lexicon: str, list_folder: str, out: str) -> None:
+    if not Path(out, DESCRIPTION_FILE).exists():
+        seconds, megabytes = run("train", corpus, "--lexicon", lexicon, "--out", out)
+        print(f"train: {seconds / 60:.1f} minutes, {megabytes:.0f} MB")
+    trial_list, judge = read_trial_list(list_folder), load_judge(out)
+    print(HEADER, row(judge, trial_list, Path(list_folder).name, "clean"), sep="\n")
+    genuine = [trial for trial in trial_list.trials if trial.kind == Kind.TARGET_CORRECT]
+    work = partial(boundary_gaps, (judge.model, load_model()))
+    gaps = np.concatenate(list(map_work(work, genuine, "Aligning")))
+    within = ", ".join(f"{100 * np.mean(gaps <= ms):.1f} % within {ms}" for ms in (20, 50, 100))
+    print(f"{len(gaps):,} word boundaries: median {np.median(gaps):.0f} ms apart, {within}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
