@@ -38,13 +38,15 @@ def odd_ones_out(readings: Sequence[Reading], trusted: int) -> list[Reading]:
     Testing each take against all the others would pass two people who gave two takes each, so the
     takes are first split into the two groups that differ most.
     """
-    is_telling = np.array([reading.seconds >= _ENOUGH_TO_TELL for reading in readings])
+    # By telephone short takes go by their words, and would divide one person in two.
+    placed = [r for r in readings if r.seconds >= _ENOUGH_TO_TELL or Band.WIDE in r.speech.bands]
+    is_telling = np.array([reading.seconds >= _ENOUGH_TO_TELL for reading in placed])
     if is_telling.sum() < 2:
         return []
     known = readings[:trusted]
-    for is_apart in _splits(_directions(readings), is_telling):
+    for is_apart in _splits(_directions(placed), is_telling):
         groups = [
-            [reading for reading, apart in zip(readings, is_apart, strict=True) if apart == side]
+            [reading for reading, apart in zip(placed, is_apart, strict=True) if apart == side]
             for side in (False, True)
         ]
         lesser = min(groups, key=lambda group: (sum(r in known for r in group), _seconds(group)))
