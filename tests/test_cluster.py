@@ -4,8 +4,6 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,7 +22,7 @@ from tpsv.errors import TpsvError
 from tpsv.evaluation import runner
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.parallel import ITEMS_AHEAD_A_WORKER, map_work, workers
-from tpsv.verifier.decision import load_judge
+from tpsv.verifier.loading import load_judge
 
 
 @contextmanager
@@ -210,9 +208,8 @@ def test_each_long_command_says_when_no_scheduler_answers(
     assert "dask scheduler" in line
 
 
-def test_without_the_extra_it_says_what_to_install(demo):
-    script = "import sys; sys.modules['dask'] = None; from tpsv.cli.main import main; main()"
-    command = [sys.executable, "-c", script, "corpus", "check", demo, "--scheduler", "unused"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 2
-    assert result.stderr == "Error: --scheduler needs an extra: pip install 'tpsv[cluster]'\n"
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:port", "http://127.0.0.1:port"])
+def test_a_malformed_address_makes_no_client(address, monkeypatch):
+    monkeypatch.setattr("tpsv.cluster.Client", None)
+    with refused("no_scheduler", "dask scheduler"), workers(address):
+        pass
