@@ -39,6 +39,7 @@ def french(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _no_real_store(tmp_path, monkeypatch):
+    monkeypatch.delenv("TPSV_MODEL", raising=False)
     monkeypatch.setenv("TPSV_STORE", str(tmp_path / "store" / "voices.db"))
     monkeypatch.setenv("TPSV_KEY_FILE", str(tmp_path / "store" / "voices.key"))
 

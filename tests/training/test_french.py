@@ -220,5 +220,17 @@ def test_a_lexicon_of_another_language_is_named_as_the_cause(french, tmp_path):
     request = Request(
         (french / "corpus",), tmp_path / "m", read_recipe(), (tmp_path / "other.dict",)
     )
-    with pytest.raises(TpsvError, match=r"168 problems.*Not in the lexicon"):
+    with pytest.raises(TpsvError, match=r"Problems: 168.*Not in the lexicon"):
+        train_model(request)
+
+
+def test_a_mended_recording_is_read_again_and_the_models_folder_is_no_speaker(french, tmp_path):
+    takes = [speak(tmp_path / voice / "take.wav", voice, "café") for voice in ("m1", "f1")]
+    takes[0].write_text("not audio")
+    speak(tmp_path / "model" / "unfinished" / "attempt.wav", "m2", "café").write_text("cut short")
+    request = Request((tmp_path,), tmp_path / "model", read_recipe(), (french / "french.dict",))
+    with pytest.raises(TpsvError, match=r"Add speakers\. Problems: 1\. .*take\.wav"):
+        train_model(request)
+    speak(takes[0], "m1", "café")
+    with pytest.raises(TpsvError, match=r"Add speakers\.$"):
         train_model(request)

@@ -1,4 +1,4 @@
-"""Trains a miniature English model on synthetic voices. It shows that training works, not how well."""
+"""Trains a miniature English model on synthetic voices, which shows only that training works."""
 
 import numpy as np
 import pytest
@@ -97,3 +97,19 @@ def test_trials_made_of_a_corpus_are_what_their_kinds_say(data, model):
         assert (trial.prompt == spoken.text) == trial.kind.endswith("correct")
         if trial.kind == Kind.TARGET_NEAR:
             assert np.sum(np.not_equal(trial.prompt.split(), spoken.text.split())) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('conditions = ["clean"]', "one of telephone"),
+        ('conditions = ["telefone"]', "no condition 'telefone'"),
+        ("sizes.step = 9", "Did you mean 'steps'"),
+        ("bands.wide.speaker.cepstra = 3", "deltas ≤ cepstra"),
+        ("bands.narrow.network.high = 50", "up to a `high`"),
+    ],
+)
+def test_a_fault_in_a_recipe_is_named_before_any_work(tmp_path, text, named):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(TpsvError, match=named):
+        read_recipe(tmp_path / "recipe.toml")

@@ -45,6 +45,7 @@ _CHANNELS: dict[str, Channel] = {
     "opus": lambda samples, _: channels.opus(samples, 12_000),
 }
 CLEAN = "clean"
+NARROW_CHANNELS = ("telephone", "handset", "noisy-telephone")
 _TEST_ONLY = "test-"
 NAMES = (CLEAN, *_CHANNELS, *(_TEST_ONLY + name for name in _CHANNELS))
 

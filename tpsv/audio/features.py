@@ -40,6 +40,11 @@ class FilterBank(Settings, frozen=True):
     floor: float = 1e-6
     """Added to each band, as a share of the speech's mean power."""
 
+    def __post_init__(self) -> None:
+        is_spread = 0 <= self.low < self.high <= SAMPLE_RATE / 2 and 2 <= self.bands <= 128
+        if not (is_spread and self.knee > 0 and self.floor >= 0):
+            raise ValueError("give 2 to 128 bands, from `low` up to a `high` of at most 8000")
+
     def energies(self, power: Floats) -> Floats:
         """(frames, bands)"""
         return power @ _filters(self)
@@ -61,6 +66,13 @@ class FrontEnd(Settings, frozen=True):
     accelerations: int
     delta_span: int = 1
     lifter: int = 0
+
+    def __post_init__(self) -> None:
+        counts = [1, self.accelerations, self.deltas, self.cepstra, self.filters.bands]
+        if counts != sorted(counts) or not 1 <= self.delta_span <= 10:
+            raise ValueError(
+                "keep 1 ≤ accelerations ≤ deltas ≤ cepstra ≤ bands, and delta_span from 1 to 10"
+            )
 
     @property
     def size(self) -> int:

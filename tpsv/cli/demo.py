@@ -7,6 +7,7 @@ from tpsv.cli.terminal import say
 from tpsv.cli.verify import show_verification
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.trials import read_trial_list
+from tpsv.model.model import DEFAULT_MODEL
 from tpsv.verifier.verifier import Verifier
 
 _SPEECH = Path(__file__).parents[1] / "demo"
@@ -31,7 +32,9 @@ def demo() -> None:
     say("The voices in this demo are synthetic. Every score is computed now.")
     with (
         TemporaryDirectory() as folder,
-        Verifier(Path(folder, "demo.db"), key_file=Path(folder, "demo.key")) as verifier,
+        Verifier(
+            Path(folder, "demo.db"), key_file=Path(folder, "demo.key"), model=DEFAULT_MODEL
+        ) as verifier,
     ):
         enrolment = verifier.enroll(_SPEAKER, [t.path for t in takes], [t.text for t in takes])
         say()

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from tpsv.cli import options
 from tpsv.cli.jobs import long_job, point_to_report
@@ -15,7 +15,6 @@ from tpsv.verifier.loading import load_judge
 
 
 def evaluate(
-    context: Context,
     folder: options.TrialFolder,
     out: Annotated[Path, Option(help="The folder for scores.tsv, metrics.json and report.html.")],
     degrade: options.Degrade = "clean",
@@ -41,9 +40,7 @@ def evaluate(
     from tpsv.reports.evaluation import evaluation_tables, write_evaluation
     from tpsv.reports.output import make_folder
 
-    source = context.get_parameter_source("model")
-    names_model = source is not None and source.name == "COMMANDLINE"  # Not TPSV_MODEL.
-    if method and (compare or names_model or config or far is not None):
+    if method and (compare or model or config or far is not None):
         raise TpsvError(
             "bad_request",
             f"{method} uses no model and no threshold. "

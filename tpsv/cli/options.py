@@ -18,9 +18,7 @@ Store = Annotated[
 Model = Annotated[
     Path | None,
     Option(
-        envvar="TPSV_MODEL",
-        show_envvar=False,
-        help="A model folder from `tpsv train`; by default TPSV_MODEL, or else the English model.",
+        help="A model folder from `tpsv train`; by default TPSV_MODEL, or else the English model."
     ),
 ]
 Config = Annotated[Path | None, Option(help="A policy file, such as `tpsv calibrate` writes.")]

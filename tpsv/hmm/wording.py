@@ -21,31 +21,41 @@ def wording_measures(hearing: Hearing, alignment: Alignment) -> dict[str, float]
     starts = alignment.phoneme_starts
     lengths = np.diff(starts, append=len(spoken))
     in_word = spoken[starts]
+    gaussian, network = alignment.gaussian_fit - _GAUSSIAN_HEADROOM, alignment.network_fit
+    by_phoneme = (np.add.reduceat(network, starts) / lengths)[in_word]
+    phoneme_tokens = alignment.tokens[starts][in_word]
+    network_windows = _windows(network)
+    fits = {
+        "gaussian_mean": gaussian[spoken].mean(),
+        "gaussian_poor_window": _lowest_tenth(_windows(gaussian)),
+        "gaussian_word": _worst_word(
+            alignment.tokens[spoken], gaussian[spoken], _WORD_PRIOR_FRAMES
+        ),
+        "network_mean": network[spoken].mean(),
+        "network_median": np.median(by_phoneme),
+        "network_window": network_windows.min(),
+        "network_poor_window": _lowest_tenth(network_windows),
+        "network_word_phonemes": _worst_word(phoneme_tokens, by_phoneme, _WORD_PRIOR_PHONEMES),
+    }
     measures = {
         "phonemes": np.log(in_word.sum()),
         "doubt": hearing.doubt[spoken].mean(),
         "unhurried": (lengths[in_word] > STATES_PER_PHONEME).mean(),
         "voiced_words": -np.log1p(10 * (1 - hearing.speech[spoken]).mean()),
         "quiet_pauses": -np.log1p(hearing.speech[~spoken].sum()),
-    }
-    gaussian_fit = alignment.gaussian_fit - _GAUSSIAN_HEADROOM
-    for name, fit in ("gaussian", gaussian_fit), ("network", alignment.network_fit):
-        by_phoneme = (np.add.reduceat(fit, starts) / lengths)[in_word]
-        phoneme_tokens = alignment.tokens[starts][in_word]
-        windows = np.convolve(fit, np.full(_WINDOW_FRAMES, 1 / _WINDOW_FRAMES), "valid")
-        fits = {
-            "mean": fit[spoken].mean(),
-            "median": np.median(by_phoneme),
-            "window": windows.min(),
-            "poor_window": np.partition(windows, len(windows) // 10)[len(windows) // 10],
-            "word": _by_word(alignment.tokens[spoken], fit[spoken], _WORD_PRIOR_FRAMES).min(),
-            "word_phonemes": _by_word(phoneme_tokens, by_phoneme, _WORD_PRIOR_PHONEMES).min(),
-        }
         # Misfits have a long tail, which would leave a linear calibration blind to small ones.
-        measures |= {f"{name}_{key}": -np.log1p(max(-value, 0)) for key, value in fits.items()}
+        **{name: -np.log1p(max(-value, 0)) for name, value in fits.items()},
+    }
     return {name: float(value) for name, value in measures.items()}
 
 
-def _by_word(tokens: Ints, fit: Floats, prior: int) -> Floats:
-    means: Floats = np.bincount(tokens, fit) / (np.bincount(tokens) + prior)
-    return means
+def _windows(fit: Floats) -> Floats:
+    return np.convolve(fit, np.full(_WINDOW_FRAMES, 1 / _WINDOW_FRAMES), "valid")
+
+
+def _lowest_tenth(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 10)[len(values) // 10])
+
+
+def _worst_word(tokens: Ints, fit: Floats, prior: int) -> float:
+    return float((np.bincount(tokens, fit) / (np.bincount(tokens) + prior)).min())

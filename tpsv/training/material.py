@@ -8,6 +8,7 @@ from typing import Self
 from tpsv.audio.recording import Band
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
+from tpsv.corpus.textgrids import textgrid_beside
 from tpsv.corpus.trials import TrialList
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
@@ -16,6 +17,7 @@ from tpsv.training.request import Request
 from tpsv.training.sources import read_source
 from tpsv.training.survey import Recorded, hours_of, transcribed
 from tpsv.training.trials import read_trials
+from tpsv.training.workspace import UNFINISHED
 
 _LEAST_TRANSCRIBED_MINUTES = 2
 
@@ -29,13 +31,21 @@ class Listed:
 
     @classmethod
     def of(cls, request: Request, report: Report) -> Self:
-        listed = cls([], {})
+        listed, out = cls([], {}), request.out.resolve() / UNFINISHED
         for source in request.background:
-            utterances = read_source(request.data, source, report)
+            found = read_source(request.data, source, report)
+            # A model's folder inside its corpus holds recordings too, until it is finished.
+            utterances = [each for each in found if out not in each.path.resolve().parents]
             listed.utterances.extend(utterances)
             if source.copies:
                 listed.copies.update((each.path, source.copies) for each in utterances)
         return listed
+
+    def fingerprint(self) -> list[object]:
+        """Changes when a recording, a text or a TextGrid is mended."""
+        audio = dict.fromkeys(each.path for each in self.utterances)
+        files = (*audio, *filter(None, map(textgrid_beside, audio)))
+        return [self.utterances, [path.stat().st_mtime_ns for path in files]]
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,7 @@ def explained(error: TpsvError, problems: Sequence[Problem]) -> TpsvError:
     if not problems:
         return error
     shown = " ".join(map(str, problems[:3]))
-    return TpsvError(error.code, f"{error} Recordings had {len(problems):,} problems: {shown}")
+    return TpsvError(error.code, f"{error} Problems: {len(problems):,}. {shown}")
 
 
 def _is_wide(speech: Sequence[Recorded]) -> bool:

@@ -22,6 +22,8 @@ from tpsv.units import FRAME_RATE, Floats, Ints
 
 # Small models learn no more from more speech, so only the last passes hear it all.
 _HOURS_FOR_SMALL_MODELS = 1.0
+_LEAST_TIMED_MINUTES = 2
+"""Fewer would leave too many phonemes unheard."""
 _PASSES_AFTER_A_FLAT_START = 8
 _PASSES_AFTER_TEXTGRIDS = 3
 _PASSES_A_SPLIT = 2
@@ -38,6 +40,8 @@ class Trainer:
     def rough_models(self, shards: Sequence[Shard], gaussians: int) -> PhonemeModels:
         """Without contexts, and with half the Gaussians of the finished ones."""
         timed = [shard for shard in shards if shard.is_timed]
+        if 60 * sum(shard.hours for shard in timed) < _LEAST_TIMED_MINUTES:
+            timed = []
         # A flat start strays less in short recordings.
         start = _up_to_an_hour(timed or sorted(shards, key=lambda shard: shard.longest))
         frames = np.concatenate([example.features for example in start[0].examples()])

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tpsv.audio.degrade import degradation
+from tpsv.audio.degrade import NARROW_CHANNELS, degradation
 from tpsv.audio.features import FilterBank, FrontEnd
 from tpsv.audio.recording import Band
+from tpsv.errors import TpsvError
 from tpsv.files import CONFIGS, Settings, read_config
 
 _Count = Annotated[int, Meta(gt=0, le=4096)]
@@ -70,4 +71,10 @@ def read_recipe(path: Path | None = None) -> Recipe:
     recipe = defaults if path is None else read_config(path, Recipe, defaults)
     for condition in recipe.conditions:
         degradation(condition)
+    if set(recipe.conditions).isdisjoint(NARROW_CHANNELS):
+        raise TpsvError(
+            "bad_config",
+            f"Mend {path}: `conditions` needs one of {', '.join(NARROW_CHANNELS)}, "
+            "to set thresholds for the narrow band.",
+        )
     return recipe

@@ -69,7 +69,7 @@ def train_model(
     listed = Listed.of(request, problems.append)
     # With one BLAS thread the model does not depend on the number of cores.
     with writing(request.out), threadpool_limits(1):
-        workspace = Workspace.open(request.out, [request.fingerprint(), listed.utterances])
+        workspace = Workspace.open(request.out, [request.fingerprint(), listed.fingerprint()])
         folder = workspace.model / files.LANGUAGE_FOLDER
         write = partial(write_language, request, folder)
         language = Language.load(folder, workspace.kept("phonemes", tuple[str, ...], write))
@@ -84,6 +84,7 @@ def train_model(
 
 def _train(job: Job, listed: Listed) -> Trained:
     request, language = job.request, job.language
+    weights = phoneme_weights(language, request.recipe.phoneme_emphasis)
     material = _material(job, listed)
     sizes = choose_sizes(request.recipe.sizes, material.background, len(language.phonemes))
     if request.base:
@@ -95,7 +96,7 @@ def _train(job: Job, listed: Listed) -> Trained:
     if request.is_from_scratch and not request.prompts:
         save_prompt_words(language.folder, vocabulary.prompt_words())
     _write_streams(job, made, sizes)
-    files.write_description(job.workspace.model, _describe(job, made, vocabulary))
+    files.write_description(job.workspace.model, _describe(job, made, vocabulary, weights))
     calibration, held_out = _calibrate(job, made)
     files.write_calibration(job.workspace.model, calibration)
     spoken = [symbol for symbol in language.phonemes if symbol != made.aligner.phonemes.pause]
@@ -144,7 +145,9 @@ def _base_to_retune(job: Job, made: Made) -> Model | None:
     return base if base and speakers < base.description.speakers else None
 
 
-def _describe(job: Job, made: Made, vocabulary: Vocabulary) -> files.Description:
+def _describe(
+    job: Job, made: Made, vocabulary: Vocabulary, weights: tuple[float, ...]
+) -> files.Description:
     request, language, bands = job.request, job.language, made.material.bands
     base = request.base.description if request.base else None
     front_ends = {band: request.recipe.bands[band].speaker for band in bands}
@@ -161,7 +164,7 @@ def _describe(job: Job, made: Made, vocabulary: Vocabulary) -> files.Description
         phoneme_shares=base.phoneme_shares if base else vocabulary.shares(language.phonemes),
         trained_on=(base.trained_on if base else ()) + credits,
         speakers=speakers,
-        phoneme_weights=phoneme_weights(language, request.recipe.phoneme_emphasis),
+        phoneme_weights=weights,
         phonemes=made.inventory,
     )
 
@@ -183,7 +186,7 @@ def _calibrate(job: Job, made: Made) -> tuple[Calibration, list[HeldOut]]:
             make = partial(observe, model, trial_list, condition, stage)
             if len(observed := job.workspace.kept_array(f"{number}-{condition}", make)):
                 groups[name, condition] = observed
-    sexes_known = all(each.sex_of for each in lists.values())
+    sexes_known = all(t.speaker in each.sex_of for each in lists.values() for t in each.trials)
     calibrator = Calibrator(material.bands, sexes_known)
     credits = tuple(source.credit or source.path for source in request.recipe.calibration)
     calibration = calibrator.fit(groups, credits or ("speakers held apart from the corpus",))

@@ -18,6 +18,7 @@ def load_judge(
 ) -> Judge:
     """The arguments are those of `Verifier`."""
     names = lexicons or filter(None, os.environ.get("TPSV_LEXICON", "").split(os.pathsep))
-    loaded = load_model(Path(model) if model else DEFAULT_MODEL, tuple(map(Path, names)))
+    folder = Path(model or os.environ.get("TPSV_MODEL") or DEFAULT_MODEL)
+    loaded = load_model(folder, tuple(map(Path, names)))
     policy = read_policy(Path(config) if config else None)
     return Judge(loaded, policy, policy.thresholds(loaded, far))

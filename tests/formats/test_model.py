@@ -1,0 +1,55 @@
+"""Every release must open the model that format 1 was first written as. See model-1/make.py."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tpsv import TpsvError, Verifier
+from tpsv.audio.channels import telephone
+from tpsv.audio.decode import load_audio
+
+FOLDER = Path(__file__).parent / "model-1"
+PROMPT = (FOLDER / "genuine.txt").read_text(encoding="utf-8")
+VOCABULARY = (FOLDER / "model" / "language" / "words.txt").read_text(encoding="utf-8").split()
+
+
+@pytest.fixture
+def verifier():
+    with Verifier(model=FOLDER / "model") as verifier:
+        verifier.enroll("Zoé", FOLDER / "take.opus")
+        yield verifier
+
+
+def test_it_prompts_and_decides(verifier):
+    assert set(verifier.prompt().lower().split()) < set(VOCABULARY)
+    other = " ".join(word for word in VOCABULARY[:10] if word not in PROMPT)
+    for name, prompt, reason in [
+        ("genuine", PROMPT, "ok"),
+        ("impostor", PROMPT, "wrong_speaker"),
+        ("genuine", other, "wrong_text"),
+    ]:
+        assert verifier.verify("Zoé", FOLDER / f"{name}.opus", prompt).reason == reason
+
+
+def test_its_narrow_band_tells_the_voices_apart(verifier):
+    heard = (load_audio(FOLDER / f"{n}.opus", max_seconds=60) for n in ("genuine", "impostor"))
+    genuine, impostor = (
+        verifier.verify("Zoé", telephone(each), PROMPT, sample_rate=16000) for each in heard
+    )
+    assert genuine.speaker_score > impostor.speaker_score and not impostor.accepted
+
+
+@pytest.mark.parametrize("name", ["phonemes.npz", "network.npz", "wide.npz", "calibration.json"])
+def test_a_file_that_is_cut_short_is_named(tmp_path, name):
+    folder = shutil.copytree(FOLDER / "model", tmp_path / "model")
+    (folder / name).write_bytes((folder / name).read_bytes()[:2000])
+    with pytest.raises(TpsvError, match=f"{name} is damaged"), Verifier(model=folder) as verifier:
+        verifier.enroll("Zoé", FOLDER / "take.opus")
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format": 2, "other": "keys"}))
+    with pytest.raises(TpsvError, match="Upgrade tpsv"):
+        Verifier(model=tmp_path)
