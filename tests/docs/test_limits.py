@@ -1,0 +1,126 @@
+"""Holds the table in docs/limits.md to the source."""
+
+import re
+from importlib import import_module
+
+import pytest
+
+from tests.docs.manual import ROOT, text_of
+from tpsv.verifier.policy import read_policy
+
+# For each row, where the figures of its limit come from, in order. A row that names a key of the
+# policy needs no entry.
+SOURCES = {
+    "a file": "audio.decode.MAX_AUDIO_BYTES",
+    "sample rate": "audio.decode.MIN_SAMPLE_RATE audio.decode.MAX_SAMPLE_RATE",
+    "channels": "audio.decode.MAX_CHANNELS",
+    "an answer, or a recording to identify": "verifier.decision.MAX_ATTEMPT_SECONDS",
+    "a text": "text.transcriber.MAX_TEXT_CHARACTERS text.transcriber.MAX_TEXT_WORDS",
+    "readings of one number": "text.numbers.MAX_READINGS",
+    "a written number": "text.numbers.MAX_NUMBER_CHARACTERS",
+    "a word in a script without spaces": "text.transcriber.MAX_UNSPACED_WORD_CHARACTERS",
+    "a dictionary": "text.dictionary.MAX_DICTIONARY_BYTES",
+    "phonemes": "text.dictionary.MAX_WORD_PHONEMES text.dictionary.MAX_PHONEMES",
+    "a grammar's patterns": "text.grammar.MAX_PATTERNS text.grammar.MAX_PATTERN_WORDS",
+    "a policy, recipe, grammar, word list or `enrolment.txt`": "files.MAX_CONFIG_BYTES",
+    "a table": "files.MAX_TEXT_BYTES",
+    "rows above a table's header": "corpus.tables.MAX_ROWS_ABOVE_HEADER",
+    "a sidecar transcript": "corpus.folders.MAX_TRANSCRIPT_BYTES",
+    "a TextGrid": "corpus.textgrids.MAX_TEXTGRID_BYTES",
+    "an utterance": "corpus.records.MAX_UTTERANCE_SECONDS",
+    "a segment's or TextGrid's times": "corpus.records.MAX_RECORDING_SECONDS",
+    "problems listed in one error": "corpus.problems.MAX_PROBLEMS_SHOWN",
+    "a take": "verifier.takes.MAX_TAKE_SECONDS",
+    "a speaker's takes": "verifier.takes.MAX_TAKES verifier.takes.MAX_ENROLMENT_SECONDS",
+    "phonemes in a take's TextGrid": "verifier.takes._MAX_SEGMENTS",
+    "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
+    "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
+    "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
+    "a key file": "store.key_file.MAX_KEY_FILE_BYTES",
+    "waiting for a locked database": "store.backend.LOCK_TIMEOUT",
+    "idle counts of a name that nobody has": "store.retention.UNENROLLED_STANDING_LIFETIME",
+    "`tpsv audit --last`": "cli.upkeep.MAX_EVENTS",
+    "a request's body": "service.guard.MAX_UPLOAD_BYTES service.guard.MAX_JSON_BYTES",
+    "time to send a body": "service.guard.BODY_DEADLINE",
+    "a take's `text`": "service.backend_api.MAX_TEXT_CHARACTERS",
+    "takes sent in one enrolment": "verifier.stepwise.MAX_TRIES",
+    "an enrolment and its token": "store.drafts.ENROLMENT_LIFETIME",
+    "reading a result after its token expires": "store.tickets.READABLE_AFTER_EXPIRY",
+    "at once, on one instance": "service.guard.MAX_REQUESTS service.steps.MAX_UPLOADS "
+    "service.workers.QUEUE_PER_WORKER",
+    "a call's wait": "service.workers.STORE_DEADLINE service.workers.SCORING_DEADLINE",
+    "`--workers`": "cli.serve.MAX_WORKERS",
+    "a recording in the browser": "recorder.js.MAX_SECONDS",
+    "speakers": "training.holdout.MIN_TRAINING_SPEAKERS training.holdout._LEAST_SPEECH",
+    "transcribed speech left to train on": "training.material._LEAST_TRANSCRIBED_MINUTES",
+    "a lexicon's phonemes": "training.language.MAX_MODEL_PHONEMES",
+    "a recording to train on": "training.survey.MAX_TRAINING_SECONDS",
+    "its signal to noise": "training.survey._LEAST_SNR",
+    "speakers held apart": "training.holdout.MOST_HELD_APART",
+    "speakers held apart, for measured thresholds": "training.calibration.SAFE_SPEAKERS",
+    "the network's speech, with its copies": "training.network.MAX_NETWORK_HOURS",
+    "stretches of speech for the speaker models": "training.stretches.MAX_STRETCHES",
+    "aligning at once": "studies.segments.MAX_ALIGNED_SECONDS",
+    "speakers in a ranking": "studies.ranking.study.MAX_SPEAKERS",
+    "a speaker's speech in a ranking": "studies.ranking.tokens.MAX_SECONDS",
+    "a speaker's tokens of a phoneme": "studies.ranking.contests.MIN_TRAINING_TOKENS "
+    "studies.ranking.tokens.MAX_TOKENS studies.ranking.tokens.MAX_TOKENS",
+    "a speaker's tests of one duration": "studies.second_order.duration.TESTS_A_SPEAKER",
+    "a speaker's test speech in the content study": "studies.second_order.content."
+    "TEST_SPEECH_SECONDS",
+    "syllables for listeners": "studies.listening.stimuli.SYLLABLES",
+    "a list for `tpsv calibrate`": "evaluation.thresholds.MIN_SPEAKERS "
+    "evaluation.thresholds.MIN_FALSE_ACCEPTS",
+    "waiting for a scheduler": "cluster.CONNECT_SECONDS",
+    "pieces of work ahead of the command": "parallel.ITEMS_AHEAD_A_WORKER",
+}
+UNITS = {"kB": 2**10, "MB": 2**20, "kHz": 1000, "minute": 60, "hour": 3600, "day": 86_400}
+PACKAGE = ROOT / "tpsv"
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): text_of(path)
+    for path in PACKAGE.rglob("*.py")
+}
+ROWS = [
+    [cell.strip() for cell in line.split("|")[2:-1]]
+    for line in text_of(ROOT / "docs" / "limits.md").splitlines()
+    if line.startswith("|")
+][2:]
+
+
+def figures(cell):
+    found = re.findall(rf"(\d[\d,]*(?:\.\d+)?)(?: ({'|'.join(UNITS)}))?", cell)
+    return [float(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in found]
+
+
+def value(source):
+    module, name = source.rsplit(".", 1)
+    if module == "recorder.js":
+        script = text_of(PACKAGE / "service" / "static" / module)
+        return float(re.search(rf"const {name} = (\d+)", script)[1])
+    unit = {"MINUTES": 60, "HOURS": 3600}.get(name.split("_")[-1], 1)
+    return getattr(import_module(f"tpsv.{module}"), name) * unit
+
+
+@pytest.mark.parametrize(("what", "limit"), [row[:2] for row in ROWS])
+def test_a_row_gives_the_figures_of_the_source(what, limit):
+    if what in SOURCES:
+        assert figures(limit) == [value(source) for source in SOURCES[what].split()]
+    else:
+        assert figures(limit) == [getattr(read_policy(), what.split("`")[1])]
+
+
+def test_every_public_maximum_has_a_row():
+    stated = {source for what, *_ in ROWS for source in SOURCES.get(what, "").split()}
+    defined = {
+        f"{module}.{name}"
+        for module, code in MODULES.items()
+        for name in re.findall(r"^(?:MAX|MOST)_\w+", code, re.MULTILINE)
+    }
+    assert defined - stated == set()
+    assert set(SOURCES) <= {what for what, *_ in ROWS}
+
+
+def test_every_error_code_is_in_the_source():
+    code = "\n".join(MODULES.values()).lower()
+    named = {name for *_, beyond in ROWS for name in re.findall(r"`([a-z]+_\w+)`", beyond)}
+    assert {name for name in named if not re.search(rf"\b{name}\b", code)} == set()
