@@ -1,6 +1,7 @@
 """The one way in which long jobs map work over recordings: on local cores, or on a cluster."""
 
 import pickle
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -111,7 +112,9 @@ def _in_order(
 def _local_crew(cores: int, work: bytes) -> Iterator[_Crew]:
     from joblib.externals.loky import get_reusable_executor
 
-    executor = get_reusable_executor(cores, timeout=300, env=_ONE_THREAD)
+    executor = get_reusable_executor(
+        cores, timeout=300, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD
+    )
     with TemporaryDirectory(prefix="tpsv-") as folder:
         path = Path(folder, "work")
         path.write_bytes(work)
@@ -123,6 +126,10 @@ def _local_crew(cores: int, work: bytes) -> Iterator[_Crew]:
                 "A worker process died, perhaps for want of memory. Run the command again, "
                 "with fewer workers if need be: LOKY_MAX_CPU_COUNT=2.",
             ) from error
+
+
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:

@@ -53,6 +53,7 @@ SOURCES = {
     "a recording in the browser": "recorder.js.MAX_SECONDS",
     "speakers": "training.holdout.MIN_TRAINING_SPEAKERS training.holdout._LEAST_SPEECH",
     "transcribed speech left to train on": "training.material._LEAST_TRANSCRIBED_MINUTES",
+    "prompts that `--prompts` gives": "training.language.MIN_PROMPTS",
     "a lexicon's phonemes": "training.language.MAX_MODEL_PHONEMES",
     "a recording to train on": "training.survey.MAX_TRAINING_SECONDS",
     "its signal to noise": "training.survey._LEAST_SNR",

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 
 import numpy as np
 import psutil
@@ -109,6 +110,21 @@ def test_it_accepts_the_right_words_and_rejects_the_wrong_ones(trained, tmp_path
     check_decisions(trained, tmp_path)
 
 
+def test_the_corpuss_own_speakers_can_enrol_and_are_told_apart(trained, french):
+    takes = defaultdict(list)
+    for each in read_corpus(french / "corpus").utterances:
+        takes[each.speaker].append(each)
+    with Verifier(model=trained) as verifier:
+        for voice, (test, *own) in takes.items():
+            enrolment = verifier.enroll(voice, [e.path for e in own[:6]], [e.text for e in own[:6]])
+            assert enrolment.takes == 6
+            other = takes["m1" if voice != "m1" else "m2"][0]
+            genuine, impostor = (verifier.verify(voice, e.path, e.text) for e in (test, other))
+            assert genuine.speaker_score > max(impostor.speaker_score, 0)
+    with Verifier() as verifier, pytest.raises(TpsvError, match="--model or TPSV_MODEL"):
+        verifier.show("m1")
+
+
 def test_a_killed_training_carries_on_from_its_last_pass(runs):
     killed, second = runs
     before, after = likelihoods(killed), likelihoods(second.stderr)
@@ -148,7 +164,7 @@ def test_the_folder_holds_plain_files_and_nothing_english(trained, home):
 
 
 def test_a_finished_model_is_never_overwritten(trained, home):
-    with pytest.raises(TpsvError, match="holds other work"):
+    with pytest.raises(TpsvError, match="holds a finished model"):
         train_model(Request((home / "corpus",), trained, read_recipe(), (home / "french.dict",)))
 
 
@@ -220,8 +236,27 @@ def test_a_lexicon_of_another_language_is_named_as_the_cause(french, tmp_path):
     request = Request(
         (french / "corpus",), tmp_path / "m", read_recipe(), (tmp_path / "other.dict",)
     )
-    with pytest.raises(TpsvError, match=r"Problems: 168.*Not in the lexicon"):
+    with pytest.raises(TpsvError, match=r"Only 0 of 168 transcripts.*Not in the lexicon"):
         train_model(request)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "named"),
+    [
+        ("lexicon", "\n".join(f"{word}\tˈ{word}" for word in WORDS), "is one phoneme"),
+        ("prompts", 'patterns = ["{a} {a}"]\nslots.a = "café cœur"', "gives 2 prompts"),
+        ("prompts", 'patterns = ["{a} {a}"]\nslots.a = "café thé"', "mine.toml: .*lexicon: thé"),
+    ],
+    ids=["no spaces", "few prompts", "unknown prompt"],
+)
+def test_a_faulty_lexicon_or_grammar_is_refused_before_any_work(
+    french, tmp_path, name, text, named
+):
+    (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
+    files = {"lexicon": french / "french.dict", "prompts": None, name: tmp_path / "mine.toml"}
+    given = (french / "corpus",), tmp_path / "model", read_recipe(), (files["lexicon"],)
+    with pytest.raises(TpsvError, match=named):
+        train_model(Request(*given, prompts=files["prompts"]), lambda *_: pytest.fail("it began"))
 
 
 def test_a_mended_recording_is_read_again_and_the_models_folder_is_no_speaker(french, tmp_path):

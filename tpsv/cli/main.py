@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -19,7 +20,7 @@ from tpsv.cli import (
     upkeep,
     verify,
 )
-from tpsv.cli.terminal import tell
+from tpsv.cli.terminal import say, tell
 from tpsv.errors import TpsvError
 
 ERROR = 2
@@ -58,6 +59,16 @@ for command in (
 app.add_typer(corpus.app)
 app.add_typer(keys.app)
 app.add_typer(study.app)
+
+
+@app.callback(invoke_without_command=True)
+def _show_version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib.metadata import version as installed
+
+        say(f"tpsv {installed('tpsv')}")
 
 
 def main() -> None:

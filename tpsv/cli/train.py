@@ -7,9 +7,11 @@ from typer import Argument, Option
 
 from tpsv.cli import options
 from tpsv.cli.terminal import progress_bars, say, tell
+from tpsv.errors import TpsvError
 from tpsv.files import writing
-from tpsv.model.model import DEFAULT_MODEL, Model, load_model
+from tpsv.model.model import load_model
 from tpsv.parallel import workers
+from tpsv.verifier.loading import find_model
 
 
 def train(
@@ -24,9 +26,7 @@ def train(
     ] = None,
     base: Annotated[
         Path | None,
-        Option(
-            help="A model whose phoneme models and language are kept; `english` is the default."
-        ),
+        Option(help="Keep the phoneme models and language of this one; `english` is built in."),
     ] = None,
     prompts: Annotated[
         Path | None,
@@ -50,17 +50,16 @@ def train(
     from tpsv.training.train import train_model
 
     given = tuple(corpus), out, read_recipe(recipe), tuple(lexicons or ())
-    request = Request(*given, _base_model(base) if base else None, prompts, tier)
+    request = Request(*given, load_model(find_model(base)) if base else None, prompts, tier)
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
-    with workers(scheduler, [*corpus, out]), progress_bars() as progress:
-        trained = train_model(request, progress, lambda done: tell(pass_line(done)))
-    if trained.held_out:
-        rich.print(held_out_table(trained.held_out))
+    try:
+        with workers(scheduler, [*corpus, out]), progress_bars() as progress:
+            trained = train_model(request, progress, lambda done: tell(pass_line(done)))
+    except KeyboardInterrupt:
+        raise TpsvError(
+            "interrupted", "Training was stopped. The same command carries on."
+        ) from None
+    rich.print(held_out_table(trained))
     for line in closing_lines(trained, out):
         say(line)
-
-
-def _base_model(folder: Path) -> Model:
-    is_default = folder == Path(DEFAULT_MODEL.name) and not folder.exists()
-    return load_model(DEFAULT_MODEL if is_default else folder)

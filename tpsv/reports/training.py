@@ -1,6 +1,6 @@
 """What `tpsv train` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import rich.table
@@ -8,7 +8,7 @@ import rich.table
 from tpsv.audio.recording import Band
 from tpsv.corpus.trials import Kind
 from tpsv.reports.tables import Row, Table, figure, for_terminal
-from tpsv.training.calibration import SAFE_SPEAKERS, HeldOut
+from tpsv.training.calibration import SAFE_SPEAKERS, SPEAKERS_TO_CROSS_VALIDATE
 from tpsv.training.job import Pass
 from tpsv.training.train import PROBLEM_FILE, Trained
 from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
@@ -52,17 +52,18 @@ def _cautions(trained: Trained) -> Iterator[str]:
             f"the corpus is too small to set safe thresholds, which takes {3 * SAFE_SPEAKERS} "
             "speakers. These are estimates with a margin: more genuine attempts will fail, and "
             "more impostors than --far says may still get in. Before you rely on the model, add "
-            "speakers, or run `tpsv calibrate` on other people's recordings."
+            "speakers, or run `tpsv calibrate` on other people's recordings. Just to try it, "
+            "`--far 0.1` is less strict."
         )
     if trained.prompt_bits < MIN_PROMPT_BITS:
-        yield "so few prompts may come again, and a recording then passes. Give more in --prompts."
+        yield "a prompt may come again, and a recording then passes. Add to the language's prompts."
     if trained.rare_phonemes:
         yield f"these phonemes were hardly heard, and fit badly: {' '.join(trained.rare_phonemes)}"
 
 
-def held_out_table(results: Sequence[HeldOut]) -> rich.table.Table:
+def held_out_table(trained: Trained) -> rich.table.Table:
     rows = []
-    for each in results:
+    for each in trained.held_out:
         percent = {kind: 100 * share for kind, share in each.accepted.items()}
         rows.append(
             Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _KINDS)))
@@ -72,7 +73,9 @@ def held_out_table(results: Sequence[HeldOut]) -> rich.table.Table:
             "Accepted, in per cent",
             ("list", "condition", *_KINDS.values()),
             rows,
-            note="Each speaker is judged by a calibration fitted to other speakers.",
+            note="Each speaker is judged by a calibration fitted to other speakers."
+            if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
+            else "The thresholds were fitted to these very trials: others will do worse.",
             text_columns=2,
         )
     )

@@ -28,6 +28,7 @@ _CELL = {
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NOT_A_WORD = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|!sil")
 _MFA_COLUMNS = 4
+_FEW_ENTRIES = 5
 _PROBABILITY = re.compile(r"[01]|\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+", re.IGNORECASE)
 _FRACTION = re.compile(r"\d+[.,]\d+")
 _STRESS = re.compile(r"^[ˈˌ]|(?<=\D)\d$")
@@ -105,6 +106,11 @@ def _symbols_in(path: Path) -> Iterable[str]:
             "bad_lexicon",
             f"{path} has {len(uses):,} different phonemes, not 1 to {MAX_PHONEMES:,}. Write lines "
             "of `word PH ON EMES`, with spaces between the phonemes.",
+        )
+    lone = [entry for entry in entries if entry.symbols[1:] == () and uses[entry.symbols[0]] == 1]
+    if len(lone) > max(len(entries) / 2, _FEW_ENTRIES):
+        raise _bad_symbol(
+            lone[0].symbols[0], lone[0], path, "is one phoneme, as most words here are"
         )
     for symbol, count in uses.items():
         if count == 1 and _LIKE_A_WORD.fullmatch(symbol):

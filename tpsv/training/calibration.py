@@ -61,6 +61,7 @@ _SPEAKER_PRIOR = 0.2
 # Every trial counts a little in the fit of all surroundings, in case some are scarce.
 _LEAST_SHARE = 0.003
 _FOLDS = 5
+SPEAKERS_TO_CROSS_VALIDATE = 2 * _FOLDS
 
 
 @dataclass(frozen=True)
@@ -111,22 +112,20 @@ class Calibrator:
         thresholds = self._thresholds(calibration, groups)
         return msgspec.structs.replace(calibration, thresholds=thresholds)
 
-    def cross_validate(self, groups: Groups, far: float) -> list[HeldOut]:
-        """Each fold's speakers are absent from its fit, as claimed speakers and as impostors."""
-        if count_speakers(groups) < 2 * _FOLDS:
-            return []
+    def acceptance(self, groups: Groups, far: float) -> list[HeldOut]:
+        """Cross-validated by speaker, unless there are fewer than `SPEAKERS_TO_CROSS_VALIDATE`."""
+        folds = _FOLDS if count_speakers(groups) >= SPEAKERS_TO_CROSS_VALIDATE else 1
         passed = {key: np.zeros(len(trials), bool) for key, trials in groups.items()}
-        for fold in range(_FOLDS):
+        for fold in range(folds):
+            # A fold's speakers are absent from its fit, as claimed speakers and as impostors.
             others = {
-                key: trials[
-                    (trials["claimed"] % _FOLDS != fold) & (trials["spoken_by"] % _FOLDS != fold)
-                ]
-                for key, trials in groups.items()
+                key: own[(own["claimed"] % folds != fold) & (own["spoken_by"] % folds != fold)]
+                for key, own in groups.items()
             }
-            calibration = self.fit(others)
+            calibration = self.fit(others if folds > 1 else groups)
             threshold = calibration.speaker_threshold(far)
             for key, trials in groups.items():
-                held = trials["claimed"] % _FOLDS == fold
+                held = trials["claimed"] % folds == fold
                 passed[key][held] = (speaker_scores(calibration, trials[held]) >= threshold) & (
                     calibration.text_score(trials[held]) >= calibration.text_threshold
                 )

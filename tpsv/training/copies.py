@@ -1,8 +1,10 @@
 """Each stretch of the background as several voices, in several rooms."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -12,15 +14,14 @@ from tpsv.parallel import Progress, batches, map_work
 from tpsv.speaker.mixtures import TiedMixtures
 from tpsv.speaker.space import supervector
 from tpsv.training.augment import random_line, random_room
-from tpsv.training.stretches import Stretch
+from tpsv.training.stretches import MAX_STRETCHES, Stretch
 from tpsv.units import Floats
 
 CLEAN, ROOM, NOISY = range(3)
-# Each speed is another voice to the cohort; the fastest stands in for children.
-_COPIES = (
-    *((speed, channel) for speed in (90, 100, 110) for channel in (CLEAN, ROOM, NOISY)),
-    (122, ROOM),
-)
+_CHANNEL_SHARES = (0.5, 0.35, 0.15)
+"""Of the copies that a codebook is fitted to."""
+OWN_SPEED = 100
+_CHILDS_SPEED = 122
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,24 @@ class Copy:
         return analyse(samples)
 
 
-def copies_of(stretches: Sequence[Stretch], band: Band, seed: int) -> list[Copy]:
+def copies_of(
+    stretches: Sequence[Stretch], speeds: Sequence[int], band: Band, seed: int
+) -> list[Copy]:
+    """Each speed is another voice to the cohort."""
+    kinds = [*product(speeds, (CLEAN, ROOM, NOISY)), (_CHILDS_SPEED, ROOM)]
     return [
         Copy(stretch, speed, channel, band, (seed, number))
         for number, stretch in enumerate(stretches)
-        for speed, channel in _COPIES
+        for speed, channel in kinds
     ]
 
 
-def natural_ones(copies: Sequence[Copy], random: np.random.Generator) -> list[Copy]:
-    """One of each stretch, at its own speed."""
-    channels = random.choice([CLEAN, ROOM, NOISY], len(copies) // len(_COPIES), p=[0.5, 0.35, 0.15])
-    return [each for each in copies if each.speed == 100 and each.channel == channels[each.seed[1]]]
+def for_codebook(copies: Sequence[Copy], random: np.random.Generator) -> list[Copy]:
+    """Some of them, at their own speed if any are."""
+    able = [each for each in copies if each.speed == OWN_SPEED] or copies
+    shares = np.array([_CHANNEL_SHARES[each.channel] for each in able])
+    count = min(math.ceil(len(able) / len(_CHANNEL_SHARES)), MAX_STRETCHES)
+    return [able[n] for n in random.choice(len(able), count, False, shares / shares.sum())]
 
 
 def supervectors(

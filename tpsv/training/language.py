@@ -11,6 +11,7 @@ from tpsv.training.request import Request
 
 MAX_MODEL_PHONEMES = 200
 """The table of their contexts grows with the cube."""
+MIN_PROMPTS = 100_000
 PAUSE_SYMBOL = "SIL"
 
 
@@ -32,11 +33,23 @@ def write_language(request: Request, folder: Path) -> tuple[str, ...]:
         copy_language(source.folder, folder, request.lexicons)
     if request.prompts:
         save_prompts(folder, request.prompts)
-        language = Language.load(folder, phonemes)
-        grammar = language.grammar
-        items = {item for pattern in grammar.patterns for item in pattern}
-        language.check_words(word for item in sorted(items) for word in grammar.choices(item))
+        _check_prompts(Language.load(folder, phonemes), request.prompts)
     return phonemes
+
+
+def _check_prompts(language: Language, source: Path) -> None:
+    grammar = language.grammar
+    items = {item for pattern in grammar.patterns for item in pattern}
+    try:
+        language.check_words(word for item in sorted(items) for word in grammar.choices(item))
+    except TpsvError as error:
+        raise TpsvError(error.code, f"{source}: {error}") from None
+    if grammar.size < MIN_PROMPTS:
+        raise TpsvError(
+            "bad_grammar",
+            f"{source} gives {grammar.size:,} prompts, so a recording of one would soon pass. "
+            f"Add words or slots, to make {MIN_PROMPTS:,} or more.",
+        )
 
 
 def _english() -> Language:

@@ -20,6 +20,7 @@ from tpsv.training.trials import read_trials
 from tpsv.training.workspace import UNFINISHED
 
 _LEAST_TRANSCRIBED_MINUTES = 2
+_LEAST_KNOWN_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,22 @@ class Material:
         )
 
 
+def refuse_foreign_lexicon(given: Sequence[Utterance], heard: Sequence[Recorded]) -> None:
+    with_text = {each.id for each in given if each.text}
+    texts = [each.utterance.text for each in heard if each.utterance.id in with_text]
+    if (known := sum(map(bool, texts))) < _LEAST_KNOWN_SHARE * len(texts):
+        raise TpsvError(
+            "bad_lexicon",
+            f"Only {known:,} of {len(texts):,} transcripts can be used. Check that the lexicon "
+            "is of their language, with the word first on each line.",
+        )
+
+
 def explained(error: TpsvError, problems: Sequence[Problem]) -> TpsvError:
     """Too little speech is most often the result of speech that was left out."""
     if not problems:
         return error
-    shown = " ".join(map(str, problems[:3]))
+    shown = " ".join(map(str, problems[:2]))
     return TpsvError(error.code, f"{error} Problems: {len(problems):,}. {shown}")
 
 

@@ -12,6 +12,7 @@ from tpsv.errors import TpsvError
 from tpsv.files import CONFIGS, Settings, read_config
 
 _Count = Annotated[int, Meta(gt=0, le=4096)]
+_Speed = Annotated[int, Meta(ge=70, le=140)]
 _Copies = Annotated[int, Meta(gt=0, le=20)]
 
 
@@ -53,6 +54,7 @@ class Recipe(Settings, frozen=True):
 
     seed: Annotated[int, Meta(ge=0)]
     conditions: Annotated[tuple[str, ...], Meta(min_length=1)]
+    speeds: Annotated[tuple[_Speed, ...], Meta(min_length=1, max_length=4)]
     bands: dict[Band, FrontEnds]
     name: str = ""
     sphinx: bool = False

@@ -12,7 +12,7 @@ from tpsv.hmm.mixture import Gaussians
 from tpsv.parallel import map_work
 from tpsv.speaker.mixtures import Statistics, TiedMixtures
 from tpsv.speaker.stream import Stream
-from tpsv.training.copies import Copy, copies_of, natural_ones, supervectors
+from tpsv.training.copies import OWN_SPEED, Copy, copies_of, for_codebook, supervectors
 from tpsv.training.job import Job
 from tpsv.training.stretches import Stretch
 
@@ -23,10 +23,11 @@ _BASE_SPEAKERS = 5
 
 def retune_stream(job: Job, base: Stream, stretches: Sequence[Stretch], band: Band) -> Stream:
     """The codebook and the centre move to the new channel, and its voices join the cohort."""
-    copies = copies_of(stretches, band, job.seed)
     speakers = len({stretch.speaker for stretch in stretches})
     trust = np.float32(speakers / (speakers + _BASE_SPEAKERS))
-    natural = natural_ones(copies, np.random.default_rng(job.seed))
+    # Another speed would shift the channel's own response.
+    unchanged = copies_of(stretches, [OWN_SPEED], band, job.seed)
+    natural = for_codebook(unchanged, np.random.default_rng(job.seed))
     work = partial(_statistics, base.mixtures)
     heard = map_work(work, natural, f"Codebook, {band} band", job.progress)
     offsets = trust * reduce(add, filter(None, heard)).offsets(_RELEVANCE)
@@ -36,6 +37,7 @@ def retune_stream(job: Job, base: Stream, stretches: Sequence[Stretch], band: Ba
         codebook=Gaussians(codebook.means + offsets, codebook.variances),
         soft_means=base.mixtures.soft_means + offsets,
     )
+    copies = copies_of(stretches, job.request.recipe.speeds, band, job.seed)
     vectors, _ = supervectors(mixtures, base.space.whitening, copies, job.progress)
     centre = trust * vectors.mean(axis=0) + (1 - trust) * base.space.centre
     vectors -= centre

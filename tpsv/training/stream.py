@@ -17,7 +17,7 @@ from tpsv.speaker.mixtures import SOFTENING, TiedMixtures
 from tpsv.speaker.space import VoiceSpace
 from tpsv.speaker.stream import Stream
 from tpsv.text.language import Language
-from tpsv.training.copies import Copy, copies_of, natural_ones, supervectors
+from tpsv.training.copies import Copy, copies_of, for_codebook, supervectors
 from tpsv.training.gmm import fit_gmm
 from tpsv.training.job import Job
 from tpsv.training.labels import label
@@ -46,10 +46,10 @@ def train_stream(
 ) -> Stream:
     seed, progress, front_end = job.seed, job.progress, job.request.recipe.bands[band].speaker
     random = np.random.default_rng(seed)
-    copies = copies_of(stretches, band, seed)
-    natural = natural_ones(copies, random)
+    copies = copies_of(stretches, job.request.recipe.speeds, band, seed)
     work = partial(_features, front_end)
-    frames = np.concatenate(list(map_work(work, natural, f"Codebook, {band} band", progress)))
+    heard = map_work(work, for_codebook(copies, random), f"Codebook, {band} band", progress)
+    frames = np.concatenate(list(heard))
     codebook, weights = fit_gmm(frames, sizes.speaker_gaussians, random)
     sample = random.permutation(frames)[:_COVARIANCE_FRAMES]
     whitening, soft_means = _whitening(front_end, codebook, weights, sample)

@@ -12,7 +12,7 @@ from tpsv.training.survey import Recorded
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 MAX_STRETCHES = 480
-"""Each becomes ten supervectors, and all of those are in memory at once."""
+"""Each becomes several supervectors, and all of those are in memory at once."""
 _STRETCH: Seconds = 12.0
 _SHORTEST_STRETCH: Seconds = 4.0
 

@@ -26,7 +26,7 @@ from tpsv.training.grouping import by_speaker
 from tpsv.training.holdout import cut_attempts
 from tpsv.training.job import Job, Pass
 from tpsv.training.language import write_language
-from tpsv.training.material import Listed, Material, explained
+from tpsv.training.material import Listed, Material, explained, refuse_foreign_lexicon
 from tpsv.training.observations import observe
 from tpsv.training.request import Request
 from tpsv.training.retuning import retune_stream
@@ -46,8 +46,6 @@ _HELD_APART = "held apart"
 
 @dataclass(frozen=True)
 class Trained:
-    """`held_out` is empty if the calibration has too few speakers to cross-validate."""
-
     speakers: int
     hours: float
     transcribed_hours: float
@@ -118,6 +116,7 @@ def _material(job: Job, listed: Listed) -> Material:
     surveyed = job.workspace.kept("survey", Surveyed, hear)
     job.problems.extend(surveyed.problems)
     try:
+        refuse_foreign_lexicon(listed.utterances, surveyed.speech)
         return Material.of(job.request, job.language, surveyed.speech)
     except TpsvError as error:
         raise explained(error, job.problems) from None
@@ -190,4 +189,4 @@ def _calibrate(job: Job, made: Made) -> tuple[Calibration, list[HeldOut]]:
     calibrator = Calibrator(material.bands, sexes_known)
     credits = tuple(source.credit or source.path for source in request.recipe.calibration)
     calibration = calibrator.fit(groups, credits or ("speakers held apart from the corpus",))
-    return calibration, calibrator.cross_validate(groups, read_policy().far)
+    return calibration, calibrator.acceptance(groups, read_policy().far)

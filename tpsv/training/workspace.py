@@ -28,10 +28,11 @@ class Workspace:
     @classmethod
     def open(cls, out: Path, inputs: object) -> Self:
         """Stages are kept under a digest of `inputs`, so that changed ones start afresh."""
-        is_ours = (out / UNFINISHED).is_dir() and not (out / DESCRIPTION_FILE).exists()
-        if out.exists() and not is_ours and any(out.iterdir()):
+        is_finished = (out / DESCRIPTION_FILE).exists()
+        if is_finished or (out.exists() and any(out.iterdir()) and not (out / UNFINISHED).is_dir()):
+            what = "a finished model" if is_finished else "other work"
             raise TpsvError(
-                "folder_exists", f"{out} holds other work. Choose a new or empty folder for --out."
+                "folder_exists", f"{out} holds {what}. Choose a new or empty folder for --out."
             )
         digest = hashlib.sha256(_as_json(inputs)).hexdigest()[:12]
         workspace = cls(out, out.absolute() / UNFINISHED / digest)

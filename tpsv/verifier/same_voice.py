@@ -1,6 +1,7 @@
 """Checks that enrolment takes are one person's, and are not one recording twice."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tpsv.verifier.evidence import voice_evidence
 from tpsv.verifier.speech import Reading, Speech
 
 _COPY_COSINE = 0.7
+_SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
 _ANOTHER_PERSON = ((_ENOUGH_TO_TELL, 6.0), (-3.5, -1.0))
 """For so many seconds of speech, the speaker score that one person's takes seldom fall below."""
@@ -20,7 +22,15 @@ _POOR_CHANNEL_MARGIN = 2.0
 def is_copy(one: Reading, other: Reading) -> bool:
     """Also when one has been converted, trimmed or made louder."""
     first, second = _directions([one, other])
-    return bool(first @ second > _COPY_COSINE)
+    return bool(first @ second > _COPY_COSINE) and _share_sounds(one, other)
+
+
+def _share_sounds(one: Reading, other: Reading) -> bool:
+    """To a small model, any two takes of a steady voice can be as alike as a copy."""
+    first, second = (each.spoken_phonemes.tolist() for each in (one, other))
+    runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+    shared = sum(run.size for run in runs if run.size >= _SHARED_RUN)
+    return 2 * shared >= min(len(first), len(second))
 
 
 def voice_score(enrolled: Sequence[Reading], heard: Sequence[Reading]) -> float:

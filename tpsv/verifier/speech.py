@@ -125,12 +125,17 @@ class Reading:
         alone = Speech(speech.model, replace(speech.recording, active=active), speech.hearing)
         return replace(self, speech=alone, _sentences={})
 
+    @property
+    def spoken_phonemes(self) -> Ints:
+        """In order, without the pauses."""
+        starts = self.alignment.phoneme_starts
+        return self.alignment.phonemes[starts[self.alignment.tokens[starts] != PAUSE]]
+
     @cached_property
     def phoneme_counts(self) -> Ints:
         """(phonemes,), with none for the pause."""
-        starts = self.alignment.phoneme_starts
-        spoken = self.alignment.phonemes[starts[self.alignment.tokens[starts] != PAUSE]]
-        return np.bincount(spoken, minlength=len(self.speech.model.aligner.phonemes.symbols))
+        symbols = self.speech.model.aligner.phonemes.symbols
+        return np.bincount(self.spoken_phonemes, minlength=len(symbols))
 
     @cached_property
     def words(self) -> tuple[WordScore, ...]:

@@ -207,13 +207,18 @@ class Verifier:
         if stored := self.store.voiceprint(speaker, self.model.id):
             return Voiceprint.from_bytes(stored)
         revision = self.store.speaker(speaker).revision
-        takes = from_store(self.model.language, self.store.takes(speaker))
+        try:
+            takes = from_store(self.model.language, self.store.takes(speaker))
+        except TpsvError as error:
+            if error.code != "unknown_words":
+                raise
+            takes = []  # They are in another language.
         readings = hear_unchecked(self.model, takes)
         if not readings:
             raise TpsvError(
                 "model_mismatch",
                 f"The model {self.model.id} can use none of the takes of {speaker!r}. "
-                "Use the model that enrolled them.",
+                "Name the one that enrolled them, with --model or TPSV_MODEL.",
             )
         voiceprint = build_voiceprint(readings)
         self.store.save_voiceprint(speaker, self.model.id, voiceprint.to_bytes(), revision)
