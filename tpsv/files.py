@@ -30,11 +30,13 @@ _PLAIN_WORDS = {
     "`int`": "a whole number",
     "`float`": "a number",
     "`str`": "text in quotes",
+    "`str | array`": "text in quotes or a list",
     "`bool`": "true or false",
     "`array`": "a list",
     "`object`": "a table",
     "Object missing required field": "Add the key",
 }
+_BARE_KEY = re.compile(r"^[ \t]*+([^\W\d][^\s=\"']*+)[ \t]*+=", re.MULTILINE)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -81,13 +83,12 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
     """With `defaults` the file need state only the keys that it changes, at any depth."""
+    text = read_text(path, MAX_CONFIG_BYTES)
     try:
-        stated = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
+        stated = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise TpsvError(
-            "bad_config",
-            f"{path} is not TOML: {error}. Write `key = value`, with plain spaces, decimal points "
-            "and text in straight quotes.",
+            "bad_config", f"{path} is not TOML: {error}. {_toml_advice(text)}"
         ) from error
     try:
         merged = _merged(msgspec.to_builtins(defaults or {}), stated)
@@ -95,6 +96,13 @@ def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
     except msgspec.ValidationError as error:
         faults = " ".join(_unknown_keys(stated, shapes.type_info(shape), "")) or _reworded(error)
         raise TpsvError("bad_config", f"Mend {path}: {faults}") from error
+
+
+def _toml_advice(text: str) -> str:
+    for key in _BARE_KEY.findall(text):
+        if not key.isascii():
+            return f'A key with letters beyond A to Z needs quotes: write "{key}" = ….'
+    return "Write `key = value`, with plain spaces, decimal points and text in straight quotes."
 
 
 def _merged(default: Any, stated: Any) -> Any:

@@ -91,8 +91,12 @@ def test_check_passes_a_sound_corpus(labelled, capsys, in_process):
 def test_the_tokens_table_bears_out_the_ranking(labelled, tmp_path, method, in_process):
     assert call("phonemes", labelled, "--out", tmp_path, "--method", method) == 0
     tokens = rows(tmp_path / "tokens.tsv")
+    thin = [row | {row["kind"]: row["name"]} for row in rows(tmp_path / "thin.tsv")]
     for key, name in ("phoneme", "phonemes.tsv"), ("group", "groups.tsv"):
-        for row in rows(tmp_path / name):
+        ranked, unranked = rows(tmp_path / name), [row for row in thin if key in row]
+        assert {row[key] for row in ranked + unranked} == {token[key] for token in tokens}
+        for row in ranked + unranked:
+            assert (int(row["tokens"]) < 50) == (row in unranked)
             own = [token for token in tokens if token[key] == row[key]]
             genuine = [float(token["genuine_score"]) for token in own]
             false = [
@@ -105,7 +109,10 @@ def test_the_tokens_table_bears_out_the_ranking(labelled, tmp_path, method, in_p
             assert (float(row["eer"]), int(row["tokens"])) == (round(eer, 3), len(own))
     vowels = next(row for row in rows(tmp_path / "groups.tsv") if row["group"] == "vowels")
     assert float(vowels["eer"]) < 30
-    assert "The corpora differ" in (tmp_path / "report.html").read_text("utf-8")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "The corpora differ" in page
+    assert "3 (cori, john, ljspeech)" in page
+    assert page.index(">stops</td>") < page.index(">affricates (thin)</td>")
 
 
 def test_an_unusable_corpus_is_refused_with_its_cause(labelled, tmp_path, capsys, in_process):
@@ -116,7 +123,7 @@ def test_an_unusable_corpus_is_refused_with_its_cause(labelled, tmp_path, capsys
 def test_real_speech_bears_out_eatock_and_mason(speech, tmp_path):
     assert call("phonemes", speech / "libri-dev" / "corpus.tsv", "--out", tmp_path) == 0
     groups = {row["group"]: row for row in rows(tmp_path / "groups.tsv")}
-    assert len(groups) == 6
+    assert set(groups) >= {"vowels", "nasals", "approximants", "fricatives", "stops"}
     for good in "nasals", "vowels":
         assert float(groups[good]["bootstrap_high"]) < float(groups["stops"]["bootstrap_low"])
         assert float(groups[good]["eer"]) < float(groups["fricatives"]["eer"])

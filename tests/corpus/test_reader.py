@@ -198,3 +198,18 @@ def test_any_sidecar_gives_one_line_or_a_refusal(tmp_path_factory, text):
     with suppress(TpsvError):
         words = sidecar_text(path.with_suffix(".wav"))
         assert words is None or words.splitlines() == [words]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Speaker;Audio;Transcript;Gender",
+        "client_id;path;sentence;gender",
+        "Speaker ID;File;text;sex;gender",
+    ],
+)
+def test_a_tables_columns_may_have_their_usual_other_names(tmp_path, header):
+    lay_out(tmp_path, {"corpus.csv": f"{header}\nb;1.wav;hi;male_masculine\n{header}", "1.wav": ""})
+    corpus = read_corpus(tmp_path)
+    assert corpus.utterances == (Utterance("1", "b", tmp_path / "1.wav", "hi", "m"),)
+    assert_problems(corpus)

@@ -53,7 +53,8 @@ def test_bare_quotes_in_tsv_are_text(path):
     [
         ("", "no header"),
         ("name\ttext\na\tb\n", "no header"),
-        ("speaker,text,Text\n", "line 1: two columns are named text"),
+        ("speaker,text,Text\n", "line 1: two columns could be the text"),
+        ("speaker,sentence,transcript\n", "line 1: two columns could be the text"),
         ('speaker,text\na,"b\nc"\n\nd,e,f\n', "line 5: more cells"),
         ("title\nspeaker,text\n,b\n", "line 3: no speaker"),
     ],
@@ -64,7 +65,7 @@ def test_refusals_name_file_line_and_cause(path, text, message):
 
 
 def test_a_missing_column_is_named(path):
-    path.write_text("Takes\nspeaker;file\n")
+    path.write_text("Takes\nspeaker;sound\n")
     with pytest.raises(TpsvError, match=r"line 2: the header has no audio\."):
         list(read_table(path, ["speaker", "audio"]))
 

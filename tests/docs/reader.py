@@ -119,6 +119,8 @@ class Reader:
             return
         elif "--out" not in words and words[0] not in ("demo", "corpus"):
             self.enrol_ada()
+        if words[0] == "restore":
+            run(["backup", words[1]])
         if words[:2] == ["keys", "revoke"]:
             run(["keys", "create", words[2]])
 

@@ -20,6 +20,7 @@ from tpsv.audio.channels import telephone
 
 NOT_RUN = {
     r"^python3 -m venv|^pip install": "installs: .ci/run and tests/test_install.py do that",
+    r"^cp ": "names a user's own key: tests/cli/test_mistakes.py restores in this way",
     r"^export ": "names a server's own folders and database",
     r"^dask |tcp://": "needs other machines: tests/test_cluster.py has a cluster on loopback",
     r"postgresql://": "names another machine: tests/service restores to a database on loopback",

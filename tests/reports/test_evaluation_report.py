@@ -114,3 +114,8 @@ def test_a_file_in_the_folders_place_is_refused(tmp_path):
     with pytest.raises(TpsvError) as caught:
         written(scores_of([("a", "target-correct", 1, 1)]), tmp_path / "out")
     assert caught.value.code == "unwritable_file"
+
+
+def test_failures_to_enrol_stand_above_the_rates(full):
+    for shown in full[-2:]:
+        assert shown.index("1 of 5 speakers could not be enrolled") < shown.index("EER")

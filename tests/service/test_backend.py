@@ -187,6 +187,16 @@ def test_the_frameworks_own_refusals_have_codes_too(server):
     assert refusal(server.api.get("/v1/challenges/%00")) == (404, "unknown_id")
 
 
+def test_a_newcomers_first_requests_get_advice(server, ada):
+    assert "/openapi.json" in server.api.get("/").text
+    assert "Content-Type" in server.api.post("/v1/challenges", content='{"speaker": "ada"}').text
+    challenge = server.start("challenges", ada)
+    assert "--data-binary" in server.answer(challenge, b"answer.wav").text
+    headers = bearer(challenge["token"])
+    told = server.browser.post("/v1/recorder/answer", content=b"answer.wav", headers=headers)
+    assert refusal(told) == (422, "no_audio") and "curl" not in told.text
+
+
 def test_what_is_not_audio_spends_nothing(server, ada):
     challenge = server.start("challenges", ada)
     for audio, query, expected in [

@@ -150,3 +150,13 @@ def test_a_store_that_hangs_is_unavailable(monkeypatch):
         with one, other, pytest.raises(TpsvError) as raised:
             asyncio.run(pool.call(one.recv, 1))
     assert raised.value.code == "store_unavailable"
+
+
+def test_scoring_that_hangs_does_not_blame_the_store(monkeypatch):
+    monkeypatch.setattr(workers, "SCORING_DEADLINE", 0.05)
+    monkeypatch.setattr(workers.Workers, "_new_processes", lambda _: workers.ThreadPoolExecutor(1))
+    with closing(workers.Workers(Setup(), 1)) as pool:
+        one, other = socket.socketpair()
+        with one, other, pytest.raises(TpsvError) as raised:
+            asyncio.run(pool.score(one.recv, 1))
+    assert raised.value.code == "scoring_timeout"

@@ -39,7 +39,7 @@ def test_an_unknown_speaker(store, enrol, fails, others):
         lambda name: store.voiceprint(name, "m1"),
         lambda name: store.attempts.challenge(name, "hello", LIMITS),
     ):
-        with fails("unknown_speaker", "tpsv enroll.*tpsv speakers"):
+        with fails("unknown_speaker", "tpsv enroll.*tpsv speakers" if others else "no store at"):
             method("Ann")
     with fails("speaker_changed"):
         enrol("Ann", "stale")

@@ -59,10 +59,10 @@ def assert_names_stay_text(folder):
 
 
 def test_the_ranking_leaves_out_groups_and_the_paper(bare, corpus, tmp_path):
-    write_ranking(rank_phonemes(corpus, Segmenter(bare), Method.MU_G), tmp_path)
-    phonemes = table(tmp_path / "phonemes.tsv")
-    assert len(phonemes) > 15
-    assert not any(row["paper_eer"] or row["group"] for row in phonemes)
+    ranking = rank_phonemes(corpus, Segmenter(bare), Method.MU_G)
+    write_ranking(ranking, tmp_path)
+    assert len(table(tmp_path / "phonemes.tsv") + table(tmp_path / "thin.tsv")) > 15
+    assert not ranking.paper and not ranking.groups
     assert [row["check"] for row in table(tmp_path / "checks.tsv")] == ["sex"]
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "phonemes.toml" in page

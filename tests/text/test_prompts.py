@@ -31,7 +31,7 @@ def edit_distance(first, second):
 
 
 def grammar_of(folder, patterns, slots):
-    (folder / "prompts.toml").write_text(f"patterns = {patterns!r}\n[slots]\n{slots}")
+    (folder / "prompts.toml").write_text(f"patterns = {patterns!r}\n[slots]\n{slots}", "utf-8")
     return read_grammar(folder / "prompts.toml")
 
 
@@ -157,3 +157,22 @@ def test_the_phoneme_table_matches_cmudict_and_is_unambiguous(english):
         "nasals": 3,
         "affricates": 2,
     }
+
+
+def test_a_slot_may_be_a_list(tmp_path):
+    assert grammar_of(tmp_path, ["{x}"], 'x = ["a", "b"]').slots == {"{x}": ("a", "b")}
+
+
+@pytest.mark.parametrize(
+    ("slots", "says"),
+    [
+        ('кто = "a b"', 'needs quotes: write "кто"'),
+        ('x = "a"\ny = "b"', "The slots are {x}, {y}."),
+        ('"кто" = ["New York"]', "single words"),
+        ('"кто" = 3', "text in quotes or a list"),
+    ],
+)
+def test_a_fault_in_the_slots_says_how_to_mend_it(tmp_path, slots, says):
+    with pytest.raises(TpsvError) as raised:
+        grammar_of(tmp_path, ["{кто}"], slots)
+    assert says in raised.value.message

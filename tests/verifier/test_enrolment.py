@@ -105,7 +105,7 @@ def test_add_refuses_another_voice_hidden_among_the_speakers_own(empty, voices):
 def test_unknown_words_of_all_takes_are_named_at_once(empty, voices):
     paths, _ = voices.takes("ljspeech", slice(2))
     error = refusal(empty.enroll, "ada", paths, ["a zorblat sang", "the quuxing grelp"])
-    assert "zorblat, quuxing, grelp" in error.message
+    assert f"zorblat (in {paths[0]}), quuxing (in {paths[1]}), grelp (in" in error.message
 
 
 def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_path, voices):

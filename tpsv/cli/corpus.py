@@ -9,7 +9,9 @@ from tpsv.cli import options, study_options
 from tpsv.cli.jobs import chosen_model, long_job
 from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
+from tpsv.corpus.records import is_file, roll_call
 from tpsv.errors import TpsvError
+from tpsv.text.transcriber import LEXICON_ADVICE
 
 app = Typer(
     name="corpus",
@@ -46,9 +48,14 @@ def check(
         say(str(problem))
     say(
         f"Recordings: {found.recordings:,} ({found.seconds / 60:,.1f} min). "
-        f"Speakers: {found.speakers:,} ({found.speakers_with_sessions:,} with several sessions). "
+        f"Speakers: {roll_call(listed.speakers)}, "
+        f"{found.speakers_with_sessions:,} with several sessions. "
         f"TextGrids: {found.textgrids:,}."
     )
+    if found.unknown_words:
+        counted = ", ".join(f"{word} ({count:,})" for word, count in found.unknown_words.items())
+        say(f"Unknown words, and how many recordings hold each: {counted}.")
+        say(LEXICON_ADVICE)
     if found.problems:
         raise TpsvError(
             "bad_corpus",
@@ -71,7 +78,6 @@ def align(
 
     Example: tpsv align my-corpus --out textgrids
     """
-    from tpsv.corpus.records import is_file
     from tpsv.reports.output import make_folder, write_text
     from tpsv.studies.labelling import make_textgrids, plan_textgrids
 

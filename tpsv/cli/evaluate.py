@@ -38,7 +38,7 @@ def evaluate(
     from tpsv.evaluation.evaluate import evaluate
     from tpsv.evaluation.metrics import measure
     from tpsv.reports.evaluation import evaluation_tables, write_evaluation
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import make_report_folder
 
     if method and (compare or model or config or far is not None):
         raise TpsvError(
@@ -52,7 +52,7 @@ def evaluate(
         judge = load_judge(model, config, far, lexicons or ())
         loaded, score = judge.model, partial(evaluate, judge, compare=compare)
     trial_list = read_trial_list(folder)
-    make_folder(out)
+    make_report_folder(out, "evaluate")
     with long_job(scheduler, folder, loaded) as progress:
         scores = score(trial_list, degrade=degrade, progress=progress)
     metrics = measure(scores)

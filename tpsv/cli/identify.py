@@ -43,6 +43,7 @@ def identify(
     if method and far is not None:
         raise TpsvError("bad_request", f"{method} has no threshold to set. Leave out --far.")
     with Verifier(store, model=model, config=config, far=far) as verifier:
+        verifier.store.refuse_missing()
         result = verifier.identify(audio_argument(audio), method=method, top=top)
     if as_json:
         print_json(result)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
+from tpsv.corpus.records import Corpus, roll_call
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
 from tpsv.verifier.loading import load_judge
@@ -23,8 +24,12 @@ def long_job(scheduler: str | None, recordings: Path, model: Model | None) -> It
         yield progress
 
 
-def point_to_report(page: Path, skipped: Sequence[Problem] = ()) -> None:
+def point_to_report(
+    page: Path, skipped: Sequence[Problem] = (), corpus: Corpus | None = None
+) -> None:
     say()
+    if corpus:
+        say(f"Speakers in the corpus: {roll_call(corpus.speakers)}.")
     if skipped:
         say(f"Skipped: {len(skipped):,}, all in {page.with_name('skipped.tsv')}. The first:")
         say(f"  {skipped[0]}")

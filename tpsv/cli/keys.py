@@ -38,6 +38,7 @@ def list_keys(as_json: options.Json = False, store: options.Store = None) -> Non
     Example: tpsv keys list
     """
     with Store(store) as opened:
+        opened.refuse_missing()
         keys = opened.api_keys.all()
     if as_json:
         print_json([*keys])
@@ -56,5 +57,6 @@ def revoke(name: _Name, store: options.Store = None) -> None:
     Example: tpsv keys revoke web-shop
     """
     with Store(store) as opened:
+        opened.refuse_missing()
         opened.api_keys.revoke(name)
     say(f"Revoked {name}.")

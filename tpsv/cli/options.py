@@ -18,7 +18,7 @@ Store = Annotated[
 Model = Annotated[
     Path | None,
     Option(
-        help="A model folder from `tpsv train`; by default TPSV_MODEL, or else the English model."
+        help="A model folder from `tpsv train`, or `english`; by default TPSV_MODEL, else English."
     ),
 ]
 Config = Annotated[Path | None, Option(help="A policy file, such as `tpsv calibrate` writes.")]

@@ -37,16 +37,16 @@ def phonemes(
     """
     import rich
 
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import make_report_folder
     from tpsv.reports.ranking import ranking_tables, write_ranking
     from tpsv.studies.ranking.study import rank_phonemes
     from tpsv.studies.segments import Segmenter
 
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed = read_corpus(corpus)
-    make_folder(out)
+    make_report_folder(out, "phonemes")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         ranking = rank_phonemes(listed, segmenter, method, sessions, seed, progress)
     write_ranking(ranking, out)
     rich.print(*ranking_tables(ranking))
-    point_to_report(out / "report.html", ranking.skipped)
+    point_to_report(out / "report.html", ranking.skipped, listed)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from tpsv.cli import options
 from tpsv.cli.study_options import Tier
 from tpsv.cli.terminal import padded, print_json, record_reading, say, tell
-from tpsv.cli.verify import audio_argument
+from tpsv.cli.verify import audio_argument, refuse_recording_as_name
 from tpsv.errors import TpsvError
 from tpsv.store.store import Store
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
@@ -43,6 +43,7 @@ def enroll(
 
     Example: tpsv enroll ada one.wav two.wav three.wav
     """
+    refuse_recording_as_name(speaker, "enroll")
     with Verifier(store, model=model, config=config, lexicons=lexicons or ()) as verifier:
         if audio:
             texts = text[0] if text and len(text) == 1 else text
@@ -68,6 +69,7 @@ def speakers(as_json: options.Json = False, store: options.Store = None) -> None
     Example: tpsv speakers
     """
     with Store(store) as opened:
+        opened.refuse_missing()
         everyone = opened.speakers()
     if as_json:
         print_json([*everyone])

@@ -10,6 +10,7 @@ from tpsv.cli import options, study_options
 from tpsv.cli.jobs import chosen_model, long_job, point_to_report
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.reader import read_corpus
+from tpsv.corpus.records import Corpus
 from tpsv.errors import TpsvError
 from tpsv.studies.split import Sessions
 
@@ -41,15 +42,15 @@ def duration(
     Example: tpsv study duration LibriSpeech/dev-clean --out duration
     """
     from tpsv.reports.duration import duration_report
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import make_report_folder
     from tpsv.studies.second_order.duration import study_duration
     from tpsv.studies.second_order.identification import Design
 
     listed = read_corpus(corpus)
-    make_folder(out)
+    make_report_folder(out, "study duration")
     with long_job(scheduler, corpus, None) as progress:
         study = study_duration(listed, Design(sessions, degrade, seed), progress)
-    _publish(duration_report(study), out, study.problems)
+    _publish(duration_report(study), out, study.problems, listed)
 
 
 @app.command()
@@ -71,15 +72,15 @@ def content(
     Example: tpsv study content LibriSpeech/dev-clean --out content
     """
     from tpsv.reports.content import content_report
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import make_report_folder
     from tpsv.studies.second_order.content import study_content
     from tpsv.studies.second_order.identification import Design
 
     loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
-    make_folder(out)
+    make_report_folder(out, "study content")
     with long_job(scheduler, corpus, loaded) as progress:
         study = study_content(listed, Design(sessions, degrade, seed), loaded, tier, progress)
-    _publish(content_report(study), out, study.problems)
+    _publish(content_report(study), out, study.problems, listed)
 
 
 @app.command()
@@ -114,7 +115,7 @@ def listening(
 
     Then: tpsv study listening --answers answers.tsv --out experiment
     """
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import make_report_folder
     from tpsv.reports.stimuli import check_unused, stimuli_report, write_audio
     from tpsv.studies.listening.stimuli import VOWELS, Choices, design_experiment
     from tpsv.studies.segments import Segmenter
@@ -129,11 +130,11 @@ def listening(
     check_unused(out)
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed, choices = read_corpus(corpus), Choices(sessions, seed, speakers or (), vowels or VOWELS)
-    make_folder(out)
+    make_report_folder(out, "study listening")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)
     write_audio(experiment, out)
-    _publish(stimuli_report(experiment), out, experiment.problems)
+    _publish(stimuli_report(experiment), out, experiment.problems, listed)
 
 
 def _analyse(answers: Path, folder: Path) -> None:
@@ -144,9 +145,11 @@ def _analyse(answers: Path, folder: Path) -> None:
     _publish(listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE))), folder)
 
 
-def _publish(report: "StudyReport", out: Path, skipped: Sequence[Problem] = ()) -> None:
+def _publish(
+    report: "StudyReport", out: Path, skipped: Sequence[Problem] = (), corpus: Corpus | None = None
+) -> None:
     import rich
 
     report.write(out)
     rich.print(*report.terminal_tables())
-    point_to_report(out / report.page, skipped)
+    point_to_report(out / report.page, skipped, corpus)

@@ -1,5 +1,6 @@
 """`tpsv unlock`, `audit`, `purge`, `backup`, `restore` and `rotate-key`."""
 
+import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,6 +48,7 @@ def audit(
     Example: tpsv audit ada --last 20
     """
     with Store(store) as opened:
+        opened.refuse_missing()
         events = opened.events(last, speaker)
     if as_json:
         print_json([*events])
@@ -79,6 +81,7 @@ def purge(
         raise TpsvError("bad_request", "Say what to purge: --unused-for or --audit-older-than.")
     verb = "Would delete" if dry_run else "Deleted"
     with Store(store) as opened:
+        opened.refuse_missing()
         if unused:
             choose = retention.unused_speakers if dry_run else retention.purge_speakers
             for name in choose(opened, unused) or ["nobody"]:
@@ -96,7 +99,7 @@ def backup(
 
     Example: tpsv backup monday.db
     """
-    with Store(store) as source, Store(file, source.key_file) as target:
+    with Store(store) as source, _open_backup(file, source.key_file) as target:
         copy_store(source, target)
     say(f"Wrote {file}. Only the key {source.key_file} opens it: keep a copy of that elsewhere.")
 
@@ -105,15 +108,35 @@ def restore(
     file: Annotated[Path, Argument(help="A backup, or any SQLite store.")],
     store: options.Store = None,
 ) -> None:
-    """Fill a new store from a backup. Its key file must be the backup's.
+    """Fill a new store from a backup.
+
+    The new store keeps the key of the store that was backed up. First copy that key to the new
+    store's key file (for new.db, new.db.key), or name it with TPSV_KEY_FILE.
 
     Example: tpsv restore monday.db --store postgresql://tpsv@db/voices
     """
-    with Store(store) as target, Store(file, target.key_file) as source:
+    with Store(store) as target, _open_backup(file, target.key_file) as source:
         if not source.database.exists():
             raise TpsvError("unreadable_file", f"There is no backup at {file}. Check the path.")
         copy_store(source, target)
         say(f"Restored {target.database.name}. Speakers: {len(target.speakers())}.")
+    if os.environ.get("TPSV_KEY_FILE"):
+        say(f"It opens only with the key {target.key_file}: keep TPSV_KEY_FILE set to that.")
+
+
+def _open_backup(file: Path, key_file: Path) -> Store:
+    """The store's own messages would blame --store, and its key."""
+    try:
+        return Store(file, key_file)
+    except TpsvError as error:
+        key = f"{file} is a backup that needs the key of the store that it was made from"
+        messages = {
+            "not_a_store": f"{file} is a folder or another kind of file. "
+            "Name the backup's own file, such as monday.db.",
+            "missing_key": f"{key}. Copy that key to {key_file}, or name it with TPSV_KEY_FILE.",
+            "wrong_key": f"{key}, and {key_file} is not that key. Name it with TPSV_KEY_FILE.",
+        }
+        raise TpsvError(error.code, messages.get(error.code, error.message)) from error
 
 
 def rotate_key(

@@ -1,6 +1,7 @@
 """`tpsv prompt` and `tpsv verify`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from threadpoolctl import threadpool_limits
@@ -9,6 +10,8 @@ from typer import Argument, Option
 from tpsv.audio.decode import MAX_AUDIO_BYTES, AudioSource
 from tpsv.cli import options
 from tpsv.cli.terminal import print_json, record_reading, say, tell
+from tpsv.corpus.folders import AUDIO_SUFFIX
+from tpsv.corpus.records import is_file
 from tpsv.errors import TpsvError
 from tpsv.units import SAMPLE_RATE
 from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
@@ -43,8 +46,8 @@ def prompt(
 ) -> None:
     """Print a fresh sentence to read aloud.
 
-    A speaker's challenge is good for one attempt within two minutes. Until then, asking again
-    prints the same one.
+    A speaker's challenge is good for one attempt, by default within two minutes. Until then,
+    asking again prints the same one.
 
     Example: tpsv prompt ada
     """
@@ -83,6 +86,7 @@ def verify(
 
     Example: tpsv verify ada answer.wav
     """
+    refuse_recording_as_name(speaker, "verify")
     # On one thread, as in the service, the scores are the same to the last digit.
     with (
         threadpool_limits(1),
@@ -109,6 +113,16 @@ def _show_rating(rating: Rating) -> None:
         f"better than {rating.better_than * 100:.0f} % of drawn prompts."
     )
     say(f"Best word: {rating.words[0]}. Worst word: {rating.words[-1]}.")
+
+
+def refuse_recording_as_name(speaker: str, command: str) -> None:
+    path = Path(speaker)
+    if AUDIO_SUFFIX.fullmatch(path.suffix.lower()) and is_file(path):
+        raise TpsvError(
+            "bad_name",
+            f"{speaker} is a recording, and the speaker's name comes first: "
+            f"tpsv {command} NAME {speaker}",
+        )
 
 
 def audio_argument(name: str) -> AudioSource:

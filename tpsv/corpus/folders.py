@@ -14,7 +14,7 @@ from tpsv.files import PathName, read_text
 
 MAX_TRANSCRIPT_BYTES = 2**20
 
-_AUDIO_SUFFIX = re.compile(r"\.(aac|aiff?|au|caf|flac|m4a|mka|mp[34]|og[ag]|opus|sph|w64|wav|webm)")
+AUDIO_SUFFIX = re.compile(r"\.(aac|aiff?|au|caf|flac|m4a|mka|mp[34]|og[ag]|opus|sph|w64|wav|webm)")
 # An end in seconds with decimals, in HTK's 100 ns or in TIMIT's samples: "4 8 one" is a transcript.
 _TIMED_LABEL = re.compile(
     r"(?P<start>\d+(?:[.,]\d+)?)\s+(?P<end>\d+\.\d{3,}|\d+,\d{6}|\d{6,}|(?<=^0 )\d{5})"
@@ -73,7 +73,7 @@ def _audio_files(root: Path, report: Report) -> Iterator[Path]:
         visited.add(target)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if not _AUDIO_SUFFIX.fullmatch(path.suffix.lower()):
+            if not AUDIO_SUFFIX.fullmatch(path.suffix.lower()):
                 continue
             if is_file(path):
                 yield path

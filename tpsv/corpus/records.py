@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +16,23 @@ from tpsv.units import Samples, Seconds
 MAX_UTTERANCE_SECONDS = 3600
 MAX_RECORDING_SECONDS = 100 * 3600
 
-_SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"}
-_UNKNOWN = {"", "-", "?", "na", "n/a", "u", "unknown", "x", "other"}
+_NAMES_SHOWN = 4
+_SEXES = {
+    word: word[0] for word in ("f", "female", "female_feminine", "m", "male", "male_masculine")
+}
+_UNKNOWN = {
+    "",
+    "-",
+    "?",
+    "na",
+    "n/a",
+    "u",
+    "unknown",
+    "x",
+    "other",
+    "non-binary",
+    "do_not_wish_to_say",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +61,16 @@ class Corpus:
     path: Path
     utterances: tuple[Utterance, ...]
     problems: tuple[Problem, ...]
+
+    @property
+    def speakers(self) -> list[str]:
+        return [*dict.fromkeys(utterance.speaker for utterance in self.utterances)]
+
+
+def roll_call(speakers: Sequence[str]) -> str:
+    """Their number and the first few, which show at a glance if the wrong folder was named."""
+    names = ", ".join(speakers[:_NAMES_SHOWN]) + ", …" * (len(speakers) > _NAMES_SHOWN)
+    return f"{len(speakers):,} ({names})" if speakers else "0"
 
 
 def plain_name(written: str) -> str:

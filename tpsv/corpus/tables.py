@@ -14,6 +14,25 @@ from tpsv.files import read_text, writing
 
 MAX_ROWS_ABOVE_HEADER = 100
 
+_OTHER_NAMES = {
+    "speaker": ("speaker_id", "speaker_name", "client_id", "spk", "spk_id"),
+    "audio": (
+        "path",
+        "file",
+        "filename",
+        "file_name",
+        "file_path",
+        "audio_path",
+        "audio_file",
+        "wav",
+    ),
+    "text": ("transcript", "transcription", "sentence"),
+    "sex": ("gender",),
+    "session": ("session_id",),
+}
+_MEANINGS = {other: name for name, others in _OTHER_NAMES.items() for other in others}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
 _QUOTED_CELL = {
     # Plain TSV has no quoting, so quotes that would span both cells and lines are just text.
     "\t": re.compile(r' *"((?:[^"\n]++|"")*+|(?:[^"\t]++|"")*+)" *(?=[\t\n])'),
@@ -56,6 +75,8 @@ def read_table(
 
     A row with a cell too many, or an empty required one, is left out and goes to `report`.
     """
+    if path.suffix.lower() in _WORKBOOKS:
+        raise TpsvError("bad_table", f"{path} is a workbook. Export it as CSV, and give that file.")
     text = read_text(path) + "\n"
     header = _find_header(text, path, required, optional)
     places = _place_columns(header, path, [*required, *optional])
@@ -69,7 +90,7 @@ def read_table(
             report(at_line(path, line, what))
             continue
         row = blank | {name: cells[place] for name, place in places if place < len(cells)}
-        if all(row[name].lower() == name for name in required):
+        if all(_meaning(_column_name(row[name])) == name for name in required):
             continue  # The header again, where two tables were joined.
         if empty := [name for name in required if not row[name]]:
             report(at_line(path, line, f"no {' or '.join(empty)}. Fill it in or delete the row."))
@@ -112,7 +133,7 @@ def _find_header(
     text: str, path: Path, required: Sequence[str], optional: Sequence[str]
 ) -> _Header:
     candidates = [
-        _Header(separator, line, _column_names(cells))
+        _Header(separator, line, _column_names(cells, [*required, *optional]))
         for separator in _QUOTED_CELL
         for line, cells in islice(_split(text, separator), MAX_ROWS_ABOVE_HEADER + 1)
     ]
@@ -130,17 +151,28 @@ def _find_header(
     raise TpsvError("bad_table", str(problem))
 
 
-def _column_names(cells: list[str]) -> list[str]:
-    names = ["_".join(cell.lower().split()) for cell in cells]
+def _column_names(cells: list[str], wanted: Sequence[str]) -> list[str]:
+    """Another name stands in only for a wanted column that the header lacks."""
+    names = [*map(_column_name, cells)]
     while names and not names[-1]:
         names.pop()
-    return names
+    lacking = set(wanted).difference(names)
+    return [_meaning(name) if _meaning(name) in lacking else name for name in names]
+
+
+def _column_name(cell: str) -> str:
+    return "_".join(cell.lower().split())
+
+
+def _meaning(name: str) -> str:
+    return _MEANINGS.get(name, name)
 
 
 def _place_columns(header: _Header, path: Path, names: list[str]) -> list[tuple[str, int]]:
     for name in names:
         if header.names.count(name) > 1:
-            _refuse(at_line(path, header.line, f"two columns are named {name}. Delete one."))
+            what = f"two columns could be the {name}. Name the right one, and no other, {name}."
+            _refuse(at_line(path, header.line, what))
     return [(name, header.names.index(name)) for name in names if name in header.names]
 
 

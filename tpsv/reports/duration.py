@@ -28,7 +28,8 @@ def duration_report(study: DurationStudy) -> StudyReport:
     plots = Gallery(
         "Correct identifications",
         [_plot(study, measure) for measure in Measure],
-        f"Each line is one duration of test. {CORPORA_DIFFER}",
+        "Each colour is one duration of test: solid for this corpus, dotted for the paper's "
+        f"figures. {CORPORA_DIFFER}",
     )
     figures = [
         [*cell, measure.value, *tally_cells(tally), paper.duration_percent(*cell, measure)]

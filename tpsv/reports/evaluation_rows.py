@@ -15,12 +15,12 @@ def metric_tables(metrics: Metrics) -> list[Table]:
     """Those that have something to show."""
     tables = [
         _baseline(metrics),
+        _failed_enrolments(metrics),
         _errors(metrics),
         _posterior_errors(metrics),
         _decisions(metrics),
         _reasons(metrics),
         _speakers(metrics),
-        _failed_enrolments(metrics),
         _comparison(metrics),
     ]
     return [table for table in tables if table.rows]
@@ -146,7 +146,13 @@ def _speakers(metrics: Metrics) -> Table:
 
 def _failed_enrolments(metrics: Metrics) -> Table:
     rows = [Row(failure) for failure in metrics.failed_enrolments.items()]
-    return Table("Failures to enrol", ["speaker", "cause"], rows, text_columns=2)
+    everyone = metrics.groups[EVERYONE]
+    title = f"{everyone.failed_to_enrol:,} of {everyone.speakers:,} speakers could not be enrolled"
+    note = (
+        "All their trials get the lowest score, so the genuine ones count as errors below. "
+        "The count is of speakers whom a trial claims."
+    )
+    return Table(title, ["speaker", "cause"], rows, note, text_columns=2)
 
 
 def _comparison(metrics: Metrics) -> Table:

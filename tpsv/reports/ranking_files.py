@@ -20,6 +20,7 @@ def ranking_sheets(ranking: Ranking) -> Iterator[Sheet]:
     tables = {
         "phonemes": _phonemes,
         "groups": _groups,
+        "thin": _thin,
         "tokens": _tokens,
         "checks": _checks,
         "check_phonemes": _check_phonemes,
@@ -37,13 +38,24 @@ def _phonemes(ranking: Ranking) -> _Rows:
     yield ["phoneme", "ipa", "group", *_RATE]
     for name, rate in ranking.phonemes.items():
         phoneme = ranking.described[name]
-        yield [name, phoneme.ipa, phoneme.group, *_rate(rate, ranking.paper.get(name))]
+        if not rate.is_thin:
+            yield [name, phoneme.ipa, phoneme.group, *_rate(rate, ranking.paper.get(name))]
 
 
 def _groups(ranking: Ranking) -> _Rows:
     yield ["group", *_RATE]
     for name, rate in ranking.groups.items():
-        yield [name, *_rate(rate, paper.GROUPS.get(name))]
+        if not rate.is_thin:
+            yield [name, *_rate(rate, paper.GROUPS.get(name))]
+
+
+def _thin(ranking: Ranking) -> _Rows:
+    """Apart, so that whatever sorts phonemes.tsv or takes it as effectiveness.tsv meets none."""
+    yield ["kind", "name", "eer", "tokens", "speakers"]
+    for kind, rates in ("phoneme", ranking.phonemes), ("group", ranking.groups):
+        for name, rate in rates.items():
+            if rate.is_thin:
+                yield [kind, name, rounded(rate.eer), rate.tokens, rate.speakers]
 
 
 def _rate(rate: Rate, printed: Estimate | None) -> list[object]:

@@ -65,9 +65,13 @@ def _bars(
     fills: list[str],
     printed: Mapping[str, Estimate],
 ) -> None:
-    axes.barh(range(len(rates)), [rate.eer for rate in rates.values()], 0.72, color=fills)
+    bars = axes.barh(range(len(rates)), [rate.eer for rate in rates.values()], 0.72, color=fills)
+    labels = labels.copy()
     for row, (name, rate) in enumerate(rates.items()):
-        if rate.bootstrap:
+        if rate.is_thin:
+            bars[row].set_alpha(0.25)
+            labels[row] += " (thin)"
+        elif rate.bootstrap:
             axes.plot(rate.bootstrap, (row, row), color=INK, linewidth=0.9)
         if name in printed:
             axes.plot(printed[name].eer, row, "D", color=INK, markersize=3.5)

@@ -4,8 +4,7 @@ from tpsv.reports.anova import anova_table, starred
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
 from tpsv.studies.listening.stimuli import Direction
 from tpsv.studies.ranking import paper
-from tpsv.studies.ranking.checks import MIN_TOKENS_COMPARED
-from tpsv.studies.ranking.contests import MIN_TRAINING_TOKENS, Estimate, Rate
+from tpsv.studies.ranking.contests import MIN_TESTS, MIN_TRAINING_TOKENS, Estimate, Rate
 from tpsv.studies.ranking.individuality import MIN_CELL_TOKENS, Cell, Profile
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.methods import CODEBOOK_SIZE, PRIOR_FRAMES
@@ -35,7 +34,7 @@ def phoneme_table(ranking: Ranking) -> Table:
     if (run := ranking.method.tokens_a_test) > 1:
         note += f" One test joins {run} tokens, and is counted once."
     if missing := [name for name in ranking.described if name not in ranking.phonemes]:
-        note += f" Too rare to rank: {' '.join(missing)}."
+        note += f" Too rare to test: {' '.join(missing)}."
     if not ranking.groups:
         note += f" For groups and vowels, add {PHONEME_FILE} to the model's language."
     rates = {ranking.label(name): rate for name, rate in ranking.phonemes.items()}
@@ -65,7 +64,7 @@ def check_table(ranking: Ranking) -> Table:
         for each in ranking.comparisons
     ]
     note = (
-        f"Spearman's correlation, over the phonemes with {MIN_TOKENS_COMPARED} tests on both "
+        f"Spearman's correlation, over the phonemes with {MIN_TESTS} tests on both "
         "sides. The paper found its ranking largely unchanged by sex, cepstra, codebook and "
         "training, women's EERs the higher, and steady parts better than transitions."
     )
@@ -107,15 +106,19 @@ def _rate_table(
     """With a column for the paper, if it has a figure for any row."""
     columns = (kind, *_RATE_COLUMNS, *(["paper"] if any(printed) else []))
     rows = [
-        Row([name, *_cells(rate), figure(theirs.eer if theirs else None, 1)][: len(columns)])
+        Row([*_cells(name, rate), figure(theirs.eer if theirs else None, 1)][: len(columns)])
         for (name, rate), theirs in zip(rates.items(), printed, strict=True)
     ]
+    if any(rate.is_thin for rate in rates.values()):
+        note = f"A thin row has under {MIN_TESTS} tests: too few to rank, or to give limits. {note}"
     return Table(title, columns, rows, note)
 
 
-def _cells(rate: Rate) -> list[str]:
-    limits = figure(rate.ci95, 1), interval(rate.bootstrap, 1)
-    return [figure(rate.eer, 1), *limits, f"{rate.tokens:,}", str(rate.speakers)]
+def _cells(name: str, rate: Rate) -> list[str]:
+    counts = f"{rate.tokens:,}", str(rate.speakers)
+    if rate.is_thin:
+        return [f"{name} (thin)", f"({rate.eer:.0f})", NO_FIGURE, NO_FIGURE, *counts]
+    return [name, figure(rate.eer, 1), figure(rate.ci95, 1), interval(rate.bootstrap, 1), *counts]
 
 
 def _extremes(profile: Profile | None) -> list[str]:

@@ -15,7 +15,7 @@ SPEAKER_COLUMNS = ("measure", "speaker", "tests", "right")
 
 
 def study_facts(study: DurationStudy | ContentStudy) -> dict[str, str]:
-    design, speakers, skipped = study.design, len(study.speakers), len(study.problems)
+    design, speakers, skipped = study.design, study.speakers, len(study.problems)
     return corpus_facts(
         study.corpus, speakers, design.sessions, design.degrade, design.seed, skipped
     )

@@ -45,7 +45,7 @@ def stimuli_report(experiment: Experiment) -> StudyReport:
     choices, voices, problems = experiment.choices, experiment.voices, experiment.problems
     facts = corpus_facts(
         experiment.corpus,
-        len(voices),
+        [voice.name for voice in voices],
         choices.sessions,
         experiment.degrade,
         choices.seed,

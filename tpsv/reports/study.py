@@ -7,6 +7,7 @@ from pathlib import Path
 import rich.table
 
 from tpsv.corpus.problems import Problem
+from tpsv.corpus.records import roll_call
 from tpsv.corpus.tables import write_table
 from tpsv.reports.output import make_folder, write_text
 from tpsv.reports.page import Gallery, render_page
@@ -41,11 +42,11 @@ class StudyReport:
 
 
 def corpus_facts(
-    corpus: Path, speakers: int, sessions: str, degrade: str, seed: int, skipped: int
+    corpus: Path, speakers: Sequence[str], sessions: str, degrade: str, seed: int, skipped: int
 ) -> dict[str, str]:
     return {
         "corpus": "/".join(corpus.parts[-2:]),
-        "speakers": f"{speakers:,}",
+        "speakers": roll_call(speakers),
         "test sessions": sessions,
         "degradation": degrade,
         "seed": str(seed),

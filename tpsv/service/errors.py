@@ -24,8 +24,8 @@ _CODES = {
     429: "locked_out too_many_challenges",
     500: "corrupt_store model_mismatch bad_model newer_model bad_config bad_lexicon "
     "bad_grammar unreadable_file",
-    503: "overloaded worker_failed store_unavailable no_store not_a_store newer_store "
-    "wrong_key missing_key",
+    503: "overloaded worker_failed scoring_timeout store_unavailable no_store not_a_store "
+    "newer_store wrong_key missing_key",
 }
 _STATUS = {code: status for status, codes in _CODES.items() for code in codes.split()}
 _REFUSED = 422
@@ -38,6 +38,9 @@ _FOR_BACKENDS = {
     "different_speaker": "The new takes are not in the enrolled voice. "
     "To change the voice, start an enrolment with `replace`.",
 }
+_RAW_BODY = "Send the file's bytes as the whole body: with curl, --data-binary @FILE, not -d or -F."
+_NOT_JSON = "Send the body as JSON, with the header Content-Type: application/json."
+_NOT_FOUND = "Nothing is at this path. The API is under /v1, and /openapi.json lists its routes."
 # Anything else could tell a browser of the speaker, and becomes `start_again`.
 _FOR_BROWSERS = {
     "bad_token": "This has timed out. Start again.",
@@ -79,11 +82,14 @@ def error_response(error: Exception) -> JSONResponse:
         return _explained(error)
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
+        if isinstance(fault.get("input"), bytes):  # FastAPI left the body unparsed.
+            return _response(_REFUSED, "bad_request", _NOT_JSON)
         place = ".".join(map(str, fault["loc"]))
         return _response(_REFUSED, "bad_request", f"Mend the request's {place}: {fault['msg']}.")
     if isinstance(error, HTTPException):
         code = _HTTP_CODES.get(error.status_code, "bad_request")
-        return _response(error.status_code, code, error.detail, dict(error.headers or {}))
+        message = _NOT_FOUND if code == "not_found" else error.detail
+        return _response(error.status_code, code, message, dict(error.headers or {}))
     return _response(500, "internal_error", "The service failed. Its log says why.")
 
 
@@ -97,6 +103,8 @@ _HTTP_CODES = {404: "not_found", 405: "wrong_method", 408: "too_slow", 413: "too
 def _explained(error: TpsvError) -> JSONResponse:
     status = _STATUS.get(error.code, _REFUSED)
     message = _FOR_BACKENDS.get(error.code, error.message)
+    if error.code == "no_audio" and message != _FOR_BROWSERS["no_audio"]:
+        message += f" {_RAW_BODY}"
     headers = {}
     if isinstance(error, MustWaitError):
         headers["Retry-After"] = str(error.seconds)

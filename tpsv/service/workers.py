@@ -46,7 +46,12 @@ class Workers:
     async def call(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        return await _run(self._threads, partial(work, *args, **kwargs), STORE_DEADLINE)
+        try:
+            return await _run(self._threads, partial(work, *args, **kwargs), STORE_DEADLINE)
+        except TimeoutError as error:
+            raise TpsvError(
+                "store_unavailable", f"The store gave no answer within {STORE_DEADLINE:g} s."
+            ) from error
 
     async def score(
         self, job: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -57,6 +62,12 @@ class Workers:
         self.scoring += 1
         try:
             return await _run(processes, partial(job, *args, **kwargs), SCORING_DEADLINE)
+        except TimeoutError as error:
+            raise TpsvError(
+                "scoring_timeout",
+                f"A scoring job took over {SCORING_DEADLINE:g} s, with its wait. "
+                "Check the machine's load, and then the store.",
+            ) from error
         except BrokenExecutor as error:
             if processes is self._processes:
                 self._processes = self._new_processes()
@@ -71,10 +82,5 @@ class Workers:
 
 
 async def _run(executor: Executor, work: Callable[[], Result], deadline: Seconds) -> Result:
-    try:
-        async with asyncio.timeout(deadline):
-            return await asyncio.get_running_loop().run_in_executor(executor, work)
-    except TimeoutError as error:
-        raise TpsvError(
-            "store_unavailable", f"There was no answer from the store within {deadline:g} s."
-        ) from error
+    async with asyncio.timeout(deadline):
+        return await asyncio.get_running_loop().run_in_executor(executor, work)

@@ -57,6 +57,11 @@ class Database:
                         self._sealer = self._check(sql)
         return self._sealer is not None
 
+    def no_store(self) -> TpsvError:
+        return TpsvError(
+            "no_store", f"There is no store at {self.name} yet. Check --store or TPSV_STORE."
+        )
+
     def create(self) -> None:
         """Make the store unless it exists, or join the one that another process is making."""
         if self.exists():
@@ -83,9 +88,7 @@ class Database:
     def transaction(self, access: Access) -> Iterator[Transaction]:
         """Commit unless the block raises."""
         if not self.exists() or self._sealer is None:
-            raise TpsvError(
-                "no_store", f"There is no store at {self.name} yet. Check --store or TPSV_STORE."
-            )
+            raise self.no_store()
         with self.clear_errors(), self._begin(access) as sql:
             # The key may have been rotated, and nothing may be sealed under the old one.
             sealer = self._sealer if access == "read" else self._current(sql, self._sealer)

@@ -10,6 +10,11 @@ MAX_NAME_CHARACTERS = 256
 
 def speaker_name(typed: str) -> str:
     """Compose accents and trim outer spaces. Letter case is kept, and tells speakers apart."""
+    if not isinstance(typed, str):
+        raise TpsvError(
+            "bad_name",
+            f"Give the speaker's name as text, not as {type(typed).__name__}: use str().",
+        )
     name = unicodedata.normalize("NFC", typed).strip(" ")
     if len(name) > MAX_NAME_CHARACTERS:
         raise TpsvError(

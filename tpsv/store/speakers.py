@@ -67,7 +67,9 @@ def about(database: Database, name: str, access: Access) -> Iterator[tuple[Trans
     """A transaction on a speaker who must be enrolled, and the name as it is kept."""
     name = speaker_name(name)
     if not database.exists():
-        raise unknown_speaker(name)
+        raise TpsvError(
+            "unknown_speaker", f"{database.no_store()} Or run `tpsv enroll` to add {name!r}."
+        )
     with database.transaction(access) as tx:
         yield tx, name
 

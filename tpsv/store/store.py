@@ -12,7 +12,7 @@ from tpsv.store.attempts import Attempts
 from tpsv.store.audit import LOCAL, Event
 from tpsv.store.database import Database
 from tpsv.store.drafts import Drafts
-from tpsv.store.location import backend_at, key_path, locate
+from tpsv.store.location import backend_at, is_named, key_path, locate
 from tpsv.store.names import speaker_name
 from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
 from tpsv.store.speakers import about, speaker_changed, unknown_speaker
@@ -37,6 +37,7 @@ class Store:
         clock: Callable[[], Seconds] = time.time,
     ) -> None:
         self.location = locate(location)
+        self._is_named = is_named(location)
         self.key_file = key_path(key_file, self.location)
         self.database = Database(backend_at(self.location), self.key_file, clock)
         self.attempts = Attempts(self.database)
@@ -61,6 +62,11 @@ class Store:
         """Raise unless the store can be reached and the key opens it."""
         with self.database.transaction("snapshot"):
             pass
+
+    def refuse_missing(self) -> None:
+        """A mistyped location must not pass for an empty store. The default one may."""
+        if self._is_named and not self.database.exists():
+            raise self.database.no_store()
 
     def save_speaker(
         self, name: str, new: NewSpeaker, *, expected_revision: str | None
@@ -95,7 +101,8 @@ class Store:
             return speakers.find(tx, name)
 
     def speaker(self, name: str) -> SpeakerInfo:
-        return _known(self.find(name), name)
+        with about(self.database, name, "read") as (tx, name):
+            return _known(speakers.find(tx, name), name)
 
     def takes(self, name: str) -> list[StoredTake]:
         with about(self.database, name, "read") as (tx, name):

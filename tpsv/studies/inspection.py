@@ -1,30 +1,34 @@
 """Finds all that would keep a corpus's recordings out of a study."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tpsv.audio.recording import analyse
+from tpsv.corpus.manifest import find_table
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.textgrids import textgrid_beside
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, batches, map_work, no_progress
 from tpsv.studies.segments import Segmenter, align, check_length, transcript_of
+from tpsv.text.transcriber import UnknownWordsError, not_in_lexicon
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 
 @dataclass(frozen=True)
 class Inspection:
     recordings: int
-    speakers: int
     speakers_with_sessions: int
     """With two or more."""
     textgrids: int
     seconds: Seconds
     problems: tuple[Problem, ...]
+    unknown_words: dict[str, int]
+    """How many recordings hold each, the most frequent first."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class _Finding:
     faults: list[str]
     seconds: Seconds = 0.0
     digest: bytes | None = None
+    unknown_words: tuple[str, ...] = ()
 
 
 def inspect_corpus(
@@ -41,7 +46,7 @@ def inspect_corpus(
     work = partial(_inspect_batch, segmenter, listen)
     found = map_work(work, batches(corpus.utterances), "Checking", progress)
     findings = [finding for batch in found for finding in batch]
-    problems = list(corpus.problems)
+    problems = [*corpus.problems, *_lone_speaker(corpus)]
     first_with: dict[bytes, str] = {}
     for utterance, finding in zip(corpus.utterances, findings, strict=True):
         problems += [Problem(utterance.id, fault) for fault in finding.faults]
@@ -52,14 +57,24 @@ def inspect_corpus(
     for utterance in corpus.utterances:
         sessions.setdefault(utterance.speaker, set()).add(utterance.session)
     paths = {utterance.path for utterance in corpus.utterances}
+    unknown = Counter(word for finding in findings for word in finding.unknown_words)
     return Inspection(
         recordings=len(findings),
-        speakers=len(sessions),
         speakers_with_sessions=sum(len(own - {None}) > 1 for own in sessions.values()),
         textgrids=sum(textgrid_beside(path) is not None for path in paths),
         seconds=sum(finding.seconds for finding in findings),
         problems=tuple(problems),
+        unknown_words=dict(unknown.most_common()),
     )
+
+
+def _lone_speaker(corpus: Corpus) -> Iterator[Problem]:
+    """In a folder of speakers, this is what naming the folder above the corpus gives."""
+    if len(corpus.speakers) == 1 and not find_table(corpus.path, "corpus"):
+        folder = corpus.path / corpus.speakers[0]
+        if any(folder in utterance.path.parents for utterance in corpus.utterances):
+            what = f"there is only one speaker. If {folder} is the corpus, name that folder."
+            yield Problem(str(corpus.path), what)
 
 
 def _inspect_batch(
@@ -70,10 +85,22 @@ def _inspect_batch(
 
 def _inspect(segmenter: Segmenter, listen: bool, utterance: Utterance) -> _Finding:
     faults: list[str] = []
-    labelled = textgrid_beside(utterance.path) is not None
-    if utterance.text or not labelled:
-        with _noting(faults):
+    unknown: tuple[str, ...] = ()
+    if utterance.text or not textgrid_beside(utterance.path):
+        try:
             transcript_of(segmenter.model, utterance)
+        except UnknownWordsError as error:
+            unknown = error.words
+            faults.append(not_in_lexicon(unknown))
+        except TpsvError as error:
+            faults.append(error.message)
+    return replace(_inspect_audio(segmenter, listen, utterance, faults), unknown_words=unknown)
+
+
+def _inspect_audio(
+    segmenter: Segmenter, listen: bool, utterance: Utterance, faults: list[str]
+) -> _Finding:
+    labelled = textgrid_beside(utterance.path) is not None
     samples: Samples | None = None
     with _noting(faults):
         samples = utterance.load()

@@ -28,7 +28,7 @@ _BETWEEN_WORDS = re.compile(r'[\s;"、，]|(?<!\d),|,(?!\d)')
 
 class _GrammarFile(Settings, frozen=True):
     patterns: list[str]
-    slots: dict[str, str]
+    slots: dict[str, str | list[str]]
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,21 @@ def read_grammar(path: Path) -> Grammar:
     file = read_config(path, _GrammarFile)
     grammar = Grammar(
         tuple(tuple(pattern.split()) for pattern in file.patterns),
-        {f"{{{name}}}": _distinct(words) for name, words in file.slots.items()},
+        {f"{{{name}}}": _slot(path, words) for name, words in file.slots.items()},
     )
     if fault := _fault(grammar):
         raise TpsvError("bad_grammar", f"Mend {path}: {fault}.")
     return grammar
+
+
+def _slot(path: Path, words: str | list[str]) -> tuple[str, ...]:
+    if isinstance(words, str):
+        return _distinct(words)
+    if phrases := [item for item in words if len(item.split()) > 1]:
+        raise TpsvError(
+            "bad_grammar", f"Mend {path}: a slot holds single words, not {phrases[0]!r}."
+        )
+    return _distinct(" ".join(words))
 
 
 def read_word_list(path: Path) -> Grammar:
@@ -117,7 +127,10 @@ def _fault(grammar: Grammar) -> str | None:
         if not 1 <= len(pattern) <= MAX_PATTERN_WORDS:
             return f"give pattern {number} 1 to {MAX_PATTERN_WORDS} words"
         if missing := [item for item in pattern if "{" in item and item not in grammar.slots]:
-            return f"{missing[0]} in pattern {number} is not a slot with spaces around it"
+            return (
+                f"{missing[0]} in pattern {number} is not a slot with spaces around it. "
+                f"The slots are {', '.join(grammar.slots) or 'missing'}"
+            )
         if grammar.pattern_size(pattern) == 0:
             return f"a slot in pattern {number} has too few words"
     items = {item for pattern in grammar.patterns for item in pattern}

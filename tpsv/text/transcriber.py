@@ -1,8 +1,9 @@
 """Text as people type it, to the words and sounds that it may be spoken with."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 from tpsv.errors import TpsvError
 from tpsv.text.lexicon import Lexicon
@@ -15,6 +16,25 @@ MAX_TEXT_CHARACTERS = 10_000
 MAX_TEXT_WORDS = 3_000
 """Counts the words of every reading of a number, since each one costs alignment time."""
 MAX_UNSPACED_WORD_CHARACTERS = 16
+
+LEXICON_ADVICE = (
+    "Mend the spelling, or write a file of `word PH ON EMES` lines and give it with "
+    "--lexicon FILE or TPSV_LEXICON."
+)
+
+
+class UnknownWordsError(TpsvError):
+    words: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, words: Collection[str]) -> Self:
+        error = cls("unknown_words", f"{not_in_lexicon(words)} {LEXICON_ADVICE}")
+        error.words = tuple(words)
+        return error
+
+
+def not_in_lexicon(words: Iterable[str]) -> str:
+    return f"Not in the lexicon: {', '.join(words)}."
 
 
 @dataclass(frozen=True)
@@ -112,8 +132,4 @@ def _too_long(limit: str) -> TpsvError:
 def _refuse_unknown(transcripts: Iterable[Transcript]) -> None:
     words = (word for transcript in transcripts for word in words_of(transcript))
     if unknown := dict.fromkeys(word.spelling for word in words if not word.pronunciations):
-        raise TpsvError(
-            "unknown_words",
-            f"Not in the lexicon: {', '.join(unknown)}. Mend the spelling, or write a file of "
-            "`word PH ON EMES` lines and give it with --lexicon FILE or TPSV_LEXICON.",
-        )
+        raise UnknownWordsError.of(unknown)

@@ -1,9 +1,11 @@
 """Puts a judge together from a caller's options and the environment."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from pathlib import Path
 
+from tpsv.errors import TpsvError
 from tpsv.files import PathName
 from tpsv.model.model import DEFAULT_MODEL, load_model
 from tpsv.verifier.decision import Judge
@@ -14,11 +16,33 @@ def load_judge(
     model: PathName | None = None,
     config: PathName | None = None,
     far: float | None = None,
-    lexicons: Sequence[PathName] = (),
+    lexicons: PathName | Sequence[PathName] = (),
 ) -> Judge:
     """The arguments are those of `Verifier`."""
-    names = lexicons or filter(None, os.environ.get("TPSV_LEXICON", "").split(os.pathsep))
-    folder = Path(model or os.environ.get("TPSV_MODEL") or DEFAULT_MODEL)
-    loaded = load_model(folder, tuple(map(Path, names)))
-    policy = read_policy(Path(config) if config else None)
+    if not isinstance(far, Real | None):
+        raise TpsvError("bad_far", f"Give `far` as a number, such as 0.01, not as {far!r}.")
+    folder = find_model(model or os.environ.get("TPSV_MODEL") or DEFAULT_MODEL)
+    loaded = load_model(folder, _lexicon_paths(lexicons))
+    policy = read_policy(_path(config, "config") if config else None)
     return Judge(loaded, policy, policy.thresholds(loaded, far))
+
+
+def find_model(name: PathName) -> Path:
+    """`english` is the model that comes with tpsv, unless there is a folder of that name."""
+    folder = _path(name, "model")
+    return DEFAULT_MODEL if folder == Path(DEFAULT_MODEL.name) and not folder.is_dir() else folder
+
+
+def _lexicon_paths(given: PathName | Sequence[PathName]) -> tuple[Path, ...]:
+    names = given or filter(None, os.environ.get("TPSV_LEXICON", "").split(os.pathsep))
+    if isinstance(names, str | dict) or not isinstance(names, Iterable):
+        return (_path(names, "lexicons"),)
+    return tuple(_path(name, "lexicons") for name in names)
+
+
+def _path(given: object, argument: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise TpsvError(
+            "bad_request", f"Give `{argument}` as a path, not as {type(given).__name__}."
+        )
+    return Path(given)

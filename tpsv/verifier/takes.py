@@ -15,6 +15,7 @@ from tpsv.corpus.textgrids import Segment, read_phonemes, read_words, textgrid_b
 from tpsv.errors import TpsvError
 from tpsv.store.records import StoredTake
 from tpsv.text.language import Language
+from tpsv.text.transcriber import UnknownWordsError
 from tpsv.text.transcript import Token, Transcript, Word, words_of
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Samples
 
@@ -73,10 +74,24 @@ def load_takes(
                 "or put it in a .txt or .lab file of the same name.",
             )
         texts.append(said)
-    typed = (text for text, sounds in zip(texts, labelled, strict=True) if sounds is None)
-    transcripts = iter(language.transcribe_all(typed))
-    sounds = [each or Sounds(next(transcripts)) for each in labelled]
-    return list(map(Take, names, texts, sounds, recordings))
+    return list(map(Take, names, texts, _sounds(language, names, texts, labelled), recordings))
+
+
+def _sounds(
+    language: Language, names: list[str], texts: list[str], labelled: list[Sounds | None]
+) -> list[Sounds]:
+    """One error names all the unknown words and, of several takes, the first that holds each."""
+    sounds = []
+    unknown: dict[str, str] = {}
+    for name, text, own in zip(names, texts, labelled, strict=True):
+        try:
+            sounds.append(own or Sounds(language.transcribe(text)))
+        except UnknownWordsError as error:
+            for word in error.words:
+                unknown.setdefault(word, f"{word} (in {name})" if names[1:] else word)
+    if unknown:
+        raise UnknownWordsError.of(unknown.values())
+    return sounds
 
 
 def _from_textgrid(

@@ -14,7 +14,7 @@
   const PASSING_ERRORS = new Set([
     "unreachable", "overloaded", "store_unavailable", "worker_failed", "too_slow", "out_of_turn",
     "too_large", "too_long", "no_audio", "bad_audio", "bad_sample_rate", "too_little_speech",
-    "too_many_takes",
+    "too_many_takes", "scoring_timeout",
   ]);
   const MICROPHONE_PROBLEMS = {
     NotAllowedError:

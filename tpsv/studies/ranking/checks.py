@@ -10,7 +10,6 @@ from tpsv.studies.ranking.contests import MIN_TRAINING_TOKENS, Contest, Entries,
 from tpsv.studies.ranking.methods import CODEBOOK_SIZE, vq_scores
 from tpsv.studies.ranking.tokens import MAX_TOKENS, View
 
-MIN_TOKENS_COMPARED = 50
 _MIN_PHONEMES_COMPARED = 5
 
 
@@ -77,9 +76,7 @@ def compare(
     eers = {
         phoneme: (one.eer, other.eer)
         for phoneme, one in first[1].items()
-        if one
-        and (other := second[1].get(phoneme))
-        and min(one.tokens, other.tokens) >= MIN_TOKENS_COMPARED
+        if one and (other := second[1].get(phoneme)) and not (one.is_thin or other.is_thin)
     }
     return Comparison(name, first[0], second[0], eers)
 

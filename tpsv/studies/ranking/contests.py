@@ -13,6 +13,8 @@ from tpsv.studies.ranking.tokens import Place, SpeakerTokens, Tokens, View
 from tpsv.units import Floats, Ints, Mask
 
 MIN_TRAINING_TOKENS = 3
+MIN_TESTS = 50
+"""With fewer, the limits of a usual EER are wider than the gaps between most phonemes."""
 SCORE_DECIMALS = 4
 """Scores are rounded before anything is counted, so that tokens.tsv gives the same EERs."""
 
@@ -93,6 +95,11 @@ class Estimate:
 
     eer: float
     tokens: int
+
+    @property
+    def is_thin(self) -> bool:
+        """Too few tests to rank or compare."""
+        return self.tokens < MIN_TESTS
 
     @property
     def ci95(self) -> float:

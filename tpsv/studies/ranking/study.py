@@ -40,7 +40,7 @@ MAX_SPEAKERS = 200
 
 @dataclass(frozen=True)
 class Ranking:
-    """`phonemes` and `groups` run from the best to the worst. Contests number the `speakers`."""
+    """`phonemes` and `groups` have the best first, the thin last. Contests number `speakers`."""
 
     corpus: Corpus
     method: Method
@@ -197,4 +197,5 @@ def _group_rates(
 
 
 def _best_first(names: Sequence[str], rates: Sequence[Rate]) -> dict[str, Rate]:
-    return dict(sorted(zip(names, rates, strict=True), key=lambda pair: pair[1].eer))
+    pairs = zip(names, rates, strict=True)
+    return dict(sorted(pairs, key=lambda pair: (pair[1].is_thin, pair[1].eer)))
