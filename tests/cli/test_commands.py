@@ -4,6 +4,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,3 +193,8 @@ def test_each_command_that_uses_a_model_takes_the_users(
     result = tpsv(*arguments, *(["--model", "chosen"] if way == "--model" else []))
     assert result.status == 2
     assert "chosen is not a model" in result.err
+
+
+def test_the_version_is_the_projects(tpsv):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert tpsv("--version").out == f"tpsv {project['version']}\n"

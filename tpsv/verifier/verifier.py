@@ -47,7 +47,7 @@ class Verifier:
         model: PathName | None = None,
         config: PathName | None = None,
         far: float | None = None,
-        lexicons: Sequence[PathName] = (),
+        lexicons: PathName | Sequence[PathName] = (),
     ) -> None:
         self.judge = load_judge(model, config, far, lexicons)
         self.model = self.judge.model
