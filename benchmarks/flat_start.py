@@ -31,7 +31,7 @@ def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:
         if attempt.reading is None:
             return []
         times.append([(word.start, word.end) for word in attempt.reading.words])
-    return list(np.abs(np.subtract(*times) * 1000).round().ravel())
+    return list(np.abs(np.diff(times, axis=0) * 1000).round().ravel())
 
 
 def main(corpus: str, lexicon: str, list_folder: str, out: str) -> None:

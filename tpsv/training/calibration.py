@@ -224,9 +224,9 @@ def _against(
             f"Thresholds need target-correct and {false} trials in each band, and there are none. "
             "Add speakers with transcribed speech, and keep a telephone among the conditions.",
         )
-    doubt = max(SAFE_SPEAKERS / speakers, 1)
+    scarcity = max(SAFE_SPEAKERS / speakers, 1)
     own = trials[used], genuine[used], weights[used]
-    return fit_linear(*own, scores, circumstances, prior, doubt)
+    return fit_linear(*own, scores, circumstances, prior, scarcity)
 
 
 def _weights(trials: Observations, condition: str) -> Floats:

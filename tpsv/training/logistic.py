@@ -23,11 +23,14 @@ def fit_linear(
     scores: Sequence[str],
     circumstances: Sequence[str],
     prior: float = 0.5,
-    doubt: float = 1.0,
+    scarcity: float = 1.0,
 ) -> Linear:
     """A log-likelihood ratio, fitted where it matters most if `prior` of trials were genuine.
 
     False trials that weigh more in all than the genuine ones lower the ratio, to the safe side.
+
+    scarcity: how many times too few the speakers are. A circumstance would then single them out,
+        so its weight is held back much more than a score's.
     """
     names = [*scores, *circumstances]
     measures = np.column_stack([trials[name] for name in names]).astype(float)
@@ -38,8 +41,8 @@ def fit_linear(
     signed = np.column_stack([(measures - centre) / spread, np.ones(len(measures))])
     signed[~genuine] *= -1
     shares = weights * np.where(genuine, prior, 1 - prior) / weights[genuine].sum()
-
-    penalties = _PENALTY * np.array([doubt] * len(scores) + [doubt**3] * len(circumstances) + [1])
+    caution = [scarcity] * len(scores) + [scarcity**3] * len(circumstances) + [1]
+    penalties = _PENALTY * np.array(caution)
 
     def loss(slopes: Floats) -> tuple[float, Floats]:
         margins = signed @ slopes

@@ -129,7 +129,8 @@ class Reading:
     def spoken_phonemes(self) -> Ints:
         """In order, without the pauses."""
         starts = self.alignment.phoneme_starts
-        return self.alignment.phonemes[starts[self.alignment.tokens[starts] != PAUSE]]
+        spoken: Ints = self.alignment.phonemes[starts[self.alignment.tokens[starts] != PAUSE]]
+        return spoken
 
     @cached_property
     def phoneme_counts(self) -> Ints:
