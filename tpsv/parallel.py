@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -112,6 +113,8 @@ def _in_order(
 def _local_crew(cores: int, work: bytes) -> Iterator[_Crew]:
     from joblib.externals.loky import get_reusable_executor
 
+    # A worker that has grown by 300 MB is replaced, which loses no work.
+    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning)
     executor = get_reusable_executor(
         cores, timeout=300, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD
     )

@@ -50,10 +50,10 @@ def _cautions(trained: Trained) -> Iterator[str]:
     if trained.calibration_speakers < SAFE_SPEAKERS:
         yield (
             f"the corpus is too small to set safe thresholds, which takes {3 * SAFE_SPEAKERS} "
-            "speakers. These are estimates with a margin: more genuine attempts will fail, and "
-            "more impostors than --far says may still get in. Before you rely on the model, add "
-            "speakers, or run `tpsv calibrate` on other people's recordings. Just to try it, "
-            "`--far 0.1` is less strict."
+            "transcribed speakers. These are estimates with a margin: more genuine attempts will "
+            "fail, and more impostors than --far says may still get in. Before you rely on the "
+            "model, add speakers, or run `tpsv calibrate` on other people's recordings. Just to "
+            "try it, `--far 0.1` is less strict."
         )
     if trained.prompt_bits < MIN_PROMPT_BITS:
         yield "a prompt may come again, and a recording then passes. Add to the language's prompts."
