@@ -11,7 +11,6 @@ from tpsv.verifier.evidence import shared_band, speaker_score, text_evidence, vo
 from tpsv.verifier.policy import Policy, Thresholds
 from tpsv.verifier.results import Reason, Verification
 from tpsv.verifier.speech import Attempt, Reading
-from tpsv.verifier.word_order import has_swapped_words
 
 MAX_ATTEMPT_SECONDS = 60
 
@@ -89,7 +88,7 @@ class Judge:
         text, speaker = scores.text - self.thresholds.text, scores.speaker - self.thresholds.speaker
         if reading.has_extra_speech:
             return Reason.EXTRA_SPEECH
-        if text >= 0 and scores.text < _SURE_OF_WORDS and has_swapped_words(reading):
+        if text >= 0 and scores.text < _SURE_OF_WORDS and reading.has_swapped_words:
             return Reason.WRONG_ORDER
         if text >= 0 and speaker >= 0:
             return Reason.EXTRA_SPEECH if self._borrows_voice(reading, voiceprint) else Reason.OK

@@ -14,6 +14,7 @@ from tpsv.hmm.alignment import Alignment, Hearing
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
+from tpsv.hmm.word_order import has_swapped_words
 from tpsv.hmm.wording import wording_measures
 from tpsv.model.model import Model
 from tpsv.speaker.mixtures import Frames, Sentence
@@ -117,6 +118,11 @@ class Reading:
     def has_extra_speech(self) -> bool:
         """More than an honest reader's hesitations."""
         return self._speech_in_pauses > max(_EXTRA_SECONDS, _EXTRA_SHARE * self.seconds)
+
+    @cached_property
+    def has_swapped_words(self) -> bool:
+        models, hearing = self.speech.model.aligner.phonemes, self.speech.hearing
+        return has_swapped_words(models, self.transcript, hearing, self.alignment)
 
     def words_alone(self) -> "Reading":
         """The same reading, with no voice heard in its pauses."""

@@ -4,12 +4,15 @@ Two short words that change places spoil so little of a sentence that its text s
 pass, but beside the right order the wrong one stands out.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from tpsv.hmm.alignment import Alignment
+from tpsv.hmm.alignment import Alignment, Hearing
+from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.hmm.sentence import PAUSE, sentence_hmm
 from tpsv.hmm.viterbi import viterbi
-from tpsv.verifier.speech import Reading
+from tpsv.text.transcript import Transcript
 
 # Words that fit badly, as with an accent, often fit a little better in any other order.
 _LEAST_GAIN = 20.0
@@ -17,21 +20,25 @@ _SHARE_OF_MISFIT = 0.2
 _REACH_FRAMES = 50
 
 
-def has_swapped_words(reading: Reading) -> bool:
-    return any(_fits_better_swapped(reading, first) for first in range(len(reading.transcript) - 1))
+def has_swapped_words(
+    models: PhonemeModels, transcript: Transcript, hearing: Hearing, alignment: Alignment
+) -> bool:
+    return any(
+        _fits_better(models, (other, one), hearing, alignment, _frames_of_pair(alignment, first))
+        for first, (one, other) in enumerate(pairwise(transcript))
+    )
 
 
-def _fits_better_swapped(reading: Reading, first: int) -> bool:
+def _fits_better(
+    models: PhonemeModels, rival: Transcript, hearing: Hearing, alignment: Alignment, frames: slice
+) -> bool:
     """By the network alone, which has already scored every phoneme on every frame."""
-    alignment, speech = reading.alignment, reading.speech
-    one, other = reading.transcript[first : first + 2]
-    frames = _frames_of_pair(alignment, first)
     misfit = -alignment.network_fit[frames].sum()
     allowed = (1 - _SHARE_OF_MISFIT) * misfit - _LEAST_GAIN
     if allowed <= 0:
         return False
-    swapped = sentence_hmm(speech.model.aligner.phonemes, (other, one))
-    fit = speech.hearing.network_fit[:, frames]
+    swapped = sentence_hmm(models, rival)
+    fit = hearing.network_fit[:, frames]
     best = viterbi(swapped.graph, fit, swapped.classes)
     if best is None:
         return False
