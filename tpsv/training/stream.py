@@ -1,7 +1,7 @@
 """Trains the speaker models of one band: the codebook, the states' weights, the voice space."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -31,6 +31,7 @@ _STATE_WEIGHT_PRIOR = 50.0
 _STATE_WEIGHT_HOURS = 1.5
 _LEAST_ALIGNED_HOURS = 0.2
 _COVARIANCE_FRAMES = 150_000
+_BLOCK_FRAMES = 2000
 _DIAGONAL_SHARE = 0.2
 _SESSION_VARIANCE = 3e-4
 """An axis on which one voice varies by this much counts half."""
@@ -49,22 +50,29 @@ def train_stream(
     copies = copies_of(stretches, job.request.recipe.speeds, band, seed)
     work = partial(_features, front_end)
     heard = map_work(work, for_codebook(copies, random), f"Codebook, {band} band", progress)
-    frames = np.concatenate(list(heard))
-    codebook, weights = fit_gmm(frames, sizes.speaker_gaussians, random)
-    sample = random.permutation(frames)[:_COVARIANCE_FRAMES]
-    whitening, soft_means = _whitening(front_end, codebook, weights, sample)
-    mixtures = TiedMixtures(front_end, codebook, weights, weights[None], soft_means)
+    mixtures, whitening = _fit_codebook(front_end, heard, sizes.speaker_gaussians, random)
 
     # Where there are no words to align, the network's likeliest states stand in.
     best = transcribed(speech) if hours_of(transcribed(speech)) >= _LEAST_ALIGNED_HOURS else speech
     some = best[:: math.ceil(hours_of(best) / _STATE_WEIGHT_HOURS)]
     count = partial(_state_counts, aligner, job.language, mixtures)
     counts = sum(map_work(count, batches(some), f"State weights, {band} band", progress))
-    counts = (counts + _STATE_WEIGHT_PRIOR * weights).astype(np.float32)
+    counts = (counts + _STATE_WEIGHT_PRIOR * mixtures.weights).astype(np.float32)
     mixtures = replace(mixtures, state_weights=counts / counts.sum(axis=1, keepdims=True))
 
     vectors, voices = supervectors(mixtures, whitening, copies, progress)
     return Stream(mixtures, fit_space(whitening, vectors, voices, sizes.axes))
+
+
+def _fit_codebook(
+    front_end: FrontEnd, heard: Iterable[Floats], size: int, random: np.random.Generator
+) -> tuple[TiedMixtures, Floats]:
+    """Mixtures whose states are all alike so far, and their whitening."""
+    frames = np.concatenate(list(heard))
+    codebook, weights = fit_gmm(frames, size, random)
+    sample = frames[random.permutation(len(frames))[:_COVARIANCE_FRAMES]]
+    whitening, soft_means = _whitening(front_end, codebook, weights, sample)
+    return TiedMixtures(front_end, codebook, weights, weights[None], soft_means), whitening
 
 
 def _features(front_end: FrontEnd, copy: Copy) -> Floats:
@@ -96,7 +104,12 @@ def _whitening(
     front_end: FrontEnd, codebook: Gaussians, weights: Floats, frames: Floats
 ) -> tuple[Floats, Floats]:
     """Each Gaussian's whitening matrix and mean, under the softened shares."""
-    soft = shares((codebook.log_densities(frames) + np.log(weights)) * SOFTENING)[0]
+    soft = np.empty((len(frames), len(weights)), np.float32)
+    # All frames at once would need room for three such arrays.
+    for start in range(0, len(frames), _BLOCK_FRAMES):
+        block = slice(start, start + _BLOCK_FRAMES)
+        log_joint = codebook.log_densities(frames[block]) + np.log(weights)
+        soft[block] = shares(log_joint * SOFTENING)[0]
     means = soft.T @ frames / soft.sum(axis=0)[:, None]
     # Level and tilt say more about the room and the words than about the voice.
     ignored = [0, 1, front_end.cepstra, front_end.cepstra + front_end.deltas]
