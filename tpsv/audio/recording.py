@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tpsv.audio.features import BIN_HERTZ, PRE_EMPHASIS, FilterBank, power_spectra
-from tpsv.units import SAMPLE_RATE, Decibels, Floats, Hertz, Mask, Samples
+from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Hertz, Mask, Samples, Seconds
 
 # The speech's level is that of its loudest fifth of a second, which no click can fill.
 _LOUD_FRAMES = 20
@@ -59,6 +59,19 @@ class Recording:
     """From the loud speech down to the pauses, which is some 6 dB more than a mean SNR."""
     band: Band | None
     """The widest that the sound fills; None if it is duller than a telephone."""
+
+    def times_of(self, frames: slice) -> tuple[Seconds, Seconds]:
+        """Their start and end in the samples that were analysed."""
+        first = self.first_frame
+        return (first + frames.start) / FRAME_RATE, (first + frames.stop) / FRAME_RATE
+
+    def frames_between(self, start: Seconds, end: Seconds) -> slice:
+        """Those whose middles are."""
+        return slice(*np.searchsorted(self._middles, (start, end)))
+
+    @cached_property
+    def _middles(self) -> Floats:
+        return (self.first_frame + np.arange(len(self.power)) + 0.5) / FRAME_RATE
 
     @cached_property
     def near_active(self) -> Mask:

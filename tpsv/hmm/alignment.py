@@ -8,7 +8,7 @@ import numpy as np
 from tpsv.audio.recording import Recording
 from tpsv.hmm.network import PhonemeNetwork
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
-from tpsv.hmm.sentence import SentenceHmm
+from tpsv.hmm.sentence import PAUSE, SentenceHmm
 from tpsv.hmm.viterbi import viterbi
 from tpsv.units import Floats, Ints
 
@@ -41,6 +41,13 @@ class Alignment:
     def phoneme_starts(self) -> Ints:
         """The first frame of each phoneme and pause."""
         return np.flatnonzero(np.diff(self.nodes // STATES_PER_PHONEME, prepend=-1))
+
+    @property
+    def spoken_phonemes(self) -> Ints:
+        """In order, without the pauses."""
+        starts = self.phoneme_starts
+        spoken: Ints = self.phonemes[starts[self.tokens[starts] != PAUSE]]
+        return spoken
 
     def frames_of(self, token: int) -> slice:
         frames = np.flatnonzero(self.tokens == token)

@@ -19,6 +19,11 @@ class Token:
     text: str
     readings: tuple[tuple[Word, ...], ...]
 
+    @property
+    def usual_phonemes(self) -> list[str]:
+        """Those of the first reading, in each word's first pronunciation."""
+        return [symbol for word in self.readings[0] for symbol in word.pronunciations[0]]
+
 
 Transcript: TypeAlias = tuple[Token, ...]
 

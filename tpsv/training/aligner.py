@@ -22,7 +22,7 @@ from tpsv.training.passes import Trainer
 from tpsv.training.screening import mistranscribed
 from tpsv.training.shards import Sharded, Sharder
 from tpsv.training.sizes import Chosen
-from tpsv.training.survey import hours_of, problem_with, transcribed
+from tpsv.training.survey import VOICE_ONLY, hours_of, problem_with, transcribed
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,6 @@ def _wrong_texts(job: Job, aligner: Aligner, material: Material) -> set[Utteranc
             f"Most recordings do not match their transcripts, such as {found[0].path}. Check that "
             "each has its own text, and that the lexicon is of their language.",
         )
-    what = "It does not match its transcript. Only its voice was used."
+    what = f"It does not match its transcript. {VOICE_ONLY}"
     job.problems.extend(problem_with(each, what) for each in found)
     return wrong

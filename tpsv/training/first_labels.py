@@ -9,13 +9,14 @@ from tpsv.corpus.textgrids import Segment
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.model.folder import Inventory
 from tpsv.text.transcript import Transcript
-from tpsv.units import FRAME_RATE, Ints
+from tpsv.units import Ints
 
 
 def flat_labels(inventory: Inventory, recording: Recording, transcript: Transcript) -> Ints:
     """The phonemes share the frames of sound equally, and the quiet stretches are pauses."""
-    words = (word for token in transcript for word in token.readings[0])
-    said = [inventory.symbols.index(symbol) for word in words for symbol in word.pronunciations[0]]
+    said = [
+        inventory.symbols.index(symbol) for token in transcript for symbol in token.usual_phonemes
+    ]
     sound = np.flatnonzero(recording.near_active)
     units = np.full(len(recording.active), -1)
     units[sound] = np.arange(len(sound)) * len(said) // len(sound)
@@ -23,11 +24,9 @@ def flat_labels(inventory: Inventory, recording: Recording, transcript: Transcri
 
 
 def timed_labels(inventory: Inventory, recording: Recording, segments: Sequence[Segment]) -> Ints:
-    times = (recording.first_frame + np.arange(len(recording.active)) + 0.5) / FRAME_RATE
-    units = np.full(len(times), -1)
+    units = np.full(len(recording.active), -1)
     for number, segment in enumerate(segments):
-        first, last = np.searchsorted(times, (segment.start, segment.end))
-        units[first:last] = number
+        units[recording.frames_between(segment.start, segment.end)] = number
     said = [inventory.symbols.index(segment.label) for segment in segments]
     return _in_thirds(units, np.array([*said, inventory.silence]))
 

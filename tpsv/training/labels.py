@@ -7,9 +7,9 @@ import numpy as np
 from tpsv.audio.recording import Recording, analyse
 from tpsv.corpus.textgrids import Segment
 from tpsv.hmm.alignment import Aligner, Alignment, Hearing
-from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
+from tpsv.hmm.sentence import SentenceHmm, sentence_hmm
 from tpsv.text.transcript import Transcript
-from tpsv.units import FRAME_RATE, Ints, Samples
+from tpsv.units import Ints, Samples
 
 # The right words misfit far less than they do the recording played backwards; other words, as much.
 _MOST_MISFIT = 0.75
@@ -32,16 +32,14 @@ class Labelled:
 
     def words(self) -> list[Segment]:
         spans = (self.alignment.frames_of(number) for number in range(len(self.transcript)))
-        first = self.recording.first_frame
         return [
-            Segment(token.text, (first + span.start) / FRAME_RATE, (first + span.stop) / FRAME_RATE)
+            Segment(token.text, *self.recording.times_of(span))
             for token, span in zip(self.transcript, spans, strict=True)
         ]
 
     def matches_text(self) -> bool:
         """Needs no calibration, and makes its own allowance for an accent or noise."""
-        tokens = self.alignment.tokens[self.alignment.phoneme_starts]
-        if (tokens != PAUSE).sum() < _PHONEMES_TO_TELL:
+        if len(self.alignment.spoken_phonemes) < _PHONEMES_TO_TELL:
             return True
         heard = self.hearing
         backwards = replace(

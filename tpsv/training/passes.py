@@ -1,9 +1,9 @@
 """Trains phoneme HMMs by embedded re-estimation: align whole sentences, re-estimate, repeat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import accumulate, chain, repeat
+from itertools import accumulate
 from operator import iadd
 from pathlib import Path
 
@@ -24,7 +24,8 @@ from tpsv.units import FRAME_RATE, Floats, Ints
 _HOURS_FOR_SMALL_MODELS = 1.0
 _LEAST_TIMED_MINUTES = 2
 """Fewer would leave too many phonemes unheard."""
-_PASSES_AFTER_A_FLAT_START = 8
+_PASSES_ON_SHORT_RECORDINGS = 6
+_PASSES_AFTER_THOSE = 2
 _PASSES_AFTER_TEXTGRIDS = 3
 _PASSES_A_SPLIT = 2
 _PASSES_IN_CONTEXT = 3
@@ -48,7 +49,8 @@ class Trainer:
         models = self._pass(flat_models(self.inventory, frames), start, aligning=False)
         mixed = np.random.default_rng(self.job.seed).permutation(len(shards))
         some = _up_to_an_hour([shards[place] for place in mixed])
-        for heard in repeat(some, _PASSES_AFTER_TEXTGRIDS) if timed else _from_flat(start, some):
+        from_flat = [start] * _PASSES_ON_SHORT_RECORDINGS + [some] * _PASSES_AFTER_THOSE
+        for heard in [some] * _PASSES_AFTER_TEXTGRIDS if timed else from_flat:
             models = self._pass(models, heard)
         while 4 * models.means.shape[2] <= gaussians:
             models = self._split(models)
@@ -91,10 +93,6 @@ class Trainer:
         self.job.passes.append(self.job.workspace.kept(path.stem, Pass, partial(make, path)))
         self.job.show_pass(self.job.passes[-1])
         return read_phonemes(path, self.inventory)
-
-
-def _from_flat(start: Sequence[Shard], some: Sequence[Shard]) -> Iterator[Sequence[Shard]]:
-    return chain(repeat(start, _PASSES_AFTER_A_FLAT_START - 2), repeat(some, 2))
 
 
 def _up_to_an_hour(shards: Sequence[Shard]) -> Sequence[Shard]:

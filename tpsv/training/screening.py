@@ -8,13 +8,14 @@ from tpsv.hmm.alignment import Aligner
 from tpsv.parallel import Progress, batches, map_work
 from tpsv.text.language import Language
 from tpsv.training.labels import label
-from tpsv.training.survey import Recorded, transcribed
+from tpsv.training.survey import Recorded
 
 
 def mistranscribed(
     aligner: Aligner, language: Language, speech: Sequence[Recorded], progress: Progress
 ) -> list[Utterance]:
-    utterances = [each.utterance for each in transcribed(speech)]
+    """Of speech that has texts."""
+    utterances = [each.utterance for each in speech]
     work = partial(_wrong_ones, aligner, language)
     parts = map_work(work, batches(utterances), "Checking the transcripts", progress)
     return [utterance for part in parts for utterance in part]

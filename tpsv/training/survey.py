@@ -19,7 +19,7 @@ from tpsv.units import SAMPLE_RATE, Decibels, Samples, Seconds
 MAX_TRAINING_SECONDS = 120
 _TEXTGRID_PHRASE: tuple[Seconds, Seconds] = (8, 20)
 _LEAST_SNR: Decibels = 8.0
-_VOICE_ONLY = "Only its voice was used."
+VOICE_ONLY = "Only its voice was used."
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,14 +103,14 @@ def _hear(language: Language, utterance: Utterance, report: Report) -> Recorded:
     if seconds > MAX_TRAINING_SECONDS:
         seconds = MAX_TRAINING_SECONDS
         if utterance.text:
-            what = f"It is over {seconds} s, too long to align. Give segments. {_VOICE_ONLY}"
+            what = f"It is over {seconds} s, too long to align. Give segments. {VOICE_ONLY}"
             report(problem_with(utterance, what))
         utterance = replace(utterance, text=None, end=utterance.start + seconds)
     if utterance.text:
         try:
             language.transcribe(utterance.text)
         except TpsvError as error:
-            report(problem_with(utterance, f"{error.message} {_VOICE_ONLY}"))
+            report(problem_with(utterance, f"{error.message} {VOICE_ONLY}"))
             utterance = replace(utterance, text=None)
     return Recorded(utterance, seconds, recording.band)
 

@@ -32,7 +32,7 @@ class Vocabulary:
             for each in own:
                 for token in language.transcribe(each.utterance.text or ""):
                     words = token.readings[0]
-                    counts.phonemes.update(s for word in words for s in word.pronunciations[0])
+                    counts.phonemes.update(token.usual_phonemes)
                     # An elided word, such as l', cannot be said alone.
                     if len(words) == 1 and not token.text.endswith("'"):
                         said[words[0]] = 1

@@ -95,5 +95,4 @@ def phoneme_eers(language: Language) -> dict[str, float]:
 
 
 def _eers_of(eers: Mapping[str, float], *tokens: Token) -> list[float]:
-    words = (word for token in tokens for word in token.readings[0])
-    return [eers[symbol] for word in words for symbol in word.pronunciations[0]]
+    return [eers[symbol] for token in tokens for symbol in token.usual_phonemes]

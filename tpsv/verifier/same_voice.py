@@ -27,7 +27,7 @@ def is_copy(one: Reading, other: Reading) -> bool:
 
 def _share_sounds(one: Reading, other: Reading) -> bool:
     """To a small model, any two takes of a steady voice can be as alike as a copy."""
-    first, second = (each.spoken_phonemes.tolist() for each in (one, other))
+    first, second = (each.alignment.spoken_phonemes.tolist() for each in (one, other))
     runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
     shared = sum(run.size for run in runs if run.size >= _SHARED_RUN)
     return 2 * shared >= min(len(first), len(second))

@@ -131,26 +131,19 @@ class Reading:
         alone = Speech(speech.model, replace(speech.recording, active=active), speech.hearing)
         return replace(self, speech=alone, _sentences={})
 
-    @property
-    def spoken_phonemes(self) -> Ints:
-        """In order, without the pauses."""
-        starts = self.alignment.phoneme_starts
-        spoken: Ints = self.alignment.phonemes[starts[self.alignment.tokens[starts] != PAUSE]]
-        return spoken
-
     @cached_property
     def phoneme_counts(self) -> Ints:
         """(phonemes,), with none for the pause."""
         symbols = self.speech.model.aligner.phonemes.symbols
-        return np.bincount(self.spoken_phonemes, minlength=len(symbols))
+        return np.bincount(self.alignment.spoken_phonemes, minlength=len(symbols))
 
     @cached_property
     def words(self) -> tuple[WordScore, ...]:
-        first, fit = self.speech.recording.first_frame, self.alignment.fit
+        fit = self.alignment.fit
         words = []
         for number, token in enumerate(self.transcript):
             frames = self.alignment.frames_of(number)
-            start, end = (first + frames.start) / FRAME_RATE, (first + frames.stop) / FRAME_RATE
+            start, end = self.speech.recording.times_of(frames)
             words.append(WordScore(token.text, start, end, float(fit[frames].mean())))
         return tuple(words)
 
@@ -238,10 +231,8 @@ def _trimmed(reading: Reading, samples: Samples) -> Reading:
 
 def _guide(speech: Speech, labelled: Sequence[Segment]) -> Floats:
     models, recording = speech.model.aligner.phonemes, speech.recording
-    times = (recording.first_frame + np.arange(len(recording.power)) + 0.5) / FRAME_RATE
-    phonemes = np.full(len(times), models.silence)
+    phonemes = np.full(len(recording.power), models.silence)
     for segment in labelled:
-        first, last = np.searchsorted(times, (segment.start, segment.end))
-        phonemes[first:last] = models.index[segment.label]
+        phonemes[recording.frames_between(segment.start, segment.end)] = models.index[segment.label]
     classes = np.arange(models.plain_states.size)[:, None]
     return np.where(classes // STATES_PER_PHONEME == phonemes, 0, _STRAYING).astype(np.float32)
