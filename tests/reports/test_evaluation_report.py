@@ -12,7 +12,7 @@ from tpsv.corpus.tables import read_table
 from tpsv.corpus.trials import Kind
 from tpsv.errors import TpsvError
 from tpsv.evaluation.metrics import measure
-from tpsv.reports.evaluation import evaluation_tables, write_evaluation
+from tpsv.reports.evaluation.report import evaluation_tables, write_evaluation
 from tpsv.reports.plots import draw
 
 NAN = np.nan

@@ -37,7 +37,7 @@ def evaluate(
     from tpsv.evaluation.baseline import evaluate_baseline
     from tpsv.evaluation.evaluate import evaluate
     from tpsv.evaluation.metrics import measure
-    from tpsv.reports.evaluation import evaluation_tables, write_evaluation
+    from tpsv.reports.evaluation.report import evaluation_tables, write_evaluation
     from tpsv.reports.output import make_report_folder
 
     if method and (compare or model or config or far is not None):
@@ -79,7 +79,7 @@ def calibrate(
 
     from tpsv.evaluation.thresholds import fit_thresholds
     from tpsv.reports.output import make_folder
-    from tpsv.reports.thresholds import thresholds_table, write_policy
+    from tpsv.reports.calibration.report import thresholds_table, write_policy
 
     judge = load_judge(model, config, lexicons=lexicons or ())
     trial_list = read_trial_list(folder)

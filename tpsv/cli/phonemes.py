@@ -38,7 +38,7 @@ def phonemes(
     import rich
 
     from tpsv.reports.output import make_report_folder
-    from tpsv.reports.ranking import ranking_tables, write_ranking
+    from tpsv.reports.ranking.report import ranking_tables, write_ranking
     from tpsv.studies.ranking.study import rank_phonemes
     from tpsv.studies.segments import Segmenter
 

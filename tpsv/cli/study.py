@@ -41,7 +41,7 @@ def duration(
 
     Example: tpsv study duration LibriSpeech/dev-clean --out duration
     """
-    from tpsv.reports.duration import duration_report
+    from tpsv.reports.second_order.duration import duration_report
     from tpsv.reports.output import make_report_folder
     from tpsv.studies.second_order.duration import study_duration
     from tpsv.studies.second_order.identification import Design
@@ -71,7 +71,7 @@ def content(
 
     Example: tpsv study content LibriSpeech/dev-clean --out content
     """
-    from tpsv.reports.content import content_report
+    from tpsv.reports.second_order.content import content_report
     from tpsv.reports.output import make_report_folder
     from tpsv.studies.second_order.content import study_content
     from tpsv.studies.second_order.identification import Design
@@ -116,7 +116,7 @@ def listening(
     Then: tpsv study listening --answers answers.tsv --out experiment
     """
     from tpsv.reports.output import make_report_folder
-    from tpsv.reports.stimuli import check_unused, stimuli_report, write_audio
+    from tpsv.reports.listening.stimuli import check_unused, stimuli_report, write_audio
     from tpsv.studies.listening.stimuli import VOWELS, Choices, design_experiment
     from tpsv.studies.segments import Segmenter
 
@@ -138,7 +138,7 @@ def listening(
 
 
 def _analyse(answers: Path, folder: Path) -> None:
-    from tpsv.reports.listening import listening_report
+    from tpsv.reports.listening.answers import listening_report
     from tpsv.studies.listening.analysis import analyse_answers
     from tpsv.studies.listening.answers import KEY_FILE, read_answers
 

@@ -44,7 +44,7 @@ def train(
     """
     import rich
 
-    from tpsv.reports.training import closing_lines, held_out_table, pass_line
+    from tpsv.reports.training.report import closing_lines, held_out_table, pass_line
     from tpsv.training.recipe import read_recipe
     from tpsv.training.request import Request
     from tpsv.training.train import train_model

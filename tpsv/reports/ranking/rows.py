@@ -1,6 +1,6 @@
 """The tables of a phoneme ranking, as text."""
 
-from tpsv.reports.anova import anova_table, starred
+from tpsv.reports.listening.anova import anova_table, starred
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
 from tpsv.studies.listening.stimuli import Direction
 from tpsv.studies.ranking import paper

@@ -5,7 +5,7 @@ from matplotlib.lines import Line2D
 
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
-from tpsv.reports.second_order import (
+from tpsv.reports.second_order.common import (
     CORPORA_DIFFER,
     SPEAKER_COLUMNS,
     TALLY_COLUMNS,

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, INK, Plot, draw
-from tpsv.reports.second_order import (
+from tpsv.reports.second_order.common import (
     CORPORA_DIFFER,
     SPEAKER_COLUMNS,
     TALLY_COLUMNS,

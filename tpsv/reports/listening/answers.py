@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from tpsv.reports.anova import anova_table, starred
+from tpsv.reports.listening.anova import anova_table, starred
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import INK, Plot, draw
 from tpsv.reports.study import Sheet, StudyReport, rounded

@@ -1,0 +1,1 @@
+"""The reports of a listening experiment, before and after it is run."""

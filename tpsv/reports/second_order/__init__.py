@@ -1,0 +1,1 @@
+"""The reports of `tpsv study duration` and `tpsv study content`."""
