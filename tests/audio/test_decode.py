@@ -107,6 +107,16 @@ def test_piped_wav(size, stray):
     np.testing.assert_array_equal(load(piped(wav, size) + stray), load(wav))
 
 
+@pytest.mark.parametrize("format", ["WAV", "FLAC", "AIFF"])
+def test_tags_in_latin_1(format):
+    file = io.BytesIO()
+    with soundfile.SoundFile(file, "w", 16000, 1, format=format) as sound:
+        sound.artist = "Jose"
+        sound.write(voice())
+    assert b"Jose" in file.getvalue()
+    assert_close(load(file.getvalue().replace(b"Jose", "José".encode("latin-1"))), voice(), 55)
+
+
 def test_flac_of_unknown_length():
     flac = saved(voice(), format="FLAC")
     np.testing.assert_array_equal(load(of_unknown_length(flac)), load(flac))

@@ -10,10 +10,10 @@ from joblib import parallel_config
 from tpsv.corpus.reader import read_corpus
 from tpsv.errors import TpsvError
 from tpsv.model.model import load_model
-from tpsv.reports.second_order.content import content_report
 from tpsv.reports.listening.answers import listening_report
-from tpsv.reports.ranking.report import write_ranking
 from tpsv.reports.listening.stimuli import stimuli_report
+from tpsv.reports.ranking.report import write_ranking
+from tpsv.reports.second_order.content import content_report
 from tpsv.studies.listening.analysis import analyse_answers
 from tpsv.studies.listening.answers import read_answers
 from tpsv.studies.listening.stimuli import Choices, design_experiment

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -20,6 +20,10 @@ _OPTIONS = {
     # Searching 16-bit WAV for a compressed stream in disguise takes longer than decoding it.
     "max_probe_packets": "1",
 }
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_IGNORE_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 # Lossy decoders and the resampler need a run-up before their output is right.
 _RUN_UP: Seconds = 0.5
 
@@ -35,7 +39,7 @@ class Span:
 def read_frames(file: BinaryIO, name: str, start: Seconds) -> Generator[av.AudioFrame, None, None]:
     """Yield the first audio stream from `start` or earlier, timed from the stream's beginning."""
     try:
-        with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(file, "r", container_options=_OPTIONS, **_IGNORE_TAGS) as container:
             if not container.streams.audio:
                 raise TpsvError("no_audio", f"{name} has no audio track. Give a recording.")
             stream = container.streams.audio[0]

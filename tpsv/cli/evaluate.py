@@ -78,8 +78,8 @@ def calibrate(
     import rich
 
     from tpsv.evaluation.thresholds import fit_thresholds
-    from tpsv.reports.output import make_folder
     from tpsv.reports.calibration.report import thresholds_table, write_policy
+    from tpsv.reports.output import make_folder
 
     judge = load_judge(model, config, lexicons=lexicons or ())
     trial_list = read_trial_list(folder)

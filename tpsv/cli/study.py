@@ -41,8 +41,8 @@ def duration(
 
     Example: tpsv study duration LibriSpeech/dev-clean --out duration
     """
-    from tpsv.reports.second_order.duration import duration_report
     from tpsv.reports.output import make_report_folder
+    from tpsv.reports.second_order.duration import duration_report
     from tpsv.studies.second_order.duration import study_duration
     from tpsv.studies.second_order.identification import Design
 
@@ -71,8 +71,8 @@ def content(
 
     Example: tpsv study content LibriSpeech/dev-clean --out content
     """
-    from tpsv.reports.second_order.content import content_report
     from tpsv.reports.output import make_report_folder
+    from tpsv.reports.second_order.content import content_report
     from tpsv.studies.second_order.content import study_content
     from tpsv.studies.second_order.identification import Design
 
@@ -115,8 +115,8 @@ def listening(
 
     Then: tpsv study listening --answers answers.tsv --out experiment
     """
-    from tpsv.reports.output import make_report_folder
     from tpsv.reports.listening.stimuli import check_unused, stimuli_report, write_audio
+    from tpsv.reports.output import make_report_folder
     from tpsv.studies.listening.stimuli import VOWELS, Choices, design_experiment
     from tpsv.studies.segments import Segmenter
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import rich.table
 
-from tpsv.reports.ranking import rows
 from tpsv.reports.page import Gallery
-from tpsv.reports.ranking.sheets import ranking_sheets
+from tpsv.reports.ranking import rows
 from tpsv.reports.ranking.plots import check_plots, overview_plots
+from tpsv.reports.ranking.sheets import ranking_sheets
 from tpsv.reports.study import StudyReport, corpus_facts
 from tpsv.reports.tables import Table, for_terminal
 from tpsv.studies.ranking.study import Ranking
