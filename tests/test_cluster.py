@@ -21,7 +21,7 @@ from tpsv.corpus.trials import read_trial_list
 from tpsv.errors import TpsvError
 from tpsv.evaluation import runner
 from tpsv.evaluation.evaluate import evaluate
-from tpsv.parallel import ITEMS_AHEAD_A_WORKER, map_work, workers
+from tpsv.parallel import PREFETCH_PER_WORKER, map_work, workers
 from tpsv.verifier.loading import load_judge
 
 
@@ -71,7 +71,7 @@ def test_results_come_in_order_and_never_far_ahead_of_their_reader(anywhere, tmp
         (tmp_path / str(number)).touch()
         return number
 
-    most_ahead = ITEMS_AHEAD_A_WORKER * max(2, cpu_count())
+    most_ahead = PREFETCH_PER_WORKER * max(2, cpu_count())
     results = map_work(work, range(10 * most_ahead), "first")
     assert next(results) == 0
     # Another job passes through the same queue, which gives the first every chance to run on.

@@ -45,7 +45,7 @@ def connect(address: str, shared: Sequence[Path]) -> Iterator[Client]:
 
 
 @contextmanager
-def cluster_crew(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[bytes], Any]]]:
+def cluster_pool(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[bytes], Any]]]:
     """Function and items travel as bytes, since Dask would walk through and rebuild records."""
     size = sum(client.nthreads().values())
     if not size:

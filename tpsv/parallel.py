@@ -21,17 +21,17 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Told a stage's name, the items done and the items in all."""
 
-ITEMS_AHEAD_A_WORKER = 4
+PREFETCH_PER_WORKER = 4
 """Running, waiting, or done and not yet read. Enough that one slow item idles nobody."""
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_Crew: TypeAlias = tuple[int, Callable[[bytes], Any]]
+_Pool: TypeAlias = tuple[int, Callable[[bytes], Any]]
 """How many workers hold a function, and how to get a future of its result on a pickled item."""
-_Hire: TypeAlias = Callable[[bytes], AbstractContextManager[_Crew]]
-_cluster: ContextVar[_Hire | None] = ContextVar("cluster", default=None)
+_PoolFactory: TypeAlias = Callable[[bytes], AbstractContextManager[_Pool]]
+_cluster: ContextVar[_PoolFactory | None] = ContextVar("cluster", default=None)
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -47,10 +47,10 @@ def workers(scheduler: str | None, shared: Sequence[Path] = ()) -> Iterator[None
     if not scheduler:
         yield
         return
-    from tpsv.cluster import cluster_crew, connect
+    from tpsv.cluster import cluster_pool, connect
 
     with connect(scheduler, shared) as client:
-        token = _cluster.set(partial(cluster_crew, client))
+        token = _cluster.set(partial(cluster_pool, client))
         try:
             yield
         finally:
@@ -70,12 +70,12 @@ def map_work(
     """
     from joblib import effective_n_jobs
 
-    cores, hire = effective_n_jobs(-1), _cluster.get()
+    cores, open_pool = effective_n_jobs(-1), _cluster.get()
     results: Iterator[Result]
-    if hire is None and cores == 1:
+    if open_pool is None and cores == 1:
         results = (_on_one_thread(work, item) for item in items)
     else:
-        results = _in_order(hire or partial(_local_crew, cores), work, items)
+        results = _in_order(open_pool or partial(_local_pool, cores), work, items)
     progress(stage, 0, len(items))
     for done, result in enumerate(results, start=1):
         progress(stage, done, len(items))
@@ -93,24 +93,24 @@ def named(progress: Progress, job: str) -> Progress:
 
 
 def _in_order(
-    hire: _Hire, work: Callable[[Item], Result], items: Sequence[Item]
+    open_pool: _PoolFactory, work: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[Result]:
     # joblib.Parallel starts an item whenever one ends, read or not, so its results pile up
     # behind a slow reader or a slow item.
     from cloudpickle import dumps
 
-    with hire(dumps(work)) as (size, submit):
+    with open_pool(dumps(work)) as (size, submit):
         ahead: deque[Any] = deque()
         for item in items:
             ahead.append(submit(dumps(item)))
-            if len(ahead) >= ITEMS_AHEAD_A_WORKER * size:
+            if len(ahead) >= PREFETCH_PER_WORKER * size:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
 
 
 @contextmanager
-def _local_crew(cores: int, work: bytes) -> Iterator[_Crew]:
+def _local_pool(cores: int, work: bytes) -> Iterator[_Pool]:
     from joblib.externals.loky import get_reusable_executor
 
     # A worker that has grown by 300 MB is replaced, which loses no work.

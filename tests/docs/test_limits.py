@@ -36,17 +36,18 @@ SOURCES = {
     "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
     "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
-    "a key file": "store.key_file.MAX_KEY_FILE_BYTES",
-    "waiting for a locked database": "store.backend.LOCK_TIMEOUT",
-    "idle counts of a name that nobody has": "store.retention.UNENROLLED_STANDING_LIFETIME",
+    "a key file": "store.encryption.key_file.MAX_KEY_FILE_BYTES",
+    "waiting for a locked database": "store.database.backend.LOCK_TIMEOUT",
+    "idle counts of a name that nobody has": "store.retention.UNENROLLED_LOCKOUT_LIFETIME",
     "`tpsv audit --last`": "cli.upkeep.MAX_EVENTS",
-    "a request's body": "service.guard.MAX_UPLOAD_BYTES service.guard.MAX_JSON_BYTES",
-    "time to send a body": "service.guard.BODY_DEADLINE",
+    "a request's body": "service.request_limits.MAX_UPLOAD_BYTES "
+    "service.request_limits.MAX_JSON_BYTES",
+    "time to send a body": "service.request_limits.BODY_DEADLINE",
     "a take's `text`": "service.backend_api.MAX_TEXT_CHARACTERS",
     "takes sent in one enrolment": "verifier.stepwise.MAX_TRIES",
     "an enrolment and its token": "store.drafts.ENROLMENT_LIFETIME",
-    "reading a result after its token expires": "store.tickets.READABLE_AFTER_EXPIRY",
-    "at once, on one instance": "service.guard.MAX_REQUESTS service.steps.MAX_UPLOADS "
+    "reading a result after its token expires": "store.tables.tickets.READABLE_AFTER_EXPIRY",
+    "at once, on one instance": "service.request_limits.MAX_REQUESTS service.handlers.MAX_UPLOADS "
     "service.workers.QUEUE_PER_WORKER",
     "a call's wait": "service.workers.STORE_DEADLINE service.workers.SCORING_DEADLINE",
     "`--workers`": "cli.serve.MAX_WORKERS",
@@ -73,7 +74,7 @@ SOURCES = {
     "a list for `tpsv calibrate`": "evaluation.thresholds.MIN_SPEAKERS "
     "evaluation.thresholds.MIN_FALSE_ACCEPTS",
     "waiting for a scheduler": "cluster.CONNECT_SECONDS",
-    "pieces of work ahead of the command": "parallel.ITEMS_AHEAD_A_WORKER",
+    "pieces of work ahead of the command": "parallel.PREFETCH_PER_WORKER",
 }
 UNITS = {"kB": 2**10, "MB": 2**20, "kHz": 1000, "minute": 60, "hour": 3600, "day": 86_400}
 PACKAGE = ROOT / "tpsv"

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.store.databases import standing
+from tests.store.databases import lockout_state
 from tpsv.audio.decode import load_audio
 from tpsv.cli.main import run
 from tpsv.errors import TpsvError
@@ -70,7 +70,7 @@ def test_the_speaker_is_verified(copy, voices, is_rebuilt):
 def test_a_failure_still_counts_and_the_open_challenge_can_be_answered(verifier, voices):
     challenges = Challenges(verifier)
     assert challenges.state(WRITTEN["failed_id"]).result.reason == "wrong_speaker"
-    assert standing(verifier.store, NAME).failures == 1
+    assert lockout_state(verifier.store, NAME).failures == 1
     ticket = verifier.store.ticket_for(WRITTEN["challenge_token"])
     assert challenges.answer(ticket, voices.path(GENUINE).read_bytes()).accepted
 

@@ -12,14 +12,14 @@ from itertools import count
 from sqlalchemy import Engine, event
 
 from tests.service.servers import takes_of
-from tpsv.service.desk import Desk, Setup
+from tpsv.service.runtime import Runtime, Settings
 from tpsv.store.drafts import DraftTake
 from tpsv.store.records import NewSpeaker
 
 ROUNDS = 50
 
 
-def finish_or_die(desk, ticket, fatal_step):
+def finish_or_die(runtime, ticket, fatal_step):
     """Die at one of the statements or commits, or just after the last of them."""
     steps = count()
 
@@ -27,28 +27,28 @@ def finish_or_die(desk, ticket, fatal_step):
         if next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    desk.store.close()  # A child must not share its parent's connections.
+    runtime.store.close()  # A child must not share its parent's connections.
     child = os.fork()
     if child == 0:
         event.listen(Engine, "after_cursor_execute", step)
         event.listen(Engine, "commit", step)
-        desk.enrolments.finish(ticket)
+        runtime.enrolments.finish(ticket)
         os.kill(os.getpid(), signal.SIGKILL)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
-def whole(desk, name):
-    info = desk.store.find(name)
+def whole(runtime, name):
+    info = runtime.store.find(name)
     return info and (
         info.takes,
-        desk.store.takes(name),
-        desk.store.voiceprint(name, desk.verifier.model.id),
+        runtime.store.takes(name),
+        runtime.store.voiceprint(name, runtime.verifier.model.id),
     )
 
 
 def main(store):
-    desk = Desk(Setup(store))
-    verifier, takes = desk.verifier, takes_of("ljspeech")[:4]
+    runtime = Runtime(Settings(store))
+    verifier, takes = runtime.verifier, takes_of("ljspeech")[:4]
     learnt = []
 
     def learn_once(*arguments, learn=verifier.learn, **options):
@@ -57,25 +57,25 @@ def main(store):
         return learnt[0]
 
     verifier.learn = learn_once
-    ticket = desk.enrolments.issue("new", "test").ticket
+    ticket = runtime.enrolments.issue("new", "test").ticket
     for take in takes:
-        desk.enrolments.add_take(ticket, take.path.read_bytes(), take.text)
-        ticket = desk.store.drafts.ticket(ticket.id)
-    desk.enrolments.finish(ticket)
-    new = whole(desk, "new")
-    old = NewSpeaker(desk.store.takes("new")[:1], 3, verifier.model.id, b"old print")
+        runtime.enrolments.add_take(ticket, take.path.read_bytes(), take.text)
+        ticket = runtime.store.drafts.ticket(ticket.id)
+    runtime.enrolments.finish(ticket)
+    new = whole(runtime, "new")
+    old = NewSpeaker(runtime.store.takes("new")[:1], 3, verifier.model.id, b"old print")
 
     for number in range(ROUNDS):
         name, is_replaced = f"speaker {number}", number % 2 == 1
         if is_replaced:
-            desk.store.save_speaker(name, old, expected_revision=None)
-        before = whole(desk, name)
-        ticket = desk.enrolments.issue(name, "test", replace=is_replaced).ticket
-        ticket = desk.store.drafts.record_try(ticket, DraftTake("hello", 9, b""))
-        status = finish_or_die(desk, ticket, number * 2 // 3)
-        after = whole(desk, name)
+            runtime.store.save_speaker(name, old, expected_revision=None)
+        before = whole(runtime, name)
+        ticket = runtime.enrolments.issue(name, "test", replace=is_replaced).ticket
+        ticket = runtime.store.drafts.record_try(ticket, DraftTake("hello", 9, b""))
+        status = finish_or_die(runtime, ticket, number * 2 // 3)
+        after = whole(runtime, name)
         left = "new" if after == new else "as before" if after == before else "torn"
-        print(json.dumps([status, left, desk.store.drafts.ticket(ticket.id).status]), flush=True)
+        print(json.dumps([status, left, runtime.store.drafts.ticket(ticket.id).status]), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ from fastapi import FastAPI, Request
 
 from tests.service.servers import GENUINE, ok, refusal, running, speech
 from tpsv.errors import TpsvError
-from tpsv.service import guard, workers
-from tpsv.service.desk import Setup
+from tpsv.service import request_limits, workers
+from tpsv.service.handlers import MAX_UPLOADS
 from tpsv.service.metrics import Metrics
-from tpsv.service.steps import MAX_UPLOADS
+from tpsv.service.runtime import Settings
 
 
 @contextmanager
@@ -46,16 +46,16 @@ def scorers(server):
 def test_a_body_is_refused_before_it_is_sent(server, name):
     token = server.start("challenges", name)["token"]
     for path, secret, length, expected in [
-        ("/v1/recorder/answer", token, guard.MAX_UPLOAD_BYTES + 1, (413, "too_large")),
+        ("/v1/recorder/answer", token, request_limits.MAX_UPLOAD_BYTES + 1, (413, "too_large")),
         ("/v1/recorder/answer", "guess", 1000, (401, "bad_token")),
-        ("/v1/challenges", server.api_key, guard.MAX_JSON_BYTES + 1, (413, "too_large")),
+        ("/v1/challenges", server.api_key, request_limits.MAX_JSON_BYTES + 1, (413, "too_large")),
     ]:
         with begun_request(server, path, secret, length) as connection:
             assert reply(connection) == expected
 
 
 def test_a_body_of_unstated_length_is_cut_off(server, name):
-    chunks = (bytes(2**20) for _ in range(guard.MAX_UPLOAD_BYTES // 2**20 + 1))
+    chunks = (bytes(2**20) for _ in range(request_limits.MAX_UPLOAD_BYTES // 2**20 + 1))
     assert refusal(server.answer(server.start("challenges", name), chunks)) == (413, "too_large")
 
 
@@ -122,8 +122,8 @@ def test_stopping_killing_and_starting_again(tmp_path):
 
 
 def test_the_guard_bounds_requests_and_their_time(monkeypatch):
-    monkeypatch.setattr(guard, "MAX_REQUESTS", 2)
-    monkeypatch.setattr(guard, "BODY_DEADLINE", 0.05)
+    monkeypatch.setattr(request_limits, "MAX_REQUESTS", 2)
+    monkeypatch.setattr(request_limits, "BODY_DEADLINE", 0.05)
     app = FastAPI()
 
     @app.post("/")
@@ -135,7 +135,7 @@ def test_the_guard_bounds_requests_and_their_time(monkeypatch):
         await asyncio.Event().wait()
 
     async def statuses():
-        transport = httpx.ASGITransport(guard.Guard(app, Metrics(int)))
+        transport = httpx.ASGITransport(request_limits.RequestLimits(app, Metrics(int)))
         async with httpx.AsyncClient(transport=transport, base_url="http://tpsv") as client:
             crowd = await asyncio.gather(*(client.post("/", content=endless()) for _ in range(3)))
             return [each.status_code for each in (*crowd, await client.post("/"))]
@@ -145,7 +145,7 @@ def test_the_guard_bounds_requests_and_their_time(monkeypatch):
 
 def test_a_store_that_hangs_is_unavailable(monkeypatch):
     monkeypatch.setattr(workers, "STORE_DEADLINE", 0.05)
-    with closing(workers.Workers(Setup(), 1)) as pool:
+    with closing(workers.Workers(Settings(), 1)) as pool:
         one, other = socket.socketpair()
         with one, other, pytest.raises(TpsvError) as raised:
             asyncio.run(pool.call(one.recv, 1))
@@ -155,7 +155,7 @@ def test_a_store_that_hangs_is_unavailable(monkeypatch):
 def test_scoring_that_hangs_does_not_blame_the_store(monkeypatch):
     monkeypatch.setattr(workers, "SCORING_DEADLINE", 0.05)
     monkeypatch.setattr(workers.Workers, "_new_processes", lambda _: workers.ThreadPoolExecutor(1))
-    with closing(workers.Workers(Setup(), 1)) as pool:
+    with closing(workers.Workers(Settings(), 1)) as pool:
         one, other = socket.socketpair()
         with one, other, pytest.raises(TpsvError) as raised:
             asyncio.run(pool.score(one.recv, 1))

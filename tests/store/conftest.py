@@ -6,8 +6,8 @@ from sqlalchemy import text
 
 from tests.store.databases import postgres_schema
 from tpsv.errors import TpsvError
-from tpsv.store.location import backend_at
-from tpsv.store.schema import METADATA
+from tpsv.store.database.location import backend_at
+from tpsv.store.database.schema import METADATA
 from tpsv.store.store import NewSpeaker, Store, StoredTake
 
 

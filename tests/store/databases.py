@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tpsv.store import standings
 from tpsv.store.records import Limits
+from tpsv.store.tables import lockouts
 
 LIMITS = Limits(challenge_seconds=120, challenges_per_hour=20, max_failures=5, lockout_seconds=60)
 
@@ -15,9 +15,9 @@ sqlite_only = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 postgres_only = pytest.mark.parametrize("database", ["postgres"], indirect=True)
 
 
-def standing(store, name):
+def lockout_state(store, name):
     with store.database.transaction("read") as tx:
-        return standings.read(tx, name)
+        return lockouts.read(tx, name)
 
 
 def lacking(reason):

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.store.databases import LIMITS, standing
+from tests.store.databases import LIMITS, lockout_state
 from tpsv.store.backup import copy_store, rotate_key
 from tpsv.store.store import Store
 
@@ -25,7 +25,7 @@ def contents(store, api_key):
             info,
             store.takes(info.name),
             [store.voiceprint(info.name, model) for model in ("m1", "m2")],
-            standing(store, info.name),
+            lockout_state(store, info.name),
             store.events(99, info.name),
             store.api_keys.name_of(api_key),
         )

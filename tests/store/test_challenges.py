@@ -1,7 +1,7 @@
 import pytest
 
-from tests.store.databases import LIMITS, standing
-from tpsv.store.standings import MustWaitError
+from tests.store.databases import LIMITS, lockout_state
+from tpsv.store.tables.lockouts import MustWaitError
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_late_answer_is_neither_judged_nor_counted(store, attempts, clock, fai
     clock.now = 1000
     with fails("no_challenge"):
         attempts.spend("Ann", LIMITS)
-    assert standing(store, "Ann").failures == 0
+    assert lockout_state(store, "Ann").failures == 0
 
 
 def test_only_the_ticket_that_answered_gets_the_result(attempts, fails):

@@ -132,7 +132,7 @@ def test_places_that_cannot_hold_a_store(tmp_path, fails, enrol):
 
 @sqlite_only
 def test_a_locked_store_fails_closed_and_recovers(store, enrol, fails, monkeypatch):
-    monkeypatch.setattr("tpsv.store.sqlite.LOCK_TIMEOUT", 0.01)
+    monkeypatch.setattr("tpsv.store.database.sqlite.LOCK_TIMEOUT", 0.01)
     enrol("Ann")
     with closing(sqlite3.connect(store.location)) as other:
         other.execute("BEGIN EXCLUSIVE")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
-from tests.store.databases import LIMITS, standing
+from tests.store.databases import LIMITS, lockout_state
 from tpsv.errors import TpsvError
 from tpsv.store.store import NewSpeaker, Store, StoredTake
 
@@ -108,7 +108,7 @@ def test_fifty_answers_through_ten_tickets_spend_once(store, enrol):
     tickets = [store.attempts.issue("Ann", "hello", LIMITS, "shop").ticket for _ in range(10)]
     spent = outcomes(lambda ticket: store.attempts.spend_ticket(ticket, LIMITS), tickets * 5)
     assert spent == {"won": 1, "challenge_closed": 49}
-    assert standing(store, "Ann").failures == 1
+    assert lockout_state(store, "Ann").failures == 1
 
 
 def test_racing_attempts_get_five_tries_in_all(store):

@@ -1,7 +1,7 @@
-from tests.store.databases import LIMITS, standing
+from tests.store.databases import LIMITS, lockout_state
 from tpsv.store import retention
+from tpsv.store.database.schema import METADATA
 from tpsv.store.drafts import DraftTake
-from tpsv.store.schema import METADATA
 
 DAY = 86_400
 
@@ -77,10 +77,10 @@ def test_a_sweep_takes_what_has_expired_but_no_speakers_failures(store, enrol, s
     clock.now += DAY
     retention.sweep(store)
     assert before - filled_tables(sql) == {"tpsv_challenges", "tpsv_tickets", "tpsv_draft_takes"}
-    assert standing(store, "nobody").failures == 1
+    assert lockout_state(store, "nobody").failures == 1
     clock.now += 30 * DAY
     retention.sweep(store)
-    assert [standing(store, name).failures for name in ("Ann", "nobody")] == [1, 0]
+    assert [lockout_state(store, name).failures for name in ("Ann", "nobody")] == [1, 0]
 
 
 def test_trimming_the_trail_is_itself_recorded(store, enrol, clock):

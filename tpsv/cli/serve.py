@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tpsv.service.server import Ready
 
 MAX_WORKERS = 64
-_MOST_WORKERS_UNASKED = 8
+_MAX_DEFAULT_WORKERS = 8
 
 
 def serve(
@@ -45,11 +45,11 @@ def serve(
     from joblib import cpu_count
 
     from tpsv.service import server
-    from tpsv.service.desk import Setup
+    from tpsv.service.runtime import Settings
 
-    setup = Setup(store, None, model, config, far, tuple(lexicons or ()))
-    count = workers or min(cpu_count(), _MOST_WORKERS_UNASKED)
-    server.serve(setup, (host, port), count, origins or (), _announce)
+    settings = Settings(store, None, model, config, far, tuple(lexicons or ()))
+    count = workers or min(cpu_count(), _MAX_DEFAULT_WORKERS)
+    server.serve(settings, (host, port), count, origins or (), _announce)
 
 
 def _announce(ready: "Ready") -> None:

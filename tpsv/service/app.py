@@ -13,12 +13,12 @@ from starlette.exceptions import HTTPException
 from tpsv.errors import TpsvError
 from tpsv.service.backend_api import backend_api
 from tpsv.service.errors import ErrorBody, handle
-from tpsv.service.guard import Guard
+from tpsv.service.handlers import Handlers
 from tpsv.service.metrics import Metrics
 from tpsv.service.origins import RecorderOrigins
 from tpsv.service.pages import RECORDER_FILES, TRY_FILES, pages
 from tpsv.service.recorder_api import recorder_api
-from tpsv.service.steps import Steps
+from tpsv.service.request_limits import RequestLimits
 from tpsv.service.try_out import TryOut
 from tpsv.store.retention import sweep
 from tpsv.units import Seconds
@@ -29,11 +29,11 @@ _log = logging.getLogger("tpsv.service")
 
 
 def make_app(
-    steps: Steps, metrics: Metrics, origins: Sequence[str], try_out: TryOut | None
+    handlers: Handlers, metrics: Metrics, origins: Sequence[str], try_out: TryOut | None
 ) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        sweeping = asyncio.create_task(_keep_sweeping(steps))
+        sweeping = asyncio.create_task(_keep_sweeping(handlers))
         yield
         sweeping.cancel()
 
@@ -49,29 +49,29 @@ def make_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.include_router(backend_api(steps), tags=["backend"])
-    app.include_router(recorder_api(steps), tags=["recorder"])
-    app.include_router(_operations(steps, metrics), tags=["operations"])
+    app.include_router(backend_api(handlers), tags=["backend"])
+    app.include_router(recorder_api(handlers), tags=["recorder"])
+    app.include_router(_operations(handlers, metrics), tags=["operations"])
     app.include_router(pages(RECORDER_FILES))
     if try_out:
         for router in (*try_out.routers(), pages(TRY_FILES)):
             app.include_router(router, include_in_schema=False)
     for kind in (TpsvError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, handle)
-    app.add_middleware(Guard, metrics=metrics)
-    # Outermost, so that a page can read even the guard's refusals.
+    app.add_middleware(RequestLimits, metrics=metrics)
+    # Outermost, so that a page can read even the refusals of RequestLimits.
     app.add_middleware(RecorderOrigins, origins=origins)
     return app
 
 
-def _operations(steps: Steps, metrics: Metrics) -> APIRouter:
+def _operations(handlers: Handlers, metrics: Metrics) -> APIRouter:
     router = APIRouter()
 
     @router.get("/healthz")
     async def health() -> dict[str, str]:
         """503 unless the store answers and the key opens it."""
-        await steps.call(steps.desk.store.check)
-        return {"status": "ok", "model": steps.desk.verifier.model.id}
+        await handlers.call(handlers.runtime.store.check)
+        return {"status": "ok", "model": handlers.runtime.verifier.model.id}
 
     @router.get("/metrics", response_class=Response)
     async def read_metrics() -> Response:
@@ -81,10 +81,10 @@ def _operations(steps: Steps, metrics: Metrics) -> APIRouter:
     return router
 
 
-async def _keep_sweeping(steps: Steps) -> None:
+async def _keep_sweeping(handlers: Handlers) -> None:
     while True:
         try:
-            await steps.call(sweep, steps.desk.store)
+            await handlers.call(sweep, handlers.runtime.store)
         except TpsvError as error:
             _log.warning("Expired challenges and takes were not erased: %s", error.message)
         await asyncio.sleep(SWEEP_INTERVAL)

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
-from tpsv.service.steps import AUDIO_BODY, Audio, Steps, secret_of
+from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, secret_of
 from tpsv.store.records import SpeakerInfo
-from tpsv.store.tickets import ChallengeTicket, EnrolmentTicket, Issued
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Issued
 from tpsv.units import Seconds
 from tpsv.verifier.challenges import ChallengeState, challenge_state
 from tpsv.verifier.stepwise import EnrolmentState, Progress
@@ -53,31 +53,31 @@ class Started:
         return cls(ticket.id, issued.token, prompt, ticket.expires)
 
 
-def backend_api(steps: Steps) -> APIRouter:
+def backend_api(handlers: Handlers) -> APIRouter:
     async def key_name(
         credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_API_KEY)],
     ) -> str:
-        return await steps.call(steps.desk.store.api_keys.name_of, secret_of(credentials))
+        return await handlers.call(handlers.runtime.store.api_keys.name_of, secret_of(credentials))
 
     caller = Depends(key_name)
     router = APIRouter(prefix="/v1", dependencies=[caller])
     for add_routes in (_enrolments, _challenges, _speakers):
-        add_routes(router, steps, caller)
+        add_routes(router, handlers, caller)
     return router
 
 
-def _enrolments(router: APIRouter, steps: Steps, caller: str) -> None:
-    enrolments, find = steps.desk.enrolments, steps.desk.store.drafts.ticket
+def _enrolments(router: APIRouter, handlers: Handlers, caller: str) -> None:
+    enrolments, find = handlers.runtime.enrolments, handlers.runtime.store.drafts.ticket
 
     @router.post("/enrolments", status_code=201)
     async def start_enrolment(body: NewEnrolment, actor: str = caller) -> Started:
         """Start an enrolment, which changes nothing until it is finished."""
         options = {"add": body.add, "replace": body.replace}
-        return Started.of(await steps.call(enrolments.issue, body.speaker, actor, **options))
+        return Started.of(await handlers.call(enrolments.issue, body.speaker, actor, **options))
 
     @router.get("/enrolments/{id}")
     async def read_enrolment(id: str) -> EnrolmentState:
-        return enrolments.state(await steps.call(find, id))
+        return enrolments.state(await handlers.call(find, id))
 
     @router.post("/enrolments/{id}/takes", openapi_extra=AUDIO_BODY)
     async def add_take(
@@ -86,47 +86,47 @@ def _enrolments(router: APIRouter, steps: Steps, caller: str) -> None:
         text: Annotated[str | None, Query(max_length=MAX_TEXT_CHARACTERS)] = None,
     ) -> Progress:
         """Add a recording of `text`, or else of the sentence that is next."""
-        return await steps.add_take(await steps.call(find, id), audio, text)
+        return await handlers.add_take(await handlers.call(find, id), audio, text)
 
     @router.post("/enrolments/{id}/finish")
     async def finish_enrolment(id: str) -> EnrolmentState:
-        return await steps.finish(await steps.call(find, id))
+        return await handlers.finish(await handlers.call(find, id))
 
 
-def _challenges(router: APIRouter, steps: Steps, caller: str) -> None:
-    challenges = steps.desk.challenges
+def _challenges(router: APIRouter, handlers: Handlers, caller: str) -> None:
+    challenges = handlers.runtime.challenges
 
     @router.post("/challenges", status_code=201)
     async def issue_challenge(body: NewChallenge, actor: str = caller) -> Started:
         """A name that is not enrolled gets one too, which cannot be passed."""
-        return Started.of(await steps.call(challenges.issue, body.speaker, body.digits, actor))
+        return Started.of(await handlers.call(challenges.issue, body.speaker, body.digits, actor))
 
     @router.get("/challenges/{id}")
     async def read_challenge(id: str) -> ChallengeState:
-        return await steps.call(challenges.state, id)
+        return await handlers.call(challenges.state, id)
 
     @router.post("/challenges/{id}/answer", openapi_extra=AUDIO_BODY)
     async def answer_challenge(id: str, audio: Audio) -> ChallengeState:
         """The first answer spends the challenge, whatever the decision."""
-        ticket = await steps.call(steps.desk.store.attempts.ticket, id)
-        return challenge_state(ticket, await steps.answer(ticket, audio))
+        ticket = await handlers.call(handlers.runtime.store.attempts.ticket, id)
+        return challenge_state(ticket, await handlers.answer(ticket, audio))
 
 
-def _speakers(router: APIRouter, steps: Steps, caller: str) -> None:
-    store = steps.desk.store
+def _speakers(router: APIRouter, handlers: Handlers, caller: str) -> None:
+    store = handlers.runtime.store
 
     @router.get("/speakers")
     async def list_speakers() -> list[SpeakerInfo]:
-        return await steps.call(store.speakers)
+        return await handlers.call(store.speakers)
 
     @router.get("/speakers/{speaker:path}")
     async def read_speaker(speaker: str) -> SpeakerInfo:
-        return await steps.call(store.speaker, speaker)
+        return await handlers.call(store.speaker, speaker)
 
     @router.delete("/speakers/{speaker:path}", status_code=204)
     async def delete_speaker(speaker: str, actor: str = caller) -> None:
-        await steps.call(store.delete, speaker, actor)
+        await handlers.call(store.delete, speaker, actor)
 
     @router.post("/speakers/{speaker:path}/unlock", status_code=204)
     async def unlock_speaker(speaker: str, actor: str = caller) -> None:
-        await steps.call(store.attempts.unlock, speaker, actor)
+        await handlers.call(store.attempts.unlock, speaker, actor)

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from tpsv.errors import TpsvError
-from tpsv.store.standings import MustWaitError
+from tpsv.store.tables.lockouts import MustWaitError
 from tpsv.verifier.stepwise import Failure
 
 _log = logging.getLogger("tpsv.service")

@@ -9,10 +9,10 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from tpsv.errors import TpsvError
 from tpsv.service.errors import for_browser
-from tpsv.service.steps import AUDIO_BODY, Audio, Steps, secret_of
+from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, secret_of
 from tpsv.store.attempts import challenge_closed
 from tpsv.store.drafts import enrolment_closed
-from tpsv.store.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
 from tpsv.verifier.challenges import Verdict, verdict
 from tpsv.verifier.stepwise import Progress
 
@@ -28,13 +28,13 @@ class Task:
     progress: Progress | None = None
 
 
-def recorder_api(steps: Steps, prefix: str = "") -> APIRouter:
+def recorder_api(handlers: Handlers, prefix: str = "") -> APIRouter:
     async def ticket_of_token(
         credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_TOKEN)],
     ) -> AsyncIterator[Ticket]:
         """Whatever the route then raises passes through here."""
         try:
-            yield await steps.call(steps.desk.store.ticket_for, secret_of(credentials))
+            yield await handlers.call(handlers.runtime.store.ticket_for, secret_of(credentials))
         except TpsvError as error:
             raise for_browser(error) from None
 
@@ -49,20 +49,20 @@ def recorder_api(steps: Steps, prefix: str = "") -> APIRouter:
             return Task("challenge", ticket.prompt)
         if ticket.status != "open":
             raise enrolment_closed()
-        progress = steps.desk.enrolments.progress(ticket)
+        progress = handlers.runtime.enrolments.progress(ticket)
         return Task("enrolment", progress.sentence, progress)
 
     @router.post("/answer", openapi_extra=AUDIO_BODY)
     async def recorder_answer(audio: Audio, ticket: Ticket = held) -> Verdict:
-        return verdict(await steps.answer(_only(ChallengeTicket, ticket), audio))
+        return verdict(await handlers.answer(_only(ChallengeTicket, ticket), audio))
 
     @router.post("/takes", openapi_extra=AUDIO_BODY)
     async def recorder_take(audio: Audio, ticket: Ticket = held) -> Progress:
-        return await steps.add_take(_only(EnrolmentTicket, ticket), audio, None)
+        return await handlers.add_take(_only(EnrolmentTicket, ticket), audio, None)
 
     @router.post("/finish", status_code=204)
     async def recorder_finish(ticket: Ticket = held) -> None:
-        await steps.finish(_only(EnrolmentTicket, ticket))
+        await handlers.finish(_only(EnrolmentTicket, ticket))
 
     return router
 

@@ -14,10 +14,10 @@ import uvicorn
 
 from tpsv.errors import TpsvError
 from tpsv.service.app import make_app
-from tpsv.service.desk import Desk, Setup
+from tpsv.service.handlers import Handlers
 from tpsv.service.metrics import Metrics
 from tpsv.service.origins import origin
-from tpsv.service.steps import Steps
+from tpsv.service.runtime import Runtime, Settings
 from tpsv.service.try_out import TRY_PATH, TryOut
 from tpsv.service.workers import Workers
 
@@ -37,7 +37,7 @@ class Ready:
 
 
 def serve(
-    setup: Setup,
+    settings: Settings,
     address: tuple[str, int],
     worker_count: int,
     allowed_origins: Sequence[str],
@@ -51,22 +51,24 @@ def serve(
         listener = stack.enter_context(_listen(*address))
         host, port = listener.getsockname()[:2]
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="tpsv-")))
-        desk = stack.enter_context(closing(Desk(setup)))
-        workers = stack.enter_context(closing(Workers(setup, worker_count)))
+        runtime = stack.enter_context(closing(Runtime(settings)))
+        workers = stack.enter_context(closing(Workers(settings, worker_count)))
         workers.warm_up()
-        metrics = Metrics(lambda: workers.scoring)
+        metrics = Metrics(lambda: workers.pending)
 
         try_out = None
         if ipaddress.ip_address(host).is_loopback:
-            throwaway = replace(setup, store=str(folder / "try.db"), key_file=folder / "try.key")
-            try_desk = stack.enter_context(closing(Desk(throwaway)))
-            try_desk.store.database.create()
-            try_out = TryOut(Steps(try_desk, workers, metrics))
+            throwaway = replace(settings, store=str(folder / "try.db"), key_file=folder / "try.key")
+            try_runtime = stack.enter_context(closing(Runtime(throwaway)))
+            try_runtime.store.database.create()
+            try_out = TryOut(Handlers(try_runtime, workers, metrics))
 
-        app = make_app(Steps(desk, workers, metrics), metrics, origins, try_out)
+        app = make_app(Handlers(runtime, workers, metrics), metrics, origins, try_out)
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         link = f"{url}{TRY_PATH}#{try_out.code}" if try_out else None
-        announce(Ready(url, desk.store.database.name, desk.store.api_keys.create_first(), link))
+        announce(
+            Ready(url, runtime.store.database.name, runtime.store.api_keys.create_first(), link)
+        )
         config = uvicorn.Config(
             app,
             http="h11",  # Unlike httptools, it limits the size of headers.

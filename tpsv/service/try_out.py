@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from tpsv.errors import TpsvError
+from tpsv.service.handlers import Handlers, secret_of
 from tpsv.service.recorder_api import recorder_api
-from tpsv.service.steps import Steps, secret_of
 
 TRY_PATH = "/try"
 
@@ -28,17 +28,17 @@ class Token:
 class TryOut:
     """`code` goes in the link. The first visitor trades it for a session, and it is then void."""
 
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, handlers: Handlers) -> None:
         self.code = secrets.token_urlsafe(16)
         self._session: str | None = None
-        self._steps = steps
+        self._handlers = handlers
 
     def routers(self) -> list[APIRouter]:
         router = APIRouter(prefix=TRY_PATH)
         router.post("/session")(self.try_session)
         router.post("/enrolment")(self.try_enrolment)
         router.post("/challenge")(self.try_challenge)
-        return [router, recorder_api(self._steps, TRY_PATH)]
+        return [router, recorder_api(self._handlers, TRY_PATH)]
 
     async def try_session(self, credentials: _Credentials) -> Token:
         _check(credentials, None if self._session else self.code)
@@ -47,15 +47,15 @@ class TryOut:
 
     async def try_enrolment(self, credentials: _Credentials) -> Token:
         _check(credentials, self._session)
-        issue = self._steps.desk.enrolments.issue
-        return Token((await self._steps.call(issue, _SPEAKER, _ACTOR, replace=True)).token)
+        issue = self._handlers.runtime.enrolments.issue
+        return Token((await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True)).token)
 
     async def try_challenge(self, credentials: _Credentials) -> Token:
         """Failing on purpose is the point of the page, so its visitor is never locked out."""
         _check(credentials, self._session)
-        desk, call = self._steps.desk, self._steps.call
-        await call(desk.store.attempts.unlock, _SPEAKER, _ACTOR)
-        return Token((await call(desk.challenges.issue, _SPEAKER, None, _ACTOR)).token)
+        runtime, call = self._handlers.runtime, self._handlers.call
+        await call(runtime.store.attempts.unlock, _SPEAKER, _ACTOR)
+        return Token((await call(runtime.challenges.issue, _SPEAKER, None, _ACTOR)).token)
 
 
 def _check(credentials: HTTPAuthorizationCredentials | None, expected: str | None) -> None:

@@ -8,9 +8,9 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from tpsv.errors import TpsvError
-from tpsv.service import jobs
-from tpsv.service.desk import Setup
+from tpsv.service import scoring
 from tpsv.service.errors import overloaded
+from tpsv.service.runtime import Settings
 from tpsv.units import Seconds
 
 Arguments = ParamSpec("Arguments")
@@ -26,17 +26,19 @@ class Workers:
     """Threads score nearly as fast as processes, but would share the event loop's lock, and a
     decoder's crash on an upload would end the server. Call from the event loop alone."""
 
-    def __init__(self, setup: Setup, count: int) -> None:
-        self._setup = setup
+    def __init__(self, settings: Settings, count: int) -> None:
+        self._settings = settings
         self._count = count
         self._threads = ThreadPoolExecutor(STORE_THREADS, "store")
         self._processes = self._new_processes()
-        self.scoring = 0
+        self.pending = 0
         """The jobs that are being scored or are waiting to be."""
 
     def warm_up(self) -> None:
         """Start every process, and raise whatever would keep them from scoring."""
-        for job in [self._processes.submit(jobs.warm_up, self._setup) for _ in range(self._count)]:
+        for job in [
+            self._processes.submit(scoring.warm_up, self._settings) for _ in range(self._count)
+        ]:
             job.result()
 
     def close(self) -> None:
@@ -56,10 +58,10 @@ class Workers:
     async def score(
         self, job: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        if self.scoring >= QUEUE_PER_WORKER * self._count:
+        if self.pending >= QUEUE_PER_WORKER * self._count:
             raise overloaded()
         processes = self._processes
-        self.scoring += 1
+        self.pending += 1
         try:
             return await _run(processes, partial(job, *args, **kwargs), SCORING_DEADLINE)
         except TimeoutError as error:
@@ -73,12 +75,12 @@ class Workers:
                 self._processes = self._new_processes()
             raise TpsvError("worker_failed", "A scoring process died, and is replaced.") from error
         finally:
-            self.scoring -= 1
+            self.pending -= 1
 
     def _new_processes(self) -> ProcessPoolExecutor:
         # A fork would copy this process's threads' locks and its connections to the store.
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._count, context, jobs.start, (self._setup,))
+        return ProcessPoolExecutor(self._count, context, scoring.start, (self._settings,))
 
 
 async def _run(executor: Executor, work: Callable[[], Result], deadline: Seconds) -> Result:

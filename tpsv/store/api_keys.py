@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, insert, select, update
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit
-from tpsv.store.audit import LOCAL
-from tpsv.store.database import Database, Transaction
-from tpsv.store.schema import API_KEYS
+from tpsv.store.database.schema import API_KEYS
+from tpsv.store.database.transactions import Database, Transaction
+from tpsv.store.tables import audit
+from tpsv.store.tables.audit import LOCAL
 from tpsv.units import Seconds
 
 FIRST_KEY = "first"
@@ -42,7 +42,7 @@ class ApiKeys:
             )
         self._database.create()
         with self._database.transaction("write") as tx:
-            tx.backend.hold(tx.sql, API_KEYS.name)
+            tx.backend.lock(tx.sql, API_KEYS.name)
             if tx.sql.scalar(_NAMES.filter_by(name=name)):
                 raise TpsvError("key_exists", f"The name {name!r} has been used. Choose another.")
             return _add(tx, name)
@@ -51,7 +51,7 @@ class ApiKeys:
         """None if the store has ever had a key."""
         self._database.create()
         with self._database.transaction("write") as tx:
-            tx.backend.hold(tx.sql, API_KEYS.name)
+            tx.backend.lock(tx.sql, API_KEYS.name)
             return None if tx.sql.scalar(_NAMES.limit(1)) else _add(tx, FIRST_KEY)
 
     def all(self) -> list[KeyInfo]:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit, challenges, speakers, standings, tickets
-from tpsv.store.audit import LOCAL
-from tpsv.store.database import Database, Transaction
+from tpsv.store.database.transactions import Database, Transaction
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Challenge, Limits
-from tpsv.store.speakers import Owner, about
-from tpsv.store.tickets import ChallengeTicket, Issued
+from tpsv.store.tables import audit, challenges, lockouts, speakers, tickets
+from tpsv.store.tables.audit import LOCAL
+from tpsv.store.tables.speakers import Owner, speaker_transaction
+from tpsv.store.tables.tickets import ChallengeTicket, Issued
 
 
 @dataclass(frozen=True)
-class Spent:
+class SpentChallenge:
     """An answer that counts as failed until it is settled. No `owner` if nobody has the name."""
 
     speaker: str
@@ -32,11 +32,11 @@ class Attempts:
 
     def challenge(self, name: str, prompt: str, limits: Limits) -> Challenge:
         """The outstanding challenge, which is `prompt` only if there was none."""
-        with about(self._database, name, "write") as (tx, name):
+        with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
             if challenge := challenges.outstanding(tx, name):
                 return challenge
-            _count_asking(tx, name, limits)
+            _count_request(tx, name, limits)
             audit.record(tx, LOCAL, "challenge", name)
             return challenges.replace(tx, name, prompt, limits.challenge_seconds)
 
@@ -49,7 +49,7 @@ class Attempts:
         self._database.create()
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, name)
-            _count_asking(tx, name, limits)
+            _count_request(tx, name, limits)
             challenge = challenges.outstanding(tx, name) or challenges.replace(
                 tx, name, prompt, limits.challenge_seconds
             )
@@ -73,37 +73,39 @@ class Attempts:
             ticket = tickets.read(tx, ticket_id, ChallengeTicket)  # It may just have been answered.
             return replace(ticket, status="expired") if ticket.status == "open" else ticket
 
-    def spend(self, name: str, limits: Limits) -> Spent:
+    def spend(self, name: str, limits: Limits) -> SpentChallenge:
         """Take the outstanding challenge. Of all who race for it, one gets it."""
-        with about(self._database, name, "write") as (tx, name):
+        with speaker_transaction(self._database, name, "write") as (tx, name):
             owner = speakers.lock_known(tx, name)
             challenge = challenges.read(tx, name)
             if challenge and tx.now < challenge.expires:
-                return _spend(tx, Spent(name, challenge.prompt, owner), limits)
+                return _spend(tx, SpentChallenge(name, challenge.prompt, owner), limits)
             challenges.remove(tx, name)
-            standings.read(tx, name).check_unlocked(tx.now)
+            lockouts.read(tx, name).check_unlocked(tx.now)
         advice = "Run `tpsv prompt` with the speaker's name, and say the new prompt."
         if challenge is None:
             raise TpsvError("no_challenge", f"{name!r} has no challenge to answer. {advice}")
         raise TpsvError("challenge_expired", f"The challenge for {name!r} expired. {advice}")
 
-    def spend_ticket(self, ticket: ChallengeTicket, limits: Limits) -> Spent:
+    def spend_ticket(self, ticket: ChallengeTicket, limits: Limits) -> SpentChallenge:
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, ticket.speaker)
             if not _is_outstanding(tx, ticket):
                 raise challenge_closed()
             ticket = replace(ticket, status="scoring")
             tickets.rewrite(tx, ticket)
-            return _spend(tx, Spent(ticket.speaker, ticket.prompt, owner, ticket), limits)
+            return _spend(tx, SpentChallenge(ticket.speaker, ticket.prompt, owner, ticket), limits)
 
-    def settle(self, spent: Spent, decision: str, reason: str, result: bytes | None = None) -> None:
+    def settle(
+        self, spent: SpentChallenge, decision: str, reason: str, result: bytes | None = None
+    ) -> None:
         """Record the decision, which must not be acted on unless this returns."""
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, spent.speaker)
             if owner != spent.owner:
                 raise speakers.speaker_changed(spent.speaker)
             if owner and decision == "accept":
-                standings.clear(tx, owner.name)
+                lockouts.clear(tx, owner.name)
                 speakers.mark_used(tx, owner)
             if spent.ticket:
                 tickets.rewrite(tx, replace(spent.ticket, status="done", result=result))
@@ -111,9 +113,9 @@ class Attempts:
 
     def unlock(self, name: str, actor: str = LOCAL) -> None:
         """Forget the speaker's failures and the challenges that they have asked for."""
-        with about(self._database, name, "write") as (tx, name):
+        with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
-            standings.clear(tx, name)
+            lockouts.clear(tx, name)
             audit.record(tx, actor, "unlock", name)
 
 
@@ -123,8 +125,8 @@ def challenge_closed() -> TpsvError:
     )
 
 
-def _count_asking(tx: Transaction, name: str, limits: Limits) -> None:
-    standings.write(tx, name, standings.read(tx, name).after_asking(tx.now, limits))
+def _count_request(tx: Transaction, name: str, limits: Limits) -> None:
+    lockouts.write(tx, name, lockouts.read(tx, name).after_request(tx.now, limits))
 
 
 def _is_outstanding(tx: Transaction, ticket: ChallengeTicket) -> bool:
@@ -132,14 +134,14 @@ def _is_outstanding(tx: Transaction, ticket: ChallengeTicket) -> bool:
     return challenge is not None and challenge.id == ticket.challenge_id
 
 
-def _spend(tx: Transaction, spent: Spent, limits: Limits) -> Spent:
+def _spend(tx: Transaction, spent: SpentChallenge, limits: Limits) -> SpentChallenge:
     name = spent.speaker
-    standings.write(tx, name, standings.read(tx, name).after_answering(tx.now, limits))
+    lockouts.write(tx, name, lockouts.read(tx, name).after_answer(tx.now, limits))
     challenges.remove(tx, name)
     _record(tx, spent, "answer")
     return spent
 
 
-def _record(tx: Transaction, spent: Spent, action: str, detail: str = "") -> None:
+def _record(tx: Transaction, spent: SpentChallenge, action: str, detail: str = "") -> None:
     actor, ticket_id = (spent.ticket.actor, spent.ticket.id) if spent.ticket else (LOCAL, None)
     audit.record(tx, actor, action, spent.speaker, detail, ticket_id)

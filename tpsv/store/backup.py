@@ -8,20 +8,21 @@ from typing import Any
 from sqlalchemy import Table, delete, insert, select, update
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit, schema, speakers
-from tpsv.store.audit import LOCAL
-from tpsv.store.database import Transaction
-from tpsv.store.key_file import key_for_new_store
-from tpsv.store.location import absolute
+from tpsv.store.database import schema
+from tpsv.store.database.location import absolute
+from tpsv.store.database.transactions import Transaction
+from tpsv.store.encryption.key_file import key_for_new_store
 from tpsv.store.store import Store
+from tpsv.store.tables import audit, speakers
+from tpsv.store.tables.audit import LOCAL
 
 # Not challenges or tickets: a restored one could be answered a second time.
-_LASTING = (
+_COPIED_TABLES = (
     schema.HEADER,
     schema.SPEAKERS,
     schema.TAKES,
     schema.VOICEPRINTS,
-    schema.STANDINGS,
+    schema.LOCKOUTS,
     schema.API_KEYS,
     schema.AUDIT,
 )
@@ -35,7 +36,7 @@ def copy_store(source: Store, target: Store) -> None:
     with source.database.transaction("snapshot") as tx, target.database.creating() as sql:
         if sql is None:
             raise _store_exists(target)
-        for table in _LASTING:
+        for table in _COPIED_TABLES:
             for rows in _read(source, tx, table):
                 sql.execute(insert(table), rows)
 
@@ -62,7 +63,7 @@ def _read(source: Store, tx: Transaction, table: Table) -> Iterator[list[dict[st
     # The target numbers events itself, or PostgreSQL's sequence would be left behind.
     columns = [column for column in table.c if column is not schema.AUDIT.c.number]
     query = select(*columns).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
-    with source.database.clear_errors(), tx.sql.execute(query) as result:
+    with source.database.explaining_errors(), tx.sql.execute(query) as result:
         for rows in result.mappings().partitions():
             yield [dict(row) for row in rows]
 

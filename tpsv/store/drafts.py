@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from sqlalchemy import delete, insert, select
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit, speakers, tickets
-from tpsv.store.database import Database, Transaction
+from tpsv.store.database.schema import DRAFT_TAKES
+from tpsv.store.database.transactions import Database, Transaction
 from tpsv.store.names import speaker_name
 from tpsv.store.records import NewSpeaker
-from tpsv.store.schema import DRAFT_TAKES
-from tpsv.store.tickets import EnrolmentStatus, EnrolmentTicket, Issued
+from tpsv.store.tables import audit, speakers, tickets
+from tpsv.store.tables.tickets import EnrolmentStatus, EnrolmentTicket, Issued
 from tpsv.units import Seconds
 
 ENROLMENT_LIFETIME: Seconds = 900.0
@@ -36,7 +36,7 @@ class Drafts:
         name = speaker_name(name)
         self._database.create()
         with self._database.transaction("write") as tx:
-            tx.hold(name)
+            tx.lock_name(name)
             ticket = EnrolmentTicket(
                 speaker=name,
                 actor=actor,

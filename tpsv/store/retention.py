@@ -2,15 +2,15 @@
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select
 
-from tpsv.store import audit, speakers
-from tpsv.store.audit import LOCAL
-from tpsv.store.database import Transaction
-from tpsv.store.schema import AUDIT, CHALLENGES, SPEAKERS, STANDINGS, TICKETS
+from tpsv.store.database.schema import AUDIT, CHALLENGES, LOCKOUTS, SPEAKERS, TICKETS
+from tpsv.store.database.transactions import Transaction
 from tpsv.store.store import Store
-from tpsv.store.tickets import READABLE_AFTER_EXPIRY
+from tpsv.store.tables import audit, speakers
+from tpsv.store.tables.audit import LOCAL
+from tpsv.store.tables.tickets import READABLE_AFTER_EXPIRY
 from tpsv.units import Seconds
 
-UNENROLLED_STANDING_LIFETIME: Seconds = 30 * 86_400.0
+UNENROLLED_LOCKOUT_LIFETIME: Seconds = 30 * 86_400.0
 
 
 def sweep(store: Store) -> None:
@@ -18,10 +18,10 @@ def sweep(store: Store) -> None:
     with store.database.transaction("write") as tx:
         _remove(tx, CHALLENGES, CHALLENGES.c.expires < tx.now - READABLE_AFTER_EXPIRY)
         _remove(tx, TICKETS, TICKETS.c.expires < tx.now - READABLE_AFTER_EXPIRY)
-        long_ago = tx.now - UNENROLLED_STANDING_LIFETIME
-        is_idle = (STANDINGS.c.hour_start < long_ago) & (STANDINGS.c.locked_until < long_ago)
-        is_enrolled = exists().where(SPEAKERS.c.name_hash == STANDINGS.c.name_hash)
-        _remove(tx, STANDINGS, is_idle & ~is_enrolled)
+        long_ago = tx.now - UNENROLLED_LOCKOUT_LIFETIME
+        is_idle = (LOCKOUTS.c.hour_start < long_ago) & (LOCKOUTS.c.locked_until < long_ago)
+        is_enrolled = exists().where(SPEAKERS.c.name_hash == LOCKOUTS.c.name_hash)
+        _remove(tx, LOCKOUTS, is_idle & ~is_enrolled)
 
 
 def unused_speakers(store: Store, unused_for: Seconds) -> list[str]:
@@ -35,7 +35,7 @@ def purge_speakers(store: Store, unused_for: Seconds) -> list[str]:
     purged = []
     for name in unused_speakers(store, unused_for):
         with store.database.transaction("write") as tx:
-            tx.hold(name)
+            tx.lock_name(name)
             info = speakers.find(tx, name)
             if info and info.used < tx.now - unused_for:  # They may have just been accepted.
                 speakers.remove(tx, name)

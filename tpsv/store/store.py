@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Self
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit, speakers, tickets
 from tpsv.store.api_keys import ApiKeys
 from tpsv.store.attempts import Attempts
-from tpsv.store.audit import LOCAL, Event
-from tpsv.store.database import Database
+from tpsv.store.database.location import backend_at, is_named, key_path, locate
+from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
-from tpsv.store.location import backend_at, is_named, key_path, locate
 from tpsv.store.names import speaker_name
 from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
-from tpsv.store.speakers import about, speaker_changed, unknown_speaker
-from tpsv.store.standings import HOUR
+from tpsv.store.tables import audit, speakers, tickets
+from tpsv.store.tables.audit import LOCAL, Event
+from tpsv.store.tables.lockouts import HOUR
+from tpsv.store.tables.speakers import speaker_changed, speaker_transaction, unknown_speaker
 from tpsv.units import Seconds
 
 __all__ = ["NewSpeaker", "SpeakerInfo", "Store", "StoredTake"]
@@ -101,16 +101,16 @@ class Store:
             return speakers.find(tx, name)
 
     def speaker(self, name: str) -> SpeakerInfo:
-        with about(self.database, name, "read") as (tx, name):
+        with speaker_transaction(self.database, name, "read") as (tx, name):
             return _known(speakers.find(tx, name), name)
 
     def takes(self, name: str) -> list[StoredTake]:
-        with about(self.database, name, "read") as (tx, name):
+        with speaker_transaction(self.database, name, "read") as (tx, name):
             return speakers.read_takes(tx, name)
 
     def voiceprint(self, name: str, model_id: str) -> bytes | None:
         """None if the speaker has no voiceprint for this model yet."""
-        with about(self.database, name, "read") as (tx, name):
+        with speaker_transaction(self.database, name, "read") as (tx, name):
             return speakers.read_voiceprint(tx, name, model_id)
 
     def save_voiceprint(self, name: str, model_id: str, data: bytes, revision: str) -> None:
@@ -131,7 +131,7 @@ class Store:
 
         It writes once an hour at most, as a write would be a large part of a verification's time.
         """
-        with about(self.database, name, "read") as (tx, name):
+        with speaker_transaction(self.database, name, "read") as (tx, name):
             is_recent = tx.now - _known(speakers.find(tx, name), name).used < HOUR
         if not is_recent:
             with self.database.transaction("write") as tx:
@@ -139,7 +139,7 @@ class Store:
 
     def delete(self, name: str, actor: str = LOCAL) -> None:
         """Erase all that is kept of the speaker, damaged or not."""
-        with about(self.database, name, "write") as (tx, name):
+        with speaker_transaction(self.database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
             speakers.remove(tx, name)
             audit.record(tx, actor, "delete", name)

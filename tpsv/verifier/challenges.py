@@ -8,7 +8,7 @@ import msgspec
 
 from tpsv.audio.decode import load_audio
 from tpsv.speaker.voiceprint import Voiceprint
-from tpsv.store.tickets import ChallengeStatus, ChallengeTicket, Issued
+from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued
 from tpsv.units import Samples, Seconds
 from tpsv.verifier.adaptation import build_voiceprint
 from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS

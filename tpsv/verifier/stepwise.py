@@ -7,7 +7,7 @@ import numpy as np
 
 from tpsv.errors import TpsvError
 from tpsv.store.drafts import DraftTake
-from tpsv.store.tickets import EnrolmentStatus, EnrolmentTicket, Issued
+from tpsv.store.tables.tickets import EnrolmentStatus, EnrolmentTicket, Issued
 from tpsv.units import Samples, Seconds
 from tpsv.verifier.enrolment import check_take, hear_unchecked
 from tpsv.verifier.results import Enrolment, LeftOut

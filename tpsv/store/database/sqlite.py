@@ -6,9 +6,9 @@ from pathlib import Path
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from tpsv.errors import TpsvError
-from tpsv.store.backend import LOCK_TIMEOUT, Access, not_a_store
-from tpsv.store.private_file import create_private_file
-from tpsv.store.schema import SQLITE_PAGE_BYTES
+from tpsv.store.database.backend import LOCK_TIMEOUT, Access, not_a_store
+from tpsv.store.database.schema import SQLITE_PAGE_BYTES
+from tpsv.store.encryption.private_file import create_private_file
 
 # None of these writes to the file, which may prove to be someone else's. The journal stays
 # SQLite's default, removed at each commit: a write-ahead log would hold on to deleted rows.
@@ -50,7 +50,7 @@ class Sqlite:
         if access != "read":
             sql.exec_driver_sql("BEGIN" if access == "snapshot" else "BEGIN IMMEDIATE")
 
-    def hold(self, sql: Connection, subject: str) -> None:
+    def lock(self, sql: Connection, subject: str) -> None:
         """A writer already holds the whole file."""
 
     def explain(self, error: BaseException) -> TpsvError:

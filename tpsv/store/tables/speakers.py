@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import RowMapping, bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
-from tpsv.store import audit, challenges, standings, tickets
-from tpsv.store.backend import Access
-from tpsv.store.database import Database, Transaction
+from tpsv.store.database.backend import Access
+from tpsv.store.database.schema import SPEAKERS, TAKES, VOICEPRINTS
+from tpsv.store.database.transactions import Database, Transaction
+from tpsv.store.encryption.sealing import Context, corrupt_store
 from tpsv.store.names import speaker_name
 from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
-from tpsv.store.schema import SPEAKERS, TAKES, VOICEPRINTS
-from tpsv.store.sealing import Context, corrupt_store
+from tpsv.store.tables import audit, challenges, lockouts, tickets
 
 NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 
@@ -63,7 +63,9 @@ def speaker_changed(name: str) -> TpsvError:
 
 
 @contextmanager
-def about(database: Database, name: str, access: Access) -> Iterator[tuple[Transaction, str]]:
+def speaker_transaction(
+    database: Database, name: str, access: Access
+) -> Iterator[tuple[Transaction, str]]:
     """A transaction on a speaker who must be enrolled, and the name as it is kept."""
     name = speaker_name(name)
     if not database.exists():
@@ -76,7 +78,7 @@ def about(database: Database, name: str, access: Access) -> Iterator[tuple[Trans
 
 def lock(tx: Transaction, name: str) -> Owner | None:
     """Hold the name until the transaction ends. None if it is not enrolled."""
-    row = tx.sql.execute(_OWNER, {"name_hash": tx.hold(name)}).first()
+    row = tx.sql.execute(_OWNER, {"name_hash": tx.lock_name(name)}).first()
     return None if row is None else Owner(row.id, name, row.revision)
 
 
@@ -111,7 +113,7 @@ def remove(tx: Transaction, name: str) -> None:
     """All that is kept under the name, but for the audit trail's hash of it."""
     tx.sql.execute(delete(SPEAKERS).where(NAMED), {"name_hash": tx.sealer.name_hash(name)})
     challenges.remove(tx, name)
-    standings.clear(tx, name)
+    lockouts.clear(tx, name)
     tickets.remove_all(tx, name, tickets.ChallengeTicket, tickets.EnrolmentTicket)
 
 
@@ -201,7 +203,7 @@ def _add(tx: Transaction, name: str, new: NewSpeaker) -> Owner:
     owner = Owner(secrets.token_hex(16), name, secrets.token_hex(16))
     columns = _name_columns(tx, owner) | _revised_columns(tx, owner, new)
     tx.sql.execute(insert(SPEAKERS), {"id": owner.id, "created": tx.now, **columns})
-    standings.clear(tx, name)  # Attempts on the name before it was anyone's.
+    lockouts.clear(tx, name)  # Attempts on the name before it was anyone's.
     return owner
 
 

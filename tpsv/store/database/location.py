@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tpsv.errors import TpsvError
-from tpsv.store.backend import Backend
-from tpsv.store.sqlite import Sqlite
+from tpsv.store.database.backend import Backend
+from tpsv.store.database.sqlite import Sqlite
 
 Location: TypeAlias = Path | str
 """An SQLite file, or the URL of a PostgreSQL database. A URL may hold a password: never show it."""
@@ -49,7 +49,7 @@ def backend_at(location: Location) -> Backend:
         raise TpsvError(
             "missing_package", "A PostgreSQL store needs a driver: pip install 'tpsv[postgres]'."
         )
-    from tpsv.store.postgres import Postgres
+    from tpsv.store.database.postgres import Postgres
 
     return Postgres(location)
 

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from tpsv.errors import TpsvError
-from tpsv.store.private_file import create_private_file
+from tpsv.store.encryption.private_file import create_private_file
 
 KEY_BYTES = 32
 MAX_KEY_FILE_BYTES = 1024

@@ -20,7 +20,7 @@ _AUDIO_PATHS = ("/takes", "/answer")
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-class Guard:
+class RequestLimits:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics

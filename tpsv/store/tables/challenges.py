@@ -4,9 +4,9 @@ import secrets
 
 from sqlalchemy import bindparam, delete, insert, select
 
-from tpsv.store.database import Transaction
+from tpsv.store.database.schema import CHALLENGES
+from tpsv.store.database.transactions import Transaction
 from tpsv.store.records import Challenge
-from tpsv.store.schema import CHALLENGES
 from tpsv.units import Seconds
 
 _NAMED = CHALLENGES.c.name_hash == bindparam("name_hash")

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from tpsv.errors import TpsvError
-from tpsv.store.backend import Access, Backend, not_a_store
-from tpsv.store.key_file import key_for_new_store, read_key
-from tpsv.store.schema import FORMAT_VERSION, HEADER, METADATA
-from tpsv.store.sealing import Sealer, key_check
+from tpsv.store.database.backend import Access, Backend, not_a_store
+from tpsv.store.database.schema import FORMAT_VERSION, HEADER, METADATA
+from tpsv.store.encryption.key_file import key_for_new_store, read_key
+from tpsv.store.encryption.sealing import Sealer, key_check
 from tpsv.units import Seconds
 
 _KEY_CHECK = select(HEADER.c.key_check)
@@ -25,13 +25,13 @@ class Transaction:
     now: Seconds
     backend: Backend
 
-    def hold(self, name: str) -> str:
+    def lock_name(self, name: str) -> str:
         """Keep other writers off this name until the end, and return its hash.
 
         Every write to a name's rows starts here, whether or not the name is enrolled.
         """
         name_hash = self.sealer.name_hash(name)
-        self.backend.hold(self.sql, name_hash)
+        self.backend.lock(self.sql, name_hash)
         return name_hash
 
 
@@ -51,7 +51,7 @@ class Database:
     def exists(self) -> bool:
         """Whether there is a store yet. When one is first seen, its format and key are checked."""
         if self._sealer is None:
-            with self.clear_errors():
+            with self.explaining_errors():
                 if self._backend.may_exist():
                     with self._begin("snapshot") as sql:
                         self._sealer = self._check(sql)
@@ -76,7 +76,7 @@ class Database:
     @contextmanager
     def creating(self) -> Iterator[Connection | None]:
         """Empty tables, which the block must give a header; None if there is a store already."""
-        with self.clear_errors():
+        with self.explaining_errors():
             self._backend.prepare()
             with self._begin("exclusive") as sql:
                 is_new = self._check(sql) is None
@@ -89,7 +89,7 @@ class Database:
         """Commit unless the block raises."""
         if not self.exists() or self._sealer is None:
             raise self.no_store()
-        with self.clear_errors(), self._begin(access) as sql:
+        with self.explaining_errors(), self._begin(access) as sql:
             # The key may have been rotated, and nothing may be sealed under the old one.
             sealer = self._sealer if access == "read" else self._current(sql, self._sealer)
             try:
@@ -142,7 +142,7 @@ class Database:
         return Sealer.from_header(key, header.sealed_pepper)
 
     @contextmanager
-    def clear_errors(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import insert, select
 
-from tpsv.store.database import Transaction
-from tpsv.store.schema import AUDIT, SPEAKERS
+from tpsv.store.database.schema import AUDIT, SPEAKERS
+from tpsv.store.database.transactions import Transaction
 from tpsv.units import Seconds
 
 LOCAL = "local"

@@ -9,7 +9,7 @@ from tpsv.verifier.verifier import Verifier
 
 
 @dataclass(frozen=True)
-class Setup:
+class Settings:
     """The arguments of `Verifier`, in a form that a worker can be sent."""
 
     store: str | None = field(default=None, repr=False)
@@ -20,10 +20,10 @@ class Setup:
     lexicons: tuple[Path, ...] = ()
 
 
-class Desk:
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
-        self.verifier = Verifier(**vars(setup))
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.verifier = Verifier(**vars(settings))
         self.store = self.verifier.store
         self.challenges = Challenges(self.verifier)
         self.enrolments = Enrolments(self.verifier)

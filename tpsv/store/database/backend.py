@@ -30,7 +30,7 @@ class Backend(Protocol):
 
     def begin(self, sql: Connection, access: Access) -> None: ...
 
-    def hold(self, sql: Connection, subject: str) -> None:
+    def lock(self, sql: Connection, subject: str) -> None:
         """Keep other writers who hold `subject` waiting until the transaction ends."""
 
     def explain(self, error: BaseException) -> TpsvError: ...

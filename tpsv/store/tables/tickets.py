@@ -10,8 +10,8 @@ import msgspec
 from sqlalchemy import RowMapping, bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
-from tpsv.store.database import Transaction
-from tpsv.store.schema import TICKETS
+from tpsv.store.database.schema import TICKETS
+from tpsv.store.database.transactions import Transaction
 from tpsv.units import Seconds
 
 READABLE_AFTER_EXPIRY: Seconds = 600.0
@@ -104,7 +104,7 @@ def read(tx: Transaction, ticket_id: str, kind: type[Kind]) -> Kind:
 
 def lock(tx: Transaction, ticket: Kind) -> Kind:
     """Hold the ticket's speaker, and return the ticket as it now is."""
-    tx.hold(ticket.speaker)
+    tx.lock_name(ticket.speaker)
     return read(tx, ticket.id, type(ticket))
 
 

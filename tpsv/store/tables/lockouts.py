@@ -7,24 +7,24 @@ from typing import Self
 from sqlalchemy import bindparam, delete, select, text
 
 from tpsv.errors import TpsvError
-from tpsv.store.database import Transaction
+from tpsv.store.database.schema import LOCKOUTS
+from tpsv.store.database.transactions import Transaction
 from tpsv.store.records import Limits
-from tpsv.store.schema import STANDINGS
 from tpsv.units import Seconds
 
 HOUR: Seconds = 3600.0
-_MOST_DOUBLINGS = 30  # A minute has become two thousand years.
+_MAX_DOUBLINGS = 30  # A minute has become two thousand years.
 
-_NAMED = STANDINGS.c.name_hash == bindparam("name_hash")
-_READ = select(STANDINGS).where(_NAMED)
+_NAMED = LOCKOUTS.c.name_hash == bindparam("name_hash")
+_READ = select(LOCKOUTS).where(_NAMED)
 # Both databases have this statement, but SQLAlchemy builds it for only one at a time.
 _WRITE = text(
-    f"INSERT INTO {STANDINGS.name} (name_hash, failures, locked_until, hour_start, issued) "
+    f"INSERT INTO {LOCKOUTS.name} (name_hash, failures, locked_until, hour_start, issued) "
     "VALUES (:name_hash, :failures, :locked_until, :hour_start, :issued) "
     "ON CONFLICT (name_hash) DO UPDATE SET failures = :failures, locked_until = :locked_until, "
     "hour_start = :hour_start, issued = :issued"
 )
-_CLEAR = delete(STANDINGS).where(_NAMED)
+_CLEAR = delete(LOCKOUTS).where(_NAMED)
 
 
 class MustWaitError(TpsvError):
@@ -34,7 +34,7 @@ class MustWaitError(TpsvError):
 
 
 @dataclass(frozen=True)
-class Standing:
+class LockoutState:
     """`issued` counts the challenges asked for in the hour from `hour_start`."""
 
     failures: int = 0
@@ -42,7 +42,7 @@ class Standing:
     hour_start: Seconds = 0.0
     issued: int = 0
 
-    def after_asking(self, now: Seconds, limits: Limits) -> Self:
+    def after_request(self, now: Seconds, limits: Limits) -> Self:
         self.check_unlocked(now)
         if not self.issued or now >= self.hour_start + HOUR:
             return replace(self, hour_start=now, issued=1)
@@ -51,11 +51,11 @@ class Standing:
             raise _must_wait("too_many_challenges", cause, self.hour_start + HOUR - now)
         return replace(self, issued=self.issued + 1)
 
-    def after_answering(self, now: Seconds, limits: Limits) -> Self:
+    def after_answer(self, now: Seconds, limits: Limits) -> Self:
         """An answer counts as a failure from the start, so that no crash or race can spare it."""
         self.check_unlocked(now)
         failures = self.failures + 1
-        doublings = min(failures - limits.max_failures, _MOST_DOUBLINGS)
+        doublings = min(failures - limits.max_failures, _MAX_DOUBLINGS)
         locked_until = now + limits.lockout_seconds * 2**doublings if doublings >= 0 else 0.0
         return replace(self, failures=failures, locked_until=locked_until)
 
@@ -65,15 +65,17 @@ class Standing:
             raise _must_wait("locked_out", cause, self.locked_until - now)
 
 
-def read(tx: Transaction, name: str) -> Standing:
+def read(tx: Transaction, name: str) -> LockoutState:
     row = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).first()
     return (
-        Standing(row.failures, row.locked_until, row.hour_start, row.issued) if row else Standing()
+        LockoutState(row.failures, row.locked_until, row.hour_start, row.issued)
+        if row
+        else LockoutState()
     )
 
 
-def write(tx: Transaction, name: str, standing: Standing) -> None:
-    tx.sql.execute(_WRITE, {"name_hash": tx.sealer.name_hash(name), **vars(standing)})
+def write(tx: Transaction, name: str, lockout_state: LockoutState) -> None:
+    tx.sql.execute(_WRITE, {"name_hash": tx.sealer.name_hash(name), **vars(lockout_state)})
 
 
 def clear(tx: Transaction, name: str) -> None:

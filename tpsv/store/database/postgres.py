@@ -11,10 +11,10 @@ from sqlalchemy import Connection, create_engine, event
 from sqlalchemy.exc import DisconnectionError
 
 from tpsv.errors import TpsvError
-from tpsv.store.backend import LOCK_TIMEOUT, Access
+from tpsv.store.database.backend import LOCK_TIMEOUT, Access
 
 # Left to itself, libpq waits many minutes for a host that has gone. A URL may override these.
-_PATIENCE = {
+_TIMEOUTS = {
     "connect_timeout": "5",
     "tcp_user_timeout": "10000",
     "keepalives_idle": "5",
@@ -36,7 +36,7 @@ class Postgres:
         stated = _parse(url)
         port = f":{stated['port']}" if "port" in stated else ""
         self.name = f"postgresql://{stated.get('host', '')}{port}/{stated.get('dbname', '')}"
-        self._settings = make_conninfo(**{"application_name": "tpsv"} | _PATIENCE | stated)
+        self._settings = make_conninfo(**{"application_name": "tpsv"} | _TIMEOUTS | stated)
         self.engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -61,7 +61,7 @@ class Postgres:
         if access != "read":
             sql.exec_driver_sql(_BEGIN[access])
 
-    def hold(self, sql: Connection, subject: str) -> None:
+    def lock(self, sql: Connection, subject: str) -> None:
         # Unlike a row's lock, this one can be taken on a name that has no row yet.
         number = int.from_bytes(hashlib.sha256(subject.encode()).digest()[:8], signed=True)
         sql.exec_driver_sql("SELECT pg_advisory_xact_lock(%s::bigint)", (number,))

@@ -95,7 +95,7 @@ CHALLENGES = Table(
     Column("sealed_prompt", Erasable, nullable=False),
 )
 
-STANDINGS = Table(
+LOCKOUTS = Table(
     "tpsv_standings",
     METADATA,
     Column("name_hash", String(64), primary_key=True),

@@ -11,14 +11,14 @@ from starlette.requests import ClientDisconnect
 
 from tpsv.audio.headerless import Encoding, as_wav
 from tpsv.errors import TpsvError
-from tpsv.service import jobs
-from tpsv.service.desk import Desk
+from tpsv.service import scoring
 from tpsv.service.errors import overloaded
 from tpsv.service.metrics import Metrics
+from tpsv.service.runtime import Runtime
 from tpsv.service.workers import Workers
 from tpsv.store.attempts import challenge_closed
 from tpsv.store.drafts import enrolment_closed
-from tpsv.store.tickets import ChallengeTicket, EnrolmentTicket, Ticket
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Ticket
 from tpsv.verifier.results import Verification
 from tpsv.verifier.stepwise import EnrolmentState, Progress
 
@@ -69,9 +69,9 @@ async def _upload(
 Audio = Annotated[Upload, Depends(_upload)]
 
 
-class Steps:
-    def __init__(self, desk: Desk, workers: Workers, metrics: Metrics) -> None:
-        self.desk = desk
+class Handlers:
+    def __init__(self, runtime: Runtime, workers: Workers, metrics: Metrics) -> None:
+        self.runtime = runtime
         self.call = workers.call
         self._score = workers.score
         self._metrics = metrics
@@ -80,28 +80,30 @@ class Steps:
     async def answer(self, ticket: ChallengeTicket, upload: Upload) -> Verification:
         if ticket.status != "open":
             raise challenge_closed()
-        with self._turn(ticket):
-            result = await self._score(jobs.answer, self.desk.setup, ticket, await upload.read())
+        with self._one_at_a_time(ticket):
+            result = await self._score(
+                scoring.answer, self.runtime.settings, ticket, await upload.read()
+            )
         self._metrics.count(result.decision)
         return result
 
     async def add_take(self, ticket: EnrolmentTicket, upload: Upload, text: str | None) -> Progress:
         if ticket.status != "open":
             raise enrolment_closed()
-        with self._turn(ticket):
+        with self._one_at_a_time(ticket):
             audio = await upload.read()
-            return await self._score(jobs.add_take, self.desk.setup, ticket, audio, text)
+            return await self._score(scoring.add_take, self.runtime.settings, ticket, audio, text)
 
     async def finish(self, ticket: EnrolmentTicket) -> EnrolmentState:
         if ticket.status == "done":  # The caller may have missed the first reply.
-            return self.desk.enrolments.state(ticket)
+            return self.runtime.enrolments.state(ticket)
         if ticket.status != "open":
             raise enrolment_closed()
-        with self._turn(ticket):
-            return await self._score(jobs.finish, self.desk.setup, ticket)
+        with self._one_at_a_time(ticket):
+            return await self._score(scoring.finish, self.runtime.settings, ticket)
 
     @contextmanager
-    def _turn(self, ticket: Ticket) -> Iterator[None]:
+    def _one_at_a_time(self, ticket: Ticket) -> Iterator[None]:
         """Keeps one token from filling the queue. It is the store that settles races."""
         if ticket.id in self._busy:
             raise TpsvError(

@@ -1,0 +1,1 @@
+"""Reaching an SQLite or PostgreSQL database: its schema, migrations and transactions."""
