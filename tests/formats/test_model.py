@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,24 @@ def test_a_file_that_is_cut_short_is_named(tmp_path, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:2000])
     with pytest.raises(TpsvError, match=f"{name} is damaged"), Verifier(model=folder) as verifier:
         verifier.enroll("Zoé", FOLDER / "take.opus")
+
+
+def test_a_model_that_leaves_its_hmms_and_dictionary_to_pocketsphinx_opens_without_it(
+    model, voices, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "pocketsphinx", None)
+    no_hmms = shutil.ignore_patterns("phonemes.*")
+    folder = shutil.copytree(model.folder, tmp_path / "model", ignore=no_hmms)
+    description = json.loads((folder / "model.json").read_bytes())
+    (folder / "model.json").write_text(json.dumps(description | {"phonemes": None}))
+    (folder / "language").mkdir()
+    (folder / "language" / "language.toml").write_text(
+        '[base]\npackage = "pocketsphinx"\npath = "model/en-us/cmudict-en-us.dict"\n'
+    )
+    with Verifier(model=folder) as verifier:
+        verifier.enroll("ada", *voices.takes("ljspeech"))
+        answer = "ljspeech-prompt-1"
+        assert verifier.verify("ada", voices.path(answer), voices.text(answer)).accepted
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -1,11 +1,13 @@
+from dataclasses import fields
+
 import numpy as np
-import pocketsphinx
 import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.reader import read_corpus
+from tpsv.hmm.sphinx import NOTICE_FILE, installed_folder, read_sphinx
 from tpsv.verifier.speech import listen
 
 
@@ -16,6 +18,21 @@ def test_the_model_is_whole(model):
     assert np.allclose(models.weights.sum(axis=2), 1, atol=1e-4)
     owners = models.state_phoneme[models.context_states]
     assert (owners == np.arange(40)[:, None, None, None]).all()
+
+
+def test_the_bundled_hmms_and_dictionary_are_pocketsphinxs(model):
+    pytest.importorskip("pocketsphinx")
+    source = installed_folder()
+    converted = read_sphinx(source)
+    for field in fields(converted):
+        ours, theirs = getattr(model.aligner.phonemes, field.name), getattr(converted, field.name)
+        # The weights come from `exp`, whose last bit depends on the processor.
+        if field.name == "weights":
+            assert np.allclose(ours, theirs, rtol=1e-6, atol=0)
+        else:
+            assert np.array_equal(ours, theirs), field.name
+    assert model.language.base.read_text() == (source.parent / "cmudict-en-us.dict").read_text()
+    assert (model.folder / "phonemes.LICENSE").read_text() == (source / NOTICE_FILE).read_text()
 
 
 def test_state_likelihoods_are_those_of_the_mixtures(model):
@@ -32,7 +49,7 @@ def test_state_likelihoods_are_those_of_the_mixtures(model):
 
 
 def boundary_errors(model, utterances):
-    decoder = pocketsphinx.Decoder(lm=None, loglevel="FATAL")
+    decoder = pytest.importorskip("pocketsphinx").Decoder(lm=None, loglevel="FATAL")
     errors = []
     for utterance in utterances:
         samples = load_audio(utterance.path, max_seconds=60)

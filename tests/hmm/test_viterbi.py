@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GaussianHMM
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,7 +62,7 @@ def test_agrees_with_hmmlearn_when_its_path_reaches_the_end(seed):
     spoken = np.repeat(np.arange(12), random.integers(3, 12, 12))
     frames = random.normal(means[spoken], np.sqrt(variances[spoken]))
     # hmmlearn's rows must sum to one, so the last state leaves for one that nothing fits.
-    oracle = GaussianHMM(13, "diag")
+    oracle = pytest.importorskip("hmmlearn.hmm").GaussianHMM(13, "diag")
     oracle.startprob_ = np.eye(13)[0]
     oracle.transmat_ = np.diag([*stay, 1]) + np.diag(1 - stay, 1)
     oracle.means_ = np.vstack([means, np.full(4, 1e3)])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from hmmlearn.hmm import GaussianHMM
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
@@ -28,7 +27,7 @@ def test_map_means_are_hmmlearns(relevance):
     models = small_models(random)
     features = random.normal(0.5, 2, (80, 3))
     # A mixture is an HMM whose every row of transitions is the mixture's weights.
-    oracle = GaussianHMM(
+    oracle = pytest.importorskip("hmmlearn.hmm").GaussianHMM(
         6,
         "diag",
         params="m",

@@ -1,7 +1,5 @@
 import os
 import re
-import subprocess
-import sys
 from collections import defaultdict
 from contextlib import suppress
 
@@ -115,15 +113,6 @@ def test_searching_cmudict_equals_reading_it_whole(english):
     for word in [*words[::97], words[-1], "hundred"]:
         assert [" ".join(s) for s in lexicon.pronunciations(word)] == [*dict.fromkeys(whole[word])]
     assert not any(map(lexicon.pronunciations, ["!", "hundre", "zzzzzz", ""]))
-
-
-def test_english_loads_without_importing_pocketsphinx():
-    program = (
-        "import sys; from tpsv.text.language import *; from tpsv.text.phonemes import *;"
-        "Language.load(ENGLISH, list(read_phonemes(ENGLISH))).transcribe('hello');"
-        "sys.exit('pocketsphinx' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @given(text=st.text('aT M1.0(2)#;,"\t\n<>é\u200d') | st.text())

@@ -1,5 +1,7 @@
 """Trains a miniature English model on synthetic voices, which shows only that training works."""
 
+import sys
+
 import numpy as np
 import pytest
 import soundfile
@@ -49,11 +51,12 @@ def recipe_for(folder, **changes):
 
 
 def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, voices):
+    pytest.importorskip("pocketsphinx")
     out = tmp_path / "model"
     trained = train_model(Request((data,), out, recipe_for(tmp_path)))
 
     assert (trained.speakers, trained.calibration_speakers) == (3, 9)
-    assert not (out / "phonemes.npz").exists()
+    assert "Alpha Cephei" in (out / "phonemes.LICENSE").read_text(encoding="ascii")
     with Verifier(model=out, far=0.1) as verifier:
         paths, texts = voices.takes("ljspeech")
         take = np.concatenate([soundfile.read(path)[0] for path in paths])
@@ -67,6 +70,13 @@ def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, v
     assert genuine.text_score > genuine.text_threshold > replay.text_score
 
 
+def test_sphinxs_hmms_ask_for_their_extra(demo, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pocketsphinx", None)
+    (tmp_path / "recipe.toml").write_text("sphinx = true")
+    with pytest.raises(TpsvError, match=r"pip install 'tpsv\[sphinx\]'"):
+        train_model(Request((demo,), tmp_path / "model", read_recipe(tmp_path / "recipe.toml")))
+
+
 def test_the_default_models_recipe_has_its_front_ends(model):
     bands, known = read_recipe(CONFIGS / "english.toml").bands, model.description
     assert {band: each.speaker for band, each in bands.items()} == known.front_ends
@@ -74,12 +84,14 @@ def test_the_default_models_recipe_has_its_front_ends(model):
 
 
 def test_no_speaker_may_be_in_both_background_and_calibration(data, tmp_path):
+    pytest.importorskip("pocketsphinx")
     recipe = recipe_for(tmp_path, calibration=[{"path": "corpus.tsv"}])
     with pytest.raises(TpsvError, match=", ".join(BACKGROUND)):
         train_model(Request((data,), tmp_path / "model", recipe))
 
 
 def test_a_mistyped_speaker_in_a_recipe_is_named(data, tmp_path):
+    pytest.importorskip("pocketsphinx")
     recipe = recipe_for(tmp_path, background=[{"path": "corpus.tsv", "without_speakers": ["jon"]}])
     with pytest.raises(TpsvError, match="has no jon"):
         train_model(Request((data,), tmp_path / "model", recipe))

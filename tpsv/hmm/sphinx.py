@@ -12,6 +12,9 @@ from tpsv.errors import TpsvError
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels, Position
 from tpsv.units import Floats, Ints
 
+NOTICE_FILE = "README"
+"""The licence, which must go with every copy of the converted model."""
+
 _CEPSTRA = 13
 _VARIANCE_FLOOR = 1e-4
 # A stored weight is a byte that counts down in steps of 1024 powers of 1.0001.
@@ -27,7 +30,10 @@ _TREE_NODE_BYTES = 8
 def installed_folder() -> Path:
     package = importlib.util.find_spec("pocketsphinx")
     if package is None or package.origin is None:
-        raise TpsvError("missing_package", "The English model needs: pip install pocketsphinx")
+        raise TpsvError(
+            "missing_package",
+            "A recipe with `sphinx = true` needs an extra: pip install 'tpsv[sphinx]'.",
+        )
     return Path(package.origin).parent / "model" / "en-us" / "en-us"
 
 

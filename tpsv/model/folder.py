@@ -29,6 +29,7 @@ FORMAT = 1
 DESCRIPTION_FILE = "model.json"
 CALIBRATION_FILE = "calibration.json"
 PHONEME_FILE = "phonemes.npz"
+PHONEME_NOTICE_FILE = "phonemes.LICENSE"
 NETWORK_FILE = "network.npz"
 LANGUAGE_FOLDER = "language"
 
@@ -68,7 +69,7 @@ class Description(Settings, frozen=True):
     phoneme_weights: tuple[float, ...] = ()
     """How much each phoneme's frames count in the speaker score; with none, all count alike."""
     phonemes: Inventory | None = None
-    """None stands for Sphinx's English HMMs, which are read from their package."""
+    """None stands for the default model's HMMs, which are Sphinx's English ones."""
     digest: str = ""
     """Of the rest and of the arrays: all that a voiceprint depends on."""
 

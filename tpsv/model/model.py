@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from tpsv.audio.recording import Band
 from tpsv.hmm.alignment import Aligner
-from tpsv.hmm.sphinx import installed_folder, read_sphinx
+from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.folder import (
     LANGUAGE_FOLDER,
     PHONEME_FILE,
@@ -47,14 +47,18 @@ class Model:
     @cached_property
     def aligner(self) -> Aligner:
         network = read_network(self.folder, self.description.network_filters)
+        return Aligner(self._read_phonemes(), network)
+
+    def _read_phonemes(self) -> PhonemeModels:
         if inventory := self.description.phonemes:
-            return Aligner(read_phonemes(self.folder / PHONEME_FILE, inventory), network)
-        return Aligner(read_sphinx(installed_folder()), network)
+            return read_phonemes(self.folder / PHONEME_FILE, inventory)
+        return load_model()._read_phonemes()
 
     @cached_property
     def language(self) -> Language:
         own = self.folder / LANGUAGE_FOLDER
-        folder = own if self.description.phonemes or own.exists() else ENGLISH
+        is_english = self.description.phonemes in (None, load_model().description.phonemes)
+        folder = ENGLISH if is_english and not own.exists() else own
         return Language.load(folder, self.aligner.phonemes.symbols, self.lexicons)
 
     @cached_property

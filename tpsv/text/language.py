@@ -36,6 +36,9 @@ class BaseDictionary(Settings, frozen=True):
     def locate(self, folder: Path) -> Path:
         if self.package is None:
             return folder / self.path
+        # English models of format 1 may name PocketSphinx's copy of the same dictionary.
+        if (self.package, self.path) == ("pocketsphinx", "model/en-us/cmudict-en-us.dict"):
+            return ENGLISH / "cmudict.sorted"
         spec = find_spec(self.package)
         if spec is None or spec.origin is None:
             raise TpsvError(

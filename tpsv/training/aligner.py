@@ -11,7 +11,7 @@ from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.hmm.sphinx import installed_folder, read_sphinx
+from tpsv.hmm.sphinx import NOTICE_FILE, installed_folder, read_sphinx
 from tpsv.model import folder as files
 from tpsv.model.model import Model
 from tpsv.training.job import Job
@@ -27,7 +27,7 @@ from tpsv.training.survey import VOICE_ONLY, hours_of, problem_with, transcribed
 
 @dataclass(frozen=True)
 class Made:
-    """`material` has lost the texts that proved wrong. No `inventory` means Sphinx's."""
+    """`material` has lost the texts that proved wrong. No `inventory` means the default one."""
 
     aligner: Aligner
     inventory: files.Inventory | None
@@ -36,7 +36,7 @@ class Made:
 
 
 def keep_aligner(job: Job, base: Model, material: Material) -> Made:
-    for name in files.PHONEME_FILE, files.NETWORK_FILE:
+    for name in files.PHONEME_FILE, files.PHONEME_NOTICE_FILE, files.NETWORK_FILE:
         if (base.folder / name).exists():
             shutil.copyfile(base.folder / name, job.workspace.model / name)
     known = base.description
@@ -46,15 +46,16 @@ def keep_aligner(job: Job, base: Model, material: Material) -> Made:
 
 def train_aligner(job: Job, material: Material, sizes: Chosen, copies: Mapping[Path, int]) -> Made:
     front_ends, folder = job.request.recipe.bands[material.bands[0]], job.workspace.model
-    inventory = None
     if job.request.recipe.sphinx:
         phonemes = read_sphinx(installed_folder())
+        inventory = files.Inventory(phonemes.front_end, phonemes.symbols, phonemes.silence)
+        shutil.copyfile(installed_folder() / NOTICE_FILE, folder / files.PHONEME_NOTICE_FILE)
         wrong = _wrong_texts(job, Aligner(phonemes, None), material)
     else:
         symbols = job.language.phonemes
         inventory = files.Inventory(front_ends.phonemes, symbols, symbols.index(PAUSE_SYMBOL))
         phonemes, wrong = _train_phonemes(job, inventory, material, sizes.phoneme_gaussians)
-        files.write_phonemes(folder / files.PHONEME_FILE, phonemes)
+    files.write_phonemes(folder / files.PHONEME_FILE, phonemes)
     material = material.without_texts_of(wrong)
     if not (folder / files.NETWORK_FILE).exists():
         lessons = [
