@@ -104,7 +104,7 @@ def running(
     environment = os.environ | {"TPSV_STORE": str(store), "TPSV_KEY_FILE": str(key_file)}
     environment["TMPDIR"] = str(key_file.parent)
     with subprocess.Popen(
-        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, process_group=0
     ) as process:
         try:
             printed = ""

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import os
+import signal
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -98,6 +100,42 @@ def test_a_dead_worker_is_replaced(server, ada):
     challenge = server.start("challenges", ada)
     assert refusal(server.answer(challenge, speech(GENUINE))) == (503, "worker_failed")
     assert ok(server.answer(challenge, speech(GENUINE)))["accepted"]
+
+
+@pytest.mark.slow
+def test_a_dead_worker_takes_its_pool_with_it(tmp_path):
+    """The others may be stuck on a lock that it held."""
+    with running(tmp_path / "db", tmp_path / "key", workers=2) as server:
+        killed, stuck = scorers(server)
+        server.attempt("nobody")
+        stuck.suspend()
+        killed.kill()
+        try:
+            stuck.wait(timeout=30)
+        except psutil.TimeoutExpired:
+            stuck.kill()
+            raise
+        assert server.answer(server.start("challenges", "x"), speech(GENUINE)).status_code == 503
+        assert not server.attempt("nobody")["accepted"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_the_process_group_lets_the_answer_finish(tmp_path, number):
+    with running(tmp_path / "db", tmp_path / "key") as server, ThreadPoolExecutor(1) as threads:
+        server.enrol("ada")
+        [scorer] = scorers(server)
+        scorer.suspend()
+        try:
+            answer = threads.submit(server.attempt, "ada")
+            while "tpsv_scoring_jobs 1" not in server.browser.get("/metrics").text:
+                assert not answer.done()
+            os.killpg(server.process.pid, number)
+        finally:
+            scorer.resume()
+        assert answer.result()["accepted"]
+        assert server.process.wait() == 0
+        assert not scorer.is_running()
 
 
 def test_stopping_killing_and_starting_again(tmp_path):

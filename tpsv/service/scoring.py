@@ -6,6 +6,7 @@ import signal
 import threading
 from contextlib import suppress
 from functools import cache
+from multiprocessing.context import SpawnContext, SpawnProcess
 
 from threadpoolctl import threadpool_limits
 
@@ -18,12 +19,24 @@ from tpsv.verifier.stepwise import EnrolmentState, Progress
 _runtime = cache(Runtime)
 
 
+class _Process(SpawnProcess):
+    # A pool that has lost one process terminates the rest, and these ignore SIGTERM.
+    terminate = SpawnProcess.kill
+
+
+class ProcessContext(SpawnContext):
+    """Spawns, as a fork would copy the server's thread locks and database connections."""
+
+    Process = _Process
+
+
 def start(settings: Settings) -> None:
-    # Ctrl-C reaches the whole process group, and the server lets the jobs in hand finish.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Ctrl-C and systemd signal the whole process group. The server lets running jobs finish first.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_server, daemon=True).start()
     threadpool_limits(1)
-    with suppress(TpsvError):  # If the store is away, each job tries it again.
+    with suppress(TpsvError):  # If the store is unavailable now, each job tries again.
         warm_up(settings)
 
 

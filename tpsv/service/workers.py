@@ -1,7 +1,6 @@
 """Keeps all slow work off the event loop: scoring in processes, the store in threads."""
 
 import asyncio
-import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
@@ -78,8 +77,7 @@ class Workers:
             self.pending -= 1
 
     def _new_processes(self) -> ProcessPoolExecutor:
-        # A fork would copy this process's threads' locks and its connections to the store.
-        context = multiprocessing.get_context("spawn")
+        context = scoring.ProcessContext()
         return ProcessPoolExecutor(self._count, context, scoring.start, (self._settings,))
 
 
