@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 from sqlalchemy import text
 
-from tests.store.databases import postgres_schema
+from tests.store.databases import pooled_database, postgres_schema
 from tpsv.errors import TpsvError
 from tpsv.store.database.location import backend_at
 from tpsv.store.database.schema import METADATA
@@ -23,7 +23,7 @@ def clock():
     return Clock()
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", pytest.param("pgbouncer", marks=pytest.mark.slow)])
 def database(request):
     return request.param
 
@@ -36,7 +36,8 @@ def new_location(database, tmp_path):
         if database == "sqlite":
             yield lambda: str(tmp_path / "store" / f"voices{next(numbers)}.db")
         else:
-            yield lambda: stack.enter_context(postgres_schema())
+            make = postgres_schema if database == "postgres" else pooled_database
+            yield lambda: stack.enter_context(make())
 
 
 @pytest.fixture

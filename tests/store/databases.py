@@ -24,9 +24,9 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
-def server_url():
-    url = os.environ.get("TPSV_TEST_POSTGRES")
-    return url or lacking("needs PostgreSQL: source .ci/services, or set TPSV_TEST_POSTGRES")
+def server_url(variable="TPSV_TEST_POSTGRES"):
+    url = os.environ.get(variable)
+    return url or lacking(f"needs a server: source .ci/services, or set {variable}")
 
 
 def administer(*statements):
@@ -49,13 +49,19 @@ def postgres_schema():
 
 
 @contextmanager
-def postgres_database():
+def postgres_database(options="", server="TPSV_TEST_POSTGRES"):
     name = f"test_{secrets.token_hex(8)}"
-    administer(f"CREATE DATABASE {name}")
+    url = f"{server_url(server).rpartition('/')[0]}/{name}"
+    administer(f"CREATE DATABASE {name} {options}")
     try:
-        yield f"{server_url().rpartition('/')[0]}/{name}"
+        yield url
     finally:
         administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def pooled_database():
+    """A new database, reached through PgBouncer in transaction mode."""
+    return postgres_database(server="TPSV_TEST_PGBOUNCER")
 
 
 @contextmanager

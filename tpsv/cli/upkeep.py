@@ -14,6 +14,7 @@ from tpsv.errors import TpsvError
 from tpsv.store import retention
 from tpsv.store.backup import copy_store
 from tpsv.store.backup import rotate_key as reseal_store
+from tpsv.store.database.location import locate
 from tpsv.store.store import Store
 from tpsv.units import Seconds
 
@@ -125,7 +126,8 @@ def restore(
 
 
 def _open_backup(file: Path, key_file: Path) -> Store:
-    """The store's own messages would blame --store, and its key."""
+    """Reword the store's errors, which would tell the user to change --store."""
+    locate(file)  # A URL given by mistake may hold a password, which the messages below would show.
     try:
         return Store(file, key_file)
     except TpsvError as error:

@@ -1,6 +1,7 @@
 """What the store needs of a kind of database, beyond the SQL that all of them share."""
 
-from typing import Literal, Protocol, TypeAlias
+from abc import ABC, abstractmethod
+from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, Engine
 
@@ -10,29 +11,36 @@ from tpsv.units import Seconds
 LOCK_TIMEOUT: Seconds = 30.0
 
 Access: TypeAlias = Literal["read", "snapshot", "write", "exclusive"]
-"""In a read each statement stands alone, which is quickest; a snapshot sees one moment throughout.
+"""Each statement of a read sees the latest commits; a snapshot sees one moment throughout.
 An exclusive transaction keeps all other writers waiting."""
 
 
-class Backend(Protocol):
+class Backend(ABC):
+    """The defaults suit a server's database, which its administrator creates and may share."""
+
     engine: Engine
     name: str
-    """For messages, and so without a password."""
+    """Shown in messages, so it holds no password."""
 
     def may_exist(self) -> bool:
-        """False if there is not even anything to connect to."""
+        """False if there is nothing to connect to yet."""
+        return True
 
     def is_foreign(self) -> bool:
-        """Asked where there is no store: whether something else is in its place."""
+        """Whether a database that holds no store belongs to another program."""
+        return False
 
-    def prepare(self) -> None:
-        """Make something to connect to, for a new store."""
+    def prepare(self) -> None:  # noqa: B027
+        """Create whatever a new store needs before it can be connected to."""
 
+    @abstractmethod
     def begin(self, sql: Connection, access: Access) -> None: ...
 
+    @abstractmethod
     def lock(self, sql: Connection, subject: str) -> None:
-        """Keep other writers who hold `subject` waiting until the transaction ends."""
+        """Keep other writers who lock `subject` waiting until the transaction ends."""
 
+    @abstractmethod
     def explain(self, error: BaseException) -> TpsvError: ...
 
 

@@ -1,4 +1,4 @@
-"""Where the store and its key are."""
+"""Finds the store and its key from the arguments, the environment and the defaults."""
 
 import os
 import re
@@ -11,17 +11,27 @@ from tpsv.store.database.backend import Backend
 from tpsv.store.database.sqlite import Sqlite
 
 Location: TypeAlias = Path | str
-"""An SQLite file, or the URL of a PostgreSQL database. A URL may hold a password: never show it."""
+"""An SQLite file, or PostgreSQL's connection string. That may hold a password: never show it."""
+
+_POSTGRES_URL = re.compile(r"(?i)postgres(ql)?(\+psycopg)?://")
+_KEYWORD = re.compile(r"(?i)(^|[\s;'\"?&])(host(addr)?|port|dbname|user|password|pwd|service)\s*=")
+_OTHER_URL = re.compile(r"(?i)^[^/\\]*([a-z0-9]{2}:/|:[^/\\]*@)")
 
 
 def locate(location: str | Path | None) -> Location:
     if location is None:
         location = os.environ.get("TPSV_STORE") or _data_folder() / "voices.db"
-    if re.match(r"postgres(ql)?(\+psycopg)?://", str(location).strip(), re.IGNORECASE):
-        return str(location).strip()
-    if re.match(r"\s*[a-z][a-z0-9+:]+:/", str(location), re.IGNORECASE):
+    text = str(location).strip()
+    if _POSTGRES_URL.match(text):
+        return "postgresql://" + text.partition("://")[2]
+    if isinstance(location, str) and re.match(r"\w+\s*=", text) and _KEYWORD.search(text):
+        return text
+    # If these were taken for a file's name, messages would show their password.
+    if _KEYWORD.search(text) or _OTHER_URL.match(text):
         raise TpsvError(
-            "not_a_store", "Give the store as an SQLite file's path, or as a postgresql:// URL."
+            "not_a_store",
+            "Give a store as an SQLite file's path, a postgresql:// URL or a libpq key=value "
+            "string, and a backup as a file's path.",
         )
     return absolute(location)
 

@@ -1,4 +1,8 @@
-"""A store in a PostgreSQL database, which any number of machines may share."""
+"""A store in a PostgreSQL database, which any number of machines may share.
+
+Nothing outlives a transaction: no prepared statement, setting or lock. A pooler such as PgBouncer
+may then give each transaction a different server connection.
+"""
 
 import hashlib
 import re
@@ -11,35 +15,40 @@ from sqlalchemy import Connection, create_engine, event
 from sqlalchemy.exc import DisconnectionError
 
 from tpsv.errors import TpsvError
-from tpsv.store.database.backend import LOCK_TIMEOUT, Access
+from tpsv.store.database.backend import LOCK_TIMEOUT, Access, Backend
 
-# Left to itself, libpq waits many minutes for a host that has gone. A URL may override these.
+# Left to itself, libpq waits many minutes for a host that has gone. The user may override these.
 _TIMEOUTS = {
     "connect_timeout": "5",
     "tcp_user_timeout": "10000",
     "keepalives_idle": "5",
     "keepalives_interval": "2",
 }
+_PASSWORD = re.compile(r"(?i)(password|pwd)\s*=")
 _WHOLE_STORE = 0x74707376  # "tpsv"
-_SHARE = f"SELECT pg_advisory_xact_lock_shared({_WHOLE_STORE})"
-# A writer's statements must see what was committed while it waited for a lock.
-_BEGIN_WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_BEGIN = {
-    "snapshot": "BEGIN ISOLATION LEVEL REPEATABLE READ",
-    "write": f"{_BEGIN_WRITING}; {_SHARE}",
-    "exclusive": f"{_BEGIN_WRITING}; SELECT pg_advisory_xact_lock({_WHOLE_STORE})",
+# A writer is READ COMMITTED, so that it sees what was committed while it waited for a lock.
+# The idle timeout frees the locks of an instance whose machine has died.
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL lock_timeout = {wait}; "
+    "SET LOCAL idle_in_transaction_session_timeout = {idle}; {lock}"
+)
+_LOCKS = {
+    "write": f"SELECT pg_advisory_xact_lock_shared({_WHOLE_STORE})",
+    "exclusive": f"SELECT pg_advisory_xact_lock({_WHOLE_STORE})",
 }
 
 
-class Postgres:
-    def __init__(self, url: str) -> None:
-        stated = _parse(url)
+class Postgres(Backend):
+    def __init__(self, connection_string: str) -> None:
+        stated = _parse(connection_string)
         port = f":{stated['port']}" if "port" in stated else ""
         self.name = f"postgresql://{stated.get('host', '')}{port}/{stated.get('dbname', '')}"
-        self._settings = make_conninfo(**{"application_name": "tpsv"} | _TIMEOUTS | stated)
+        # Without a client encoding, an SQL_ASCII database would give its text as bytes.
+        settings = {"application_name": "tpsv"} | _TIMEOUTS | stated | {"client_encoding": "UTF8"}
+        conninfo = make_conninfo(**settings)
         self.engine = create_engine(
             "postgresql+psycopg://",
-            creator=self._connect,
+            creator=lambda: psycopg.connect(conninfo, autocommit=True, prepare_threshold=None),
             pool_size=8,
             max_overflow=-1,
             use_native_hstore=False,
@@ -47,19 +56,10 @@ class Postgres:
         )
         event.listen(self.engine, "checkout", _refuse_dropped)
 
-    def may_exist(self) -> bool:
-        return True
-
-    def is_foreign(self) -> bool:
-        """The store's tables have names of their own, and may stand beside others."""
-        return False
-
-    def prepare(self) -> None:
-        """The database is for its administrator to create."""
-
     def begin(self, sql: Connection, access: Access) -> None:
-        if access != "read":
-            sql.exec_driver_sql(_BEGIN[access])
+        isolation = "REPEATABLE READ" if access == "snapshot" else "READ COMMITTED"
+        wait, lock = round(LOCK_TIMEOUT * 1000), _LOCKS.get(access, "")
+        sql.exec_driver_sql(_BEGIN.format(isolation=isolation, wait=wait, idle=2 * wait, lock=lock))
 
     def lock(self, sql: Connection, subject: str) -> None:
         # Unlike a row's lock, this one can be taken on a name that has no row yet.
@@ -74,40 +74,35 @@ class Postgres:
             "Check the server, the URL and the user's rights, then try again.",
         )
 
-    def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self._settings, autocommit=True)
-        limit = round(LOCK_TIMEOUT * 1000)
-        # The second frees what an instance held when its machine died.
-        connection.execute(
-            f"SET lock_timeout = {limit}; SET idle_in_transaction_session_timeout = {2 * limit}"
-        )
-        return connection
-
 
 def _refuse_dropped(connection: psycopg.Connection[Any], *_: object) -> None:
-    """A server speaks unasked only to hang up. Seeing that costs no round trip, as a ping does."""
+    """An idle connection with data to read was closed by the server. This needs no round trip."""
     with selectors.DefaultSelector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         if selector.select(timeout=0):
             raise DisconnectionError
 
 
-def _parse(url: str) -> dict[str, str]:
-    """Refuses, without quoting it, a URL whose password could be taken for its host or port."""
-    bad_url = TpsvError(
+def _parse(text: str) -> dict[str, str]:
+    """Parse a URL or a key=value string. No error quotes what could be part of a password."""
+    malformed = TpsvError(
         "not_a_store",
-        "Write the store's URL as postgresql://user:password@host:port/database, "
-        "with any @, /, ?, % or space in the password percent-encoded.",
+        "Write the store as postgresql://user:password@host:port/database, with any @, /, ?, &, % "
+        "or space in the password percent-encoded, or as host=HOST dbname=NAME password='WORDS'.",
     )
-    rest = url.partition("://")[2]
-    if re.search(r"[@/?].*@", rest, re.DOTALL):
-        raise bad_url
+    if re.match(r"(?s)postgresql://.*?[@/?].*@", text):
+        raise malformed
     try:
-        stated = {
-            key: str(value) for key, value in conninfo_to_dict(f"postgresql://{rest}").items()
-        }
-    except (psycopg.ProgrammingError, UnicodeError):
-        raise bad_url from None
-    if not re.fullmatch(r"[0-9,]*", stated.get("port", "")):
-        raise bad_url
+        stated = {key: str(value) for key, value in conninfo_to_dict(text).items()}
+    except (psycopg.ProgrammingError, UnicodeError) as error:
+        unknown = re.match(r'invalid (connection option|URI query parameter:) "(\w+)"', str(error))
+        # A word after the password may be the rest of a password that was not quoted.
+        if unknown and not _PASSWORD.search(text.rpartition(unknown[2])[0]):
+            message = f"libpq has no parameter {unknown[2]!r}. Remove it from the store's address."
+            raise TpsvError("not_a_store", message) from None
+        raise malformed from None
+    # After a slip such as `user= password=x`, the password is in a value that messages show.
+    shown = " ".join(value for key, value in stated.items() if key != "password")
+    if _PASSWORD.search(shown) or "://" in shown or re.search("[^0-9,]", stated.get("port", "")):
+        raise malformed
     return stated

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from tpsv.errors import TpsvError
-from tpsv.store.database.backend import LOCK_TIMEOUT, Access, not_a_store
+from tpsv.store.database.backend import LOCK_TIMEOUT, Access, Backend, not_a_store
 from tpsv.store.database.schema import SQLITE_PAGE_BYTES
 from tpsv.store.encryption.private_file import create_private_file
 
@@ -21,7 +21,7 @@ _PRAGMAS = (
 )
 
 
-class Sqlite:
+class Sqlite(Backend):
     def __init__(self, path: Path) -> None:
         self._path = path
         self.name = str(path)
