@@ -8,9 +8,9 @@ import numpy as np
 import soundfile
 
 
-def saved(samples, rate=16000, format="WAV", subtype=None):
+def saved(samples, rate=16000, format="WAV", subtype=None, endian=None):
     file = io.BytesIO()
-    soundfile.write(file, samples, rate, format=format, subtype=subtype)
+    soundfile.write(file, samples, rate, format=format, subtype=subtype, endian=endian)
     return file.getvalue()
 
 

@@ -101,10 +101,11 @@ def test_browser_and_phone_recordings_whatever_their_name(tmp_path, format, code
 
 
 @pytest.mark.parametrize("size", [0, 0x7FFFFFFF, 0xFFFFFFFF])
-@pytest.mark.parametrize("stray", [b"", b"\x01"])
-def test_piped_wav(size, stray):
+def test_piped_wav(size):
     wav = saved(voice())
-    np.testing.assert_array_equal(load(piped(wav, size) + stray), load(wav))
+    np.testing.assert_array_equal(load(piped(wav, size)), load(wav))
+    # After half a sample, older versions of PyAV drop the last packet.
+    assert_close(load(piped(wav, size) + b"\x01"), voice()[:15360], 55, padding=640)
 
 
 @pytest.mark.parametrize("format", ["WAV", "FLAC", "AIFF"])
@@ -115,6 +116,15 @@ def test_tags_in_latin_1(format):
         sound.write(voice())
     assert b"Jose" in file.getvalue()
     assert_close(load(file.getvalue().replace(b"Jose", "José".encode("latin-1"))), voice(), 55)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
+@pytest.mark.parametrize("span", [None, Span(0.7, 0.9)])
+def test_big_endian_wav(subtype, span):
+    stereo = np.c_[0 * voice(44100), voice(44100)]
+    big, little = (saved(stereo, 44100, "WAV", subtype, endian) for endian in ("BIG", "LITTLE"))
+    assert big.startswith(b"RIFX")
+    np.testing.assert_array_equal(load(big, span=span), load(little, span=span))
 
 
 def test_flac_of_unknown_length():
@@ -274,39 +284,60 @@ def test_a_hole_in_the_middle_is_refused():
 LONG = voice(seconds=12)
 
 
-@pytest.mark.parametrize(
-    ("make", "decibels"),
-    [
-        (lambda: saved(LONG), 55),
-        (lambda: saved(LONG, format="NIST"), 55),
-        (lambda: saved(voice(44100, 12), 44100, "FLAC"), 20),
-        (lambda: of_unknown_length(saved(LONG, format="FLAC")), 55),
-        (lambda: saved(LONG, format="MP3"), 18),
-        (lambda: saved(LONG, format="OGG"), 18),
-        (lambda: muxed(LONG, 16000, "ipod", "aac"), 18),
-    ],
-)
-def test_spans(make, decibels):
-    data = make()
-    for start, end in [(0, 1), (0.25, 1.5), (9.125, 10.5), (11, None)]:
-        expected = LONG[round(start * 16000) : end and round(end * 16000)]
+def bursts(rate):
+    """Noise shows a shift of less than a sample, and its steps vary a codec's block size."""
+    time = np.arange(6 * rate) / rate
+    return np.random.default_rng(0).normal(0, 0.1, len(time)) * (0.1 + (np.sin(5 * time**2) > 0))
+
+
+def assert_spans_are_slices(data):
+    whole = load(data)
+    for start, end in [(0, 1), (0.3, 1.5), (0.6, 2), (3.123, 4), (4.77, None), (5.9, None)]:
+        expected = whole[round(start * 16000) : end and round(end * 16000)]
         samples = load(data, span=Span(start, end), max_seconds=2)
-        assert_close(samples, expected, decibels, padding=0 if end else 1024)
-    assert refusal(data, span=Span(30, 31)).code == "no_audio"
+        np.testing.assert_allclose(samples, expected - expected.mean(), atol=2e-4)
+    assert "no samples from 30 s" in refusal(data, span=Span(30, 31)).message
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+@pytest.mark.parametrize(
+    "kind",
+    """WAV/PCM_16 WAV/PCM_U8 WAV/FLOAT WAV/ULAW WAV/IMA_ADPCM WAV/MS_ADPCM WAV/GSM610 W64/PCM_24
+    RF64/PCM_16 AIFF/PCM_16 AIFF/IMA_ADPCM AU/ALAW AU/G721_32 CAF/PCM_16 CAF/ALAC_16 NIST/PCM_16
+    FLAC/PCM_16 OGG/VORBIS MP3/MPEG_LAYER_III""".split(),  # noqa: SIM905
+)
+def test_a_span_is_a_slice_of_a_file_from_libsndfile(kind, rate):
+    assert_spans_are_slices(saved(bursts(rate), rate, *kind.split("/")))
+
+
+@pytest.mark.parametrize("rate", [16000, 48000])
+@pytest.mark.parametrize(
+    "kind",
+    """wav/g722 wav/adpcm_ms wav/adpcm_ima_wav wav/adpcm_yamaha wav/libmp3lame adts/aac ipod/aac
+    ipod/alac mp4/libopus mov/pcm_s16le matroska/flac matroska/aac webm/libopus ogg/flac
+    ogg/libopus mp3/libmp3lame flac/flac""".split(),  # noqa: SIM905
+)
+def test_a_span_is_a_slice_of_a_file_from_ffmpeg(kind, rate):
+    assert_spans_are_slices(muxed(bursts(rate), rate, *kind.split("/")))
+
+
+def test_a_span_is_a_slice_of_a_piped_file():
+    assert_spans_are_slices(of_unknown_length(saved(bursts(16000), format="FLAC")))
+    assert_spans_are_slices(piped(saved(bursts(16000)), 0xFFFFFFFF))
 
 
 @pytest.mark.parametrize("format", ["WAV", "FLAC", "MP3"])
 def test_a_span_decodes_little_else(monkeypatch, format):
-    decoded = []
+    decoded, decode_all = [], containers._decode
 
     def counting(*arguments):
-        for frame in containers.read_frames(*arguments):
+        for frame in decode_all(*arguments):
             decoded.append(frame.samples)
             yield frame
 
-    monkeypatch.setattr(decode, "read_frames", counting)
+    monkeypatch.setattr(containers, "_decode", counting)
     load(saved(LONG, format=format), span=Span(6, 7))
-    assert 16000 < sum(decoded) < 40000
+    assert 16000 < sum(decoded) < 50000
 
 
 @pytest.mark.parametrize("level", [1e-5, 1, 50])

@@ -1,9 +1,10 @@
 """Opening an untrusted audio file with PyAV and decoding its frames."""
 
+import re
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from itertools import chain
+from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -24,33 +25,45 @@ _OPTIONS = {
 _IGNORE_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
+# In these a timestamp is an exact count of samples, and the decoder soon forgets its past. Others
+# estimate the time from the bit rate, round it, or allow gaps, so a seek lands on the wrong audio.
+_EXACT_SEEKING = re.compile(
+    r"(wav|w64|aiff|au|caf|nistsphere)/pcm_.*|flac/flac|mp3/mp3.*|ogg/(lib)?opus"
+)
 # Lossy decoders and the resampler need a run-up before their output is right.
 _RUN_UP: Seconds = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A part of a recording. With no `end` it runs to the recording's."""
+    """A part of a recording. With no `end` it runs to the end. Channels count from 0."""
 
     start: Seconds
     end: Seconds | None = None
+    channel: int | None = None
 
 
 def read_frames(file: BinaryIO, name: str, start: Seconds) -> Generator[av.AudioFrame, None, None]:
-    """Yield the first audio stream from `start` or earlier, timed from the stream's beginning."""
+    """Yield the first audio stream, from `start` or earlier.
+
+    A frame's `pts` is the number of samples in the stream before it.
+    """
     try:
+        is_big_endian_wav = file.read(4) == b"RIFX"
+        file.seek(0)
         with av.open(file, "r", container_options=_OPTIONS, **_IGNORE_TAGS) as container:
             if not container.streams.audio:
                 raise TpsvError("no_audio", f"{name} has no audio track. Give a recording.")
             stream = container.streams.audio[0]
             if stream.codec_context is None:
                 raise _not_audio(name)
-            stream.codec_context.thread_count = 1
-            _seek(container, stream, start - _RUN_UP)
-            for frame in _decode(container, stream, name):
-                if frame.pts is not None:
-                    frame.pts -= stream.start_time or 0
-                yield frame
+            decoder = _big_endian(stream) if is_big_endian_wav else stream.codec_context
+            decoder.thread_count = 1
+            position, frames = _seek(container, stream, decoder, name, start - _RUN_UP)
+            for frame in frames:
+                frame.pts, position = position, position + frame.samples
+                if position > (start - _RUN_UP) * frame.sample_rate:
+                    yield frame
     except (av.FFmpegError, OSError) as error:
         raise _not_audio(name) from error
 
@@ -63,22 +76,49 @@ def _not_audio(name: str) -> TpsvError:
     )
 
 
-def _seek(container: InputContainer, stream: av.AudioStream, time: Seconds) -> None:
-    # Shorten, which old SPHERE files use, can only be decoded from its beginning.
-    if time > 0 and stream.time_base and stream.codec_context.name != "shorten":
-        with suppress(av.FFmpegError):  # Decoding then starts at the beginning.
-            container.seek(int(time / stream.time_base) + (stream.start_time or 0), stream=stream)
+def _big_endian(stream: av.AudioStream) -> av.AudioCodecContext:
+    """FFmpeg reads the header of a big-endian WAV, but takes its samples for little-endian."""
+    stated = stream.codec_context
+    if not re.fullmatch(r"pcm_[sf](16|24|32|64)le", stated.name):
+        return stated
+    decoder = cast(av.AudioCodecContext, av.CodecContext.create(f"{stated.name[:-2]}be", "r"))
+    decoder.sample_rate, decoder.layout = stated.sample_rate, stated.layout
+    return decoder
+
+
+def _seek(
+    container: InputContainer,
+    stream: av.AudioStream,
+    decoder: av.AudioCodecContext,
+    name: str,
+    time: Seconds,
+) -> tuple[int, Iterator[av.AudioFrame]]:
+    """Return a number of samples skipped, no later than `time`, and the frames that follow."""
+    frames = _decode(container, stream, decoder, name)
+    if time <= 0 or not _EXACT_SEEKING.fullmatch(f"{container.format.name}/{decoder.name}"):
+        return 0, frames
+    if (first := next(frames, None)) is None or first.pts is None or not stream.time_base:
+        raise _not_audio(name)
+    try:
+        container.seek(first.pts + int(time / stream.time_base), stream=stream)
+    except av.FFmpegError:  # FFmpeg cannot seek near or past the end of some FLAC files.
+        container.seek(first.pts, stream=stream)
+    frames = _decode(container, stream, decoder, name)
+    if (landed := next(frames, None)) is None or landed.pts is None:
+        return 0, iter(())
+    skipped = round((landed.pts - first.pts) * stream.time_base * first.sample_rate)
+    return skipped, chain([landed], frames)
 
 
 def _decode(
-    container: InputContainer, stream: av.AudioStream, name: str
+    container: InputContainer, stream: av.AudioStream, decoder: av.AudioCodecContext, name: str
 ) -> Iterator[av.AudioFrame]:
-    """Pass over a tag or a cut-off packet at either end, but not over a hole in the middle."""
+    """Skip a tag or a cut-off packet at either end, but refuse a hole in the middle."""
     begun = broken_off = False
     for packet in container.demux(stream):
         try:
-            frames = stream.decode(packet)
-        except av.InvalidDataError:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
             broken_off = begun
             continue
         if frames and broken_off:

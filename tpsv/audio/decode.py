@@ -1,4 +1,4 @@
-"""The one way in for audio: a file, its bytes or an array becomes one channel at 16 kHz."""
+"""Decoding a file, its bytes or an array into one channel at 16 kHz."""
 
 import io
 import os
@@ -64,7 +64,7 @@ def load_audio(
 
 
 def encode_flac(samples: Samples) -> bytes:
-    """Return 16-bit FLAC with its peak at full scale, which is where 16 bits lose least."""
+    """Return 16-bit FLAC, scaled to full scale so that quantisation loses least."""
     peak = float(np.abs(samples).max())
     pcm = np.rint(samples.astype(np.float64) * (32767 / (peak or 1.0))).astype(np.int16)
     frame = av.AudioFrame.from_ndarray(pcm[None], format="s16", layout="mono")
@@ -166,11 +166,14 @@ def _load_frames(
     channels = _to_unit_scale(np.concatenate(blocks))
     if not np.isfinite(channels).all():
         raise TpsvError("bad_audio", f"{name} holds NaN or infinite samples. Export it again.")
-    return _centre(_voice_channel(channels))
+    if span is None or span.channel is None or channels.shape[1] == 1:
+        return _centre(_voice_channel(channels))
+    if span.channel >= channels.shape[1]:
+        raise TpsvError("bad_audio", f"{name} has no channel {span.channel}. Count them from 0.")
+    return _centre(channels[:, span.channel])
 
 
 def _resample(first: av.AudioFrame, rest: Iterator[av.AudioFrame], name: str) -> Iterator[Block]:
-    _check_shape(first.sample_rate, first.layout.nb_channels, name)
     setup = _setup(first)
     # The usual 16 kHz, 16-bit file passes straight through, which halves the time taken.
     is_usual = (first.sample_rate, first.format.name) == (SAMPLE_RATE, "s16")
@@ -182,7 +185,7 @@ def _resample(first: av.AudioFrame, rest: Iterator[av.AudioFrame], name: str) ->
             parts = resampler.resample(frame)
         except (ValueError, av.FFmpegError) as error:
             raise TpsvError(
-                "bad_audio", f"{name} has no one valid rate and set of channels. Export it again."
+                "bad_audio", f"{name} has an invalid or changing rate or layout. Export it again."
             ) from error
         for part in parts:
             yield part.to_ndarray().reshape(part.samples, -1)
@@ -196,12 +199,24 @@ def _blocks(frames: Iterator[av.AudioFrame], name: str, span: Span | None) -> It
     first = next(frames, None)
     if first is None:
         return iter(())
+    _check_shape(first.sample_rate, first.layout.nb_channels, name)
+    # Starting on a whole second puts the resampled points where they are in the whole recording.
+    seconds, rest = divmod(first.pts or 0, first.sample_rate)
+    if rest:
+        first, frames = _padding_before(first, rest), chain([first], frames)
     blocks = _resample(first, frames, name)
-    return _cut(blocks, first.time or 0.0, span) if span else blocks
+    return _cut(blocks, seconds * SAMPLE_RATE, span) if span else blocks
 
 
-def _cut(blocks: Iterator[Block], origin: Seconds, span: Span) -> Iterator[Block]:
-    position = round(origin * SAMPLE_RATE)
+def _padding_before(frame: av.AudioFrame, samples: int) -> av.AudioFrame:
+    padding = av.AudioFrame(frame.format, frame.layout, samples)
+    padding.sample_rate = frame.sample_rate
+    for plane in padding.planes:
+        plane.update(bytes(plane.buffer_size))
+    return padding
+
+
+def _cut(blocks: Iterator[Block], position: int, span: Span) -> Iterator[Block]:
     for block in blocks:
         first = round(span.start * SAMPLE_RATE) - position
         last = len(block) if span.end is None else round(span.end * SAMPLE_RATE) - position
@@ -229,16 +244,16 @@ def _voice_channel(channels: NDArray[Any]) -> NDArray[Any]:
 
 def _centre(channel: NDArray[Any]) -> Samples:
     centred = channel.astype(np.float64)
-    sound = centred[_padding(channel) : len(channel) - _padding(channel[::-1])]
+    sound = centred[_leading_silence(channel) : len(channel) - _leading_silence(channel[::-1])]
     sound -= sound.mean()
     peak = max(centred.max(), -centred.min())
-    if peak > _LARGEST_PEAK:  # Floats on the scale of integers.
+    if peak > _LARGEST_PEAK:  # The floats were saved on the scale of integers.
         centred /= peak
     samples: Samples = centred.astype(np.float32)
     return samples
 
 
-def _padding(channel: NDArray[Any]) -> int:
-    """The length of the digital silence at the start, which has no offset to be taken out."""
+def _leading_silence(channel: NDArray[Any]) -> int:
+    """Count the samples of digital silence at the start, which carry no DC offset."""
     length = int((channel != 0).argmax())
     return length if length >= _SHORTEST_PADDING else 0
