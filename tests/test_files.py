@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpsv.errors import TpsvError
-from tpsv.files import Settings, read_config, writing
+from tpsv.files import Settings, read_config, read_text, writing
 
 
 class Band(StrEnum):
@@ -64,12 +64,12 @@ def test_a_config_as_editors_save_it(tmp_path, encoding, newline):
         ("streams.wde.hidden = []", "[streams] has no key 'wde'. Did you mean 'wide'?"),
         ("[[spares]]\nlo = 1\nbans = 2", "'low'? The table [spares] has no key 'bans'."),
         ("[streams.wide]\nname = 'b'", "no key 'name'. Its keys are filters, hidden."),
-        ("spares = [{ bands = 1.5 }]", "a whole number, got a number at `spares[1].bands`."),
-        ("spares = [{ bands = 1 }]", "Add the key `low` at `spares[1]`."),
-        ("name = “b”", "line 1, column 8). Write `key = value`"),
+        ("spares = [{ bands = 1.5 }]", "Expected `int`, got `float` - at `$.spares[0].bands`"),
+        ("spares = [{ bands = 1 }]", "missing required field `low` - at `$.spares[0]`"),
+        ("name = “b”", "line 1, column 8"),
     ],
 )
-def test_a_mistake_in_a_config_is_named_in_plain_words(tmp_path, text, message):
+def test_a_mistake_in_a_config_is_named(tmp_path, text, message):
     with pytest.raises(TpsvError) as caught:
         read(tmp_path, text)
     assert caught.value.code == "bad_config"
@@ -92,3 +92,10 @@ def test_a_failed_write_names_the_place_and_the_cause(tmp_path):
         tmp_path.write_text("")
     assert caught.value.code == "unwritable_file"
     assert str(tmp_path) in caught.value.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["£5", "£5\n", "où", "Zoë", "it’s", "“hi”\n", "ÉTÉ", "ça va"])
+def test_a_short_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
+    (tmp_path / "take.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "take.txt") == text

@@ -1,11 +1,13 @@
 """Reading the text files and configs that users write, and finding those that ship with tpsv."""
 
+import csv
 import os
 import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from math import inf
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -26,17 +28,8 @@ _DATA = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 CONFIGS = _DATA / "configs"
 LEXICON = _DATA / "lexicon"
 
-_PLAIN_WORDS = {
-    "`int`": "a whole number",
-    "`float`": "a number",
-    "`str`": "text in quotes",
-    "`str | array`": "text in quotes or a list",
-    "`bool`": "true or false",
-    "`array`": "a list",
-    "`object`": "a table",
-    "Object missing required field": "Add the key",
-}
-_BARE_KEY = re.compile(r"^[ \t]*+([^\W\d][^\s=\"']*+)[ \t]*+=", re.MULTILINE)
+
+_QUOTED = re.compile(r'^"([^"]*)"$')
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,7 +38,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Around whatever makes or writes `path`: a failure becomes a line for the user."""
+    """Turn a failure to make or write `path` into an error for the user."""
     try:
         yield
     except OSError as error:
@@ -70,15 +63,31 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Every line ends in a plain newline."""
+    return decode_text(read_bytes(path, max_bytes), path)
+
+
+def decode_text(content: bytes, path: Path) -> str:
+    """Decode UTF-8, UTF-16 or Windows-1252, and end every line in a plain newline."""
     import charset_normalizer
 
-    text = charset_normalizer.from_bytes(
-        read_bytes(path, max_bytes), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=inf)
+    # The first that fits is taken. The library's own ranking can misread a short UTF-8 text.
+    text = min(decoded, key=lambda match: encodings.index(match.encoding), default=None)
     if text is None:
         raise TpsvError("bad_text_file", f"{path} is not text. Save it as UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_row(line: str, separator: str) -> list[str]:
+    """Split one line into trimmed cells. Quotes that do not enclose a whole cell are text."""
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        [cells] = csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
+    except csv.Error:
+        cells = [_QUOTED.sub(r"\1", cell.strip()) for cell in line.split(separator)]
+    return [cell.strip() for cell in cells]
 
 
 def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
@@ -87,22 +96,13 @@ def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
     try:
         stated = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise TpsvError(
-            "bad_config", f"{path} is not TOML: {error}. {_toml_advice(text)}"
-        ) from error
+        raise TpsvError("bad_config", f"{path} is not TOML: {error}.") from error
     try:
         merged = _merged(msgspec.to_builtins(defaults or {}), stated)
         return msgspec.convert(merged, shape, strict=False)
     except msgspec.ValidationError as error:
-        faults = " ".join(_unknown_keys(stated, shapes.type_info(shape), "")) or _reworded(error)
+        faults = " ".join(_unknown_keys(stated, shapes.type_info(shape), "")) or f"{error}."
         raise TpsvError("bad_config", f"Mend {path}: {faults}") from error
-
-
-def _toml_advice(text: str) -> str:
-    for key in _BARE_KEY.findall(text):
-        if not key.isascii():
-            return f'A key with letters beyond A to Z needs quotes: write "{key}" = ….'
-    return "Write `key = value`, with plain spaces, decimal points and text in straight quotes."
 
 
 def _merged(default: Any, stated: Any) -> Any:
@@ -113,7 +113,7 @@ def _merged(default: Any, stated: Any) -> Any:
 
 
 def _unknown_keys(stated: Any, shape: shapes.Type, table: str) -> Iterator[str]:
-    """A sentence for each. msgspec names only the first, and not the keys that it knows."""
+    """Describe each unknown key. msgspec names only the first, and suggests no right one."""
     match stated, shape:
         case _, shapes.UnionType(types=choices):
             for choice in choices:
@@ -144,12 +144,3 @@ def _unknown_key(key: str, table: str, known: list[str]) -> str:
     nearest = get_close_matches(key.lower(), known, n=1)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Its keys are {', '.join(known)}."
     return f"{f'The table [{table}]' if table else 'The top level'} has no key {key!r}. {advice}"
-
-
-def _reworded(error: msgspec.ValidationError) -> str:
-    """In TOML's terms, not Python's, and with lists counted from 1."""
-    fault, _, place = str(error).replace(" | null", "").partition(" - at `$.")
-    for term, plain in _PLAIN_WORDS.items():
-        fault = fault.replace(term, plain)
-    place = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", place.rstrip("`"))
-    return f"{fault} at `{place}`." if place else f"{fault}."

@@ -69,6 +69,13 @@ def test_sidecars(tmp_path):
     [
         ("0 2500000 open\n2500000 7000000 sesame\n", "open sesame"),
         ("0,000000\t0,500000\topen\n0,500000\t0,600000\t\n0,600000\t1,200000\t4", "open 4"),
+        ("0 6.25e-05 open\n6.25e-05 1 sesame\n1 2.5 4", "open sesame 4"),
+        ("0.00E+00\t5.00E-01\topen", "open"),
+        ("0,0.5,open\n0.5,1,sesame\n,,\n", "open sesame"),
+        ('"0,000000","0,500000","open, please"', "open, please"),
+        ("0;0,5;open;\n0,5;2;4;", "open 4"),
+        ("0,2500000,open", "open"),
+        *((text, text) for text in ["4,8,1", "1,200,000 people", "1.5 2.5 metres", "4; 8; one"]),
         ("0 46797 Open sesame.", "Open sesame."),
         *((text, text) for text in ["4 8 one", "12 48151 Main Street", "4 815162", "1 234567 8"]),
     ],
@@ -138,6 +145,46 @@ def test_kaldi_segments(tmp_path):
         np.testing.assert_allclose(utterance.load() * 32768, part - part.mean(), atol=0.01)
 
 
+def test_the_fifth_field_of_kaldi_segments_is_the_channel(tmp_path):
+    pcm = np.random.default_rng(0).integers(-9999, 9999, (16000, 2)).astype(np.int16)
+    soundfile.write(tmp_path / "call.wav", pcm, 16000)
+    segments = "a r 0 1 0\nb r 0 1 1\nc r 0 -1 B\nd r 0 1 2\ne r 0 1 left"
+    speakers = "a x\nb y\nc y\nd z\ne z"
+    lay_out(tmp_path, {"wav.scp": "r call.wav", "utt2spk": speakers, "segments": segments})
+    corpus = read_corpus(tmp_path)
+    *sides, absent = corpus.utterances
+    for utterance, side in zip(sides, pcm.T[[0, 1, 1]], strict=True):
+        np.testing.assert_allclose(utterance.load() * 32768, side - side.mean(), atol=0.01)
+    with pytest.raises(TpsvError, match="no channel 2"):
+        absent.load()
+    assert_problems(corpus, "5: the channel")
+
+
+@pytest.mark.parametrize("root", ["", "TRAIN", "TRAIN/DR1"])
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_timit(tmp_path, root, case):
+    names = ["TRAIN/DR1/FABC0/SX1.WAV", "TRAIN/DR1/MDEF1/SX1.WAV"]
+    lay_out(tmp_path, dict.fromkeys(map(case, names), ""))
+    lay_out(tmp_path, {case("TRAIN/DR1/FABC0/SX1.TXT"): "0 46797 Open sesame."})
+    found = read_corpus(tmp_path / case(root)).utterances
+    assert [(each.speaker, each.sex, each.session, each.text) for each in found] == [
+        (case("FABC0"), "f", None, "Open sesame."),
+        (case("MDEF1"), "m", None, None),
+    ]
+
+
+@pytest.mark.parametrize("named", ["", "validated.tsv"])
+def test_common_voice(tmp_path, named):
+    genders = ["female_feminine", "male_masculine", "", "intersex", "do_not_wish_to_say"]
+    rows = "".join(f'c{n}\t{n}.mp3\t"Stop, he said\t{sex}\n' for n, sex in enumerate(genders))
+    lay_out(tmp_path, {f"clips/{n}.mp3": "" for n in range(5)})
+    lay_out(tmp_path, {"validated.tsv": "client_id\tpath\tsentence\tgender\n" + rows})
+    assert read_corpus(tmp_path / named).utterances == tuple(
+        Utterance(str(n), f"c{n}", tmp_path / f"clips/{n}.mp3", '"Stop, he said', sex)
+        for n, sex in enumerate(["f", "m", None, None, None])
+    )
+
+
 def test_kaldi_problems_are_gathered_and_no_command_runs(tmp_path):
     files = {
         "r.wav": "",
@@ -154,7 +201,7 @@ def test_kaldi_problems_are_gathered_and_no_command_runs(tmp_path):
     assert_problems(
         corpus,
         *("never runs", "missing.wav", "r is listed twice", "3: the times", "recording q"),
-        *("e has no speaker", "6: not four", "z has no audio", "the sex"),
+        *("e has no speaker", "6: not 4", "z has no audio", "the sex"),
     )
 
 

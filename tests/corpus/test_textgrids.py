@@ -143,6 +143,17 @@ def test_written_words_are_read_back_by_praatio_and_by_us(tmp_path_factory, word
     assert [each.label for each in theirs] == [each.label for each in read_words(path)] == words
 
 
+@pytest.mark.parametrize("label", ["item [1]", "intervals [2]:", '"IntervalTier"', "a\nxmin = 3!"])
+def test_a_label_may_look_like_the_format(tmp_path, label):
+    words = ["one", label, "two"]
+    assert [each.label for each in read_words(grid(tmp_path, words=words))] == words
+
+
+def test_a_binary_textgrid_is_named_as_one(tmp_path):
+    with pytest.raises(TpsvError, match=r"binary TextGrid.*Save as text file"):
+        read_words(saved(tmp_path, "ooBinaryFile\bTextGrid\0\0\0\0?\xf0\x81", "latin-1"))
+
+
 JUNK = st.sampled_from(["", '"', "nan", "-1", "1e99", "9" * 400, "item [", '"IntervalTier"', "\0"])
 
 

@@ -1,25 +1,25 @@
-"""Corpora whose folders and file names say who spoke: a folder a speaker, or LibriSpeech's."""
+"""Corpora whose folders and file names say who spoke: speaker folders, LibriSpeech and TIMIT."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from tpsv.corpus.kaldi import Entry, read_by_id
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance, files_beside, is_file, plain_name
 from tpsv.corpus.tables import parse_number
 from tpsv.errors import TpsvError
-from tpsv.files import PathName, read_text
+from tpsv.files import PathName, read_text, split_row
 
 MAX_TRANSCRIPT_BYTES = 2**20
 
 AUDIO_SUFFIX = re.compile(r"\.(aac|aiff?|au|caf|flac|m4a|mka|mp[34]|og[ag]|opus|sph|w64|wav|webm)")
-# An end in seconds with decimals, in HTK's 100 ns or in TIMIT's samples: "4 8 one" is a transcript.
-_TIMED_LABEL = re.compile(
-    r"(?P<start>\d+(?:[.,]\d+)?)\s+(?P<end>\d+\.\d{3,}|\d+,\d{6}|\d{6,}|(?<=^0 )\d{5})"
-    r"(?:\s+(?P<words>.*))?"
-)
+_TIME = re.compile(r"\d+([.,]\d+)?([eE][-+]?\d+)?")
+# Nobody writes a spoken number like this: seconds to many decimals, or with an exponent.
+_SECONDS = re.compile(r"\d+\.\d{3,}|\d+,\d{6}|.*[eE].*")
+_TIMIT_SPEAKER = re.compile(r"DR[1-8]/([FM])[A-Z]{3}\d", re.IGNORECASE)
 _LIBRISPEECH_NAME = re.compile(r"(\d+)-(\d+)-\d{4}")
 _LIBRISPEECH_READER = re.compile(r"^\s*(\d+)\s*\|\s*([FM])\s*\|", re.MULTILINE)
 
@@ -31,26 +31,43 @@ def sidecar_text(audio_path: PathName) -> str | None:
 
 
 def _words(path: Path) -> str:
-    """Without the times of HTK, TIMIT or Audacity labels, which would be read as numbers."""
-    lines = [*filter(None, map(str.strip, read_text(path, MAX_TRANSCRIPT_BYTES).splitlines()))]
+    """Drop the times of HTK, TIMIT or Audacity labels, which would be read as spoken numbers."""
+    text = read_text(path, MAX_TRANSCRIPT_BYTES)
+    lines = [line.strip() for line in text.splitlines() if line.strip(' \t,;"')]
     labels = [_label(line) for line in lines]
-    if any(labels) and None in labels:
+    if not any(label and label.is_certain for label in labels):
+        return " ".join(" ".join(lines).split())
+    if None in labels:
         raise TpsvError(
             "bad_text_file",
             f"{path} has a start and an end on some lines, but not on "
             f"{lines[labels.index(None)][:40]!r}. Give times on every line or on none.",
         )
-    return " ".join(" ".join(filter(None, labels) if any(labels) else lines).split())
+    return " ".join(word for label in labels if label for word in label.words)
 
 
-def _label(line: str) -> str | None:
-    """The words after a line's times. None if it has no times."""
-    timed = _TIMED_LABEL.fullmatch(line)
-    if not timed or parse_number(timed["start"]) > parse_number(timed["end"]):
-        return None
-    words = timed["words"] or ""
-    is_only_numbers = timed["end"].isdecimal() and (not words or words[0].isdecimal())
-    return None if is_only_numbers else words
+class _Label(NamedTuple):
+    words: list[str]
+    is_certain: bool
+    """Whether the two numbers before the words can only be times, unlike those of "4 8 one"."""
+
+
+def _label(line: str) -> _Label | None:
+    """Read a line as a start, an end and words. None if it does not begin with two such numbers."""
+    for separator in "\t;, ":
+        start, end, *rest = *filter(None, split_row(line, separator)), "", ""
+        is_timed = _TIME.fullmatch(start) and _TIME.fullmatch(end)
+        if is_timed and parse_number(start) <= parse_number(end):
+            words = " ".join(rest).split()
+            # HTK counts in 100 ns and TIMIT in samples, so their ends are large whole numbers.
+            is_count = end.isdecimal() and len(end) >= (5 if start == "0" else 6)
+            return _Label(
+                words,
+                any(map(_SECONDS.fullmatch, (start, end)))
+                or (separator != " " and not end.isdecimal())
+                or (is_count and any(not word[0].isdecimal() for word in words[:1])),
+            )
+    return None
 
 
 def read_folders(root: Path, report: Report) -> Iterator[Utterance]:
@@ -85,6 +102,9 @@ def _read_speaker_folders(root: Path, paths: list[Path], report: Report) -> Iter
     for path in paths:
         relative = path.relative_to(root)
         folders = [*map(plain_name, relative.parts[:-1])]
+        timit = _TIMIT_SPEAKER.fullmatch("/".join(path.parts[-3:-1]))
+        if timit:  # The folders above TIMIT's speakers are dialects, and TRAIN or TEST.
+            folders = folders[-1:]
         if not folders:
             report(Problem(str(path), "no speaker. Move it into a folder named for its speaker."))
             continue
@@ -93,6 +113,7 @@ def _read_speaker_folders(root: Path, paths: list[Path], report: Report) -> Iter
             speaker=folders[0],
             path=path,
             text=_sidecar(path, report),
+            sex=timit[1].lower() if timit else None,
             session="/".join(folders[1:]) or None,
         )
 

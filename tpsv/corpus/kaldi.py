@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tpsv.audio.decode import MAX_CHANNELS
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.corpus.records import Utterance, audio_path, is_file, parse_sex, parse_times, plain_name
 from tpsv.errors import TpsvError
 from tpsv.files import read_text
 from tpsv.units import Seconds
+
+# Kaldi counts channels from 0, and NIST's telephone corpora call the two sides A and B.
+_CHANNELS = {str(number): number for number in range(MAX_CHANNELS)} | {"A": 0, "B": 1}
 
 
 class Entry(NamedTuple):
@@ -20,6 +24,7 @@ class _Segment(NamedTuple):
     recording: str
     start: Seconds = 0.0
     end: Seconds | None = None
+    channel: int | None = None
 
 
 def read_by_id(path: Path, report: Report) -> dict[str, Entry]:
@@ -74,6 +79,7 @@ def read_kaldi(folder: Path, report: Report) -> Iterator[Utterance]:
                 session=segment.recording if segmented else None,
                 start=segment.start,
                 end=segment.end,
+                channel=segment.channel,
             )
 
 
@@ -107,11 +113,14 @@ def _read_segments(
 
 
 def _parse_segment(fields: list[str], paths: dict[str, Path | None]) -> _Segment:
-    if len(fields) != 3:
-        raise ValueError("not four fields. Give the utterance, recording, start and end.")
+    if len(fields) not in (3, 4):
+        raise ValueError("not 4 or 5 fields. Give utterance, recording, start, end (and channel).")
     if fields[0] not in paths:
         raise ValueError(f"recording {fields[0]} is not in wav.scp. Add it.")
-    return _Segment(fields[0], *parse_times(fields[1], fields[2]))
+    if fields[3:] and fields[3] not in _CHANNELS:
+        raise ValueError(f"the channel is {fields[3]!r}. Write 0 for the first, 1 for the second.")
+    channel = _CHANNELS[fields[3]] if fields[3:] else None
+    return _Segment(fields[0], *parse_times(fields[1], fields[2]), channel)
 
 
 def _read_sexes(file: Path, report: Report) -> Iterator[tuple[str, str | None]]:

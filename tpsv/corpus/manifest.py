@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tpsv.corpus.problems import Report, at_line
-from tpsv.corpus.records import Utterance, audio_path, parse_sex, parse_times, plain_name
+from tpsv.corpus.records import Utterance, audio_path, is_file, parse_sex, parse_times, plain_name
 from tpsv.corpus.tables import read_table
 
 
-def find_table(folder: Path, stem: str) -> Path | None:
-    paths = (folder / f"{stem}{suffix}" for suffix in (".tsv", ".csv"))
+def find_table(folder: Path, *stems: str) -> Path | None:
+    paths = (folder / f"{stem}{suffix}" for stem in stems for suffix in (".tsv", ".csv"))
     return next((path for path in paths if path.is_file()), None)
 
 
@@ -33,7 +33,7 @@ def read_manifest(path: Path, report: Report) -> Iterator[tuple[int, Utterance]]
         utterance = Utterance(
             id=f"{name}-{round(start * 1000):09d}" if start or end else name,
             speaker=speaker,
-            path=audio_path(path.parent, cells["audio"]),
+            path=_locate(path.parent, cells["audio"]),
             text=cells["text"] or None,
             sex=sex,
             session=plain_name(cells["session"]) or None,
@@ -41,3 +41,11 @@ def read_manifest(path: Path, report: Report) -> Iterator[tuple[int, Utterance]]
             end=end,
         )
         yield line, utterance
+
+
+def _locate(folder: Path, written: str) -> Path:
+    """Common Voice's tables name a file that lies in the folder `clips` beside them."""
+    path = audio_path(folder, written)
+    if not is_file(path) and is_file(clip := audio_path(folder / "clips", written)):
+        return clip
+    return path

@@ -16,7 +16,7 @@ from tpsv.files import PathName
 def read_corpus(path: PathName) -> Corpus:
     """List a corpus in any layout, decoding no audio.
 
-    Only what is no corpus at all raises. Look at `Corpus.problems` for everything else.
+    It raises only if there is no corpus at all. Other faults are in `Corpus.problems`.
     """
     root = Path(path).absolute()
     problems: list[Problem] = []
@@ -34,7 +34,7 @@ def read_corpus(path: PathName) -> Corpus:
 
 
 def _read_layout(root: Path, report: Report) -> Iterator[Utterance]:
-    table = find_table(root, "corpus") if root.is_dir() else root
+    table = find_table(root, "corpus", "validated") if root.is_dir() else root
     if table:
         return _read_listed(table, report)
     if (root / "wav.scp").is_file():
@@ -54,7 +54,7 @@ def _without_repeats(utterances: Iterable[Utterance], report: Report) -> Iterato
     """A study could train on one copy of a recording and test on the other."""
     seen: set[object] = set()
     for utterance in utterances:
-        keys = (utterance.id, (utterance.path, utterance.start, utterance.end))
+        keys = (utterance.id, (utterance.path, utterance.start, utterance.end, utterance.channel))
         if seen.isdisjoint(keys):
             seen.update(keys)
             yield utterance

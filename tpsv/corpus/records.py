@@ -17,22 +17,8 @@ MAX_UTTERANCE_SECONDS = 3600
 MAX_RECORDING_SECONDS = 100 * 3600
 
 _NAMES_SHOWN = 4
-_SEXES = {
-    word: word[0] for word in ("f", "female", "female_feminine", "m", "male", "male_masculine")
-}
-_UNKNOWN = {
-    "",
-    "-",
-    "?",
-    "na",
-    "n/a",
-    "u",
-    "unknown",
-    "x",
-    "other",
-    "non-binary",
-    "do_not_wish_to_say",
-}
+_SEXES = dict.fromkeys(("f", "female", "female_feminine", "woman"), "f")
+_SEXES |= dict.fromkeys(("m", "male", "male_masculine", "man"), "m")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +33,11 @@ class Utterance:
     session: str | None = None
     start: Seconds = 0.0
     end: Seconds | None = None
+    channel: int | None = None
 
     def load(self) -> Samples:
-        whole = self.start == 0 and self.end is None
-        span = None if whole else Span(self.start, self.end)
+        whole = self.start == 0 and self.end is None and self.channel is None
+        span = None if whole else Span(self.start, self.end, self.channel)
         return load_audio(self.path, max_seconds=MAX_UTTERANCE_SECONDS, span=span)
 
 
@@ -68,7 +55,7 @@ class Corpus:
 
 
 def roll_call(speakers: Sequence[str]) -> str:
-    """Their number and the first few, which show at a glance if the wrong folder was named."""
+    """Count the speakers and name the first few, which shows if the wrong folder was given."""
     names = ", ".join(speakers[:_NAMES_SHOWN]) + ", …" * (len(speakers) > _NAMES_SHOWN)
     return f"{len(speakers):,} ({names})" if speakers else "0"
 
@@ -81,7 +68,7 @@ def plain_name(written: str) -> str:
 def audio_path(folder: Path, written: str) -> Path:
     """Where a path written in a list points, also if it was written on Windows.
 
-    macOS keeps the accents of a file's name apart from their letters, and a keyboard does not.
+    Both Unicode forms are tried, since macOS decomposes the accents in file names.
     """
     written = written.replace("\\", "/")
     if written.isascii():
@@ -91,7 +78,7 @@ def audio_path(folder: Path, written: str) -> Path:
 
 
 def files_beside(audio: PathName, *suffixes: str) -> Iterator[Path]:
-    """Those of the same name as the audio."""
+    """Yield the files that differ from the audio only by one of these suffixes."""
     stem = os.path.splitext(audio)[0]  # noqa: PTH122 (with_suffix raises on a nameless path)
     return filter(is_file, (Path(stem + suffix) for suffix in suffixes))
 
@@ -102,11 +89,10 @@ def is_file(path: Path) -> bool:
 
 
 def parse_sex(written: str) -> str | None:
-    """Raises ValueError, with a message for the user."""
-    word = written.lower()
-    if word not in _SEXES and word not in _UNKNOWN:
+    """Any other word is unknown. A number could mean either sex, so it raises ValueError."""
+    if written.isdecimal():
         raise ValueError(f"the sex is {written!r}. Write f or m, or leave it empty.")
-    return _SEXES.get(word)
+    return _SEXES.get(written.lower())
 
 
 def parse_times(start: str, end: str) -> tuple[Seconds, Seconds | None]:

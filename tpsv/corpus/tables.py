@@ -1,5 +1,6 @@
-"""The one reader of the tables that users write, and the one writer of those that they open."""
+"""Reading the CSV and TSV tables that users write, and writing TSV."""
 
+import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,36 +11,20 @@ from typing import NamedTuple
 
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.errors import TpsvError
-from tpsv.files import read_text, writing
+from tpsv.files import read_text, split_row, writing
 
 MAX_ROWS_ABOVE_HEADER = 100
 
 _OTHER_NAMES = {
-    "speaker": ("speaker_id", "speaker_name", "client_id", "spk", "spk_id"),
-    "audio": (
-        "path",
-        "file",
-        "filename",
-        "file_name",
-        "file_path",
-        "audio_path",
-        "audio_file",
-        "wav",
-    ),
-    "text": ("transcript", "transcription", "sentence"),
-    "sex": ("gender",),
-    "session": ("session_id",),
+    "speaker": "speaker_id speaker_name client_id spk spk_id",
+    "audio": "path file filename file_name file_path audio_path audio_file wav",
+    "text": "transcript transcription sentence",
+    "sex": "gender",
+    "session": "session_id",
 }
-_MEANINGS = {other: name for name, others in _OTHER_NAMES.items() for other in others}
+_MEANINGS = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
-_QUOTED_CELL = {
-    # Plain TSV has no quoting, so quotes that would span both cells and lines are just text.
-    "\t": re.compile(r' *"((?:[^"\n]++|"")*+|(?:[^"\t]++|"")*+)" *(?=[\t\n])'),
-    ",": re.compile(r' *"((?:[^"]++|"")*+)" *(?=[,\n])'),
-    ";": re.compile(r' *"((?:[^"]++|"")*+)" *(?=[;\n])'),
-}
-_PLAIN_CELL = {separator: re.compile(f"[^{separator}\n]*") for separator in _QUOTED_CELL}
 _BREAKS = re.compile(r"[\t\r\n]+")
 # An apostrophe keeps a spreadsheet from running such a cell. One that is there already gets a
 # second, so that the reader can always take one off.
@@ -77,12 +62,12 @@ def read_table(
     """
     if path.suffix.lower() in _WORKBOOKS:
         raise TpsvError("bad_table", f"{path} is a workbook. Export it as CSV, and give that file.")
-    text = read_text(path) + "\n"
-    header = _find_header(text, path, required, optional)
+    lines = [line.rstrip(" ") + "\n" for line in read_text(path).split("\n")]
+    header = _find_header(lines, path, required, optional)
     places = _place_columns(header, path, [*required, *optional])
     blank = dict.fromkeys([*required, *optional], "")
     width = len(header.names)
-    for line, cells in _split(text, header.separator):
+    for line, cells in _rows(lines, header.separator):
         if line <= header.line or not any(cells):
             continue
         if any(cells[width:]):
@@ -99,7 +84,7 @@ def read_table(
 
 
 def parse_number(cell: str) -> float:
-    """With a decimal point or comma. NaN for what is no number, so that any range check fails."""
+    """Take a decimal point or comma. Anything else is NaN, which fails every range check."""
     try:
         return float(cell.replace(",", "."))
     except ValueError:
@@ -130,12 +115,12 @@ def _format_cell(value: object) -> str:
 
 
 def _find_header(
-    text: str, path: Path, required: Sequence[str], optional: Sequence[str]
+    lines: list[str], path: Path, required: Sequence[str], optional: Sequence[str]
 ) -> _Header:
     candidates = [
         _Header(separator, line, _column_names(cells, [*required, *optional]))
-        for separator in _QUOTED_CELL
-        for line, cells in islice(_split(text, separator), MAX_ROWS_ABOVE_HEADER + 1)
+        for separator in "\t,;"
+        for line, cells in islice(_rows(lines, separator), MAX_ROWS_ABOVE_HEADER + 1)
     ]
     best = min(
         candidates,
@@ -152,7 +137,7 @@ def _find_header(
 
 
 def _column_names(cells: list[str], wanted: Sequence[str]) -> list[str]:
-    """Another name stands in only for a wanted column that the header lacks."""
+    """Use a column's other name only if the header lacks the column under its own."""
     names = [*map(_column_name, cells)]
     while names and not names[-1]:
         names.pop()
@@ -176,37 +161,23 @@ def _place_columns(header: _Header, path: Path, names: list[str]) -> list[tuple[
     return [(name, header.names.index(name)) for name in names if name in header.names]
 
 
-def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's first line number and cells. `text` ends with a newline.
-
-    The csv module would drop the quotes of `"Stop," he said`, and join rows after a lone quote.
-    """
-    start, line = 0, 1
-    while start < len(text):
-        end = text.index("\n", start)
-        if text.find('"', start, end) < 0:
-            cells = text[start:end].split(separator)
-        else:
-            cells, end = _split_quoted(text, start, separator)
-        yield line, [_clean(cell) for cell in cells]
-        line += 1 + text.count("\n", start, end)
-        start = end + 1
-
-
-def _split_quoted(text: str, position: int, separator: str) -> tuple[list[str], int]:
-    cells = []
-    while True:
-        if quoted := _QUOTED_CELL[separator].match(text, position):
-            cells.append(_BREAKS.sub(" ", quoted[1].replace('""', '"')))
-            position = quoted.end()
-        elif plain := _PLAIN_CELL[separator].match(text, position):
-            cells.append(plain[0])
-            position = plain.end()
-        if text[position] == "\n":
-            return cells, position
-        position += 1
+def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number of each row's first line, and its cells."""
+    start = 0
+    while start < len(lines):
+        rest = map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells, length = next(reader), reader.line_num
+        except csv.Error:
+            cells, length = [], 0
+        # Plain TSV has no quoting, so quotes that would enclose both tabs and lines are just text.
+        if not length or (separator == "\t" and any("\t" in c and "\n" in c for c in cells)):
+            cells, length = split_row(lines[start], separator), 1
+        yield start + 1, [_clean(cell) for cell in cells]
+        start += length
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip()
+    cell = _BREAKS.sub(" ", cell).strip()
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

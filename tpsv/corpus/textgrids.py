@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from tpsv.corpus.labels import LABEL_FILE, is_pause, read_spellings
 from tpsv.corpus.records import MAX_RECORDING_SECONDS, files_beside
 from tpsv.errors import TpsvError
-from tpsv.files import PathName, read_text
+from tpsv.files import PathName, decode_text, read_bytes
 from tpsv.text.language import Language
 from tpsv.units import Seconds
 
@@ -18,15 +18,12 @@ MAX_TEXTGRID_BYTES = 64 * 2**20
 SUFFIX = ".TextGrid"
 WORD_TIER, PHONEME_TIER = "words", "phones"
 _LABELS_SHOWN = 12
-_NOT_WHOLE = "is not a whole TextGrid. Save it from Praat as a text file."
 
 _PHONEME_NAME = re.compile(r"(\b|_)(phones?|phonemes?|phons?|phn|segments?|ipa|arpabet)\b", re.I)
 _WORD_NAME = re.compile(r"(\b|_)(words?|wrd|ort|ort-mau)\b", re.I)
-_EXPONENT = re.compile(r"^([ \t]*(?:\w+ ?= ?)?)(\d+(?:\.\d*)?[eE][-+]?\d{1,2})[ \t]*$", re.M)
-_STATED_SIZE = re.compile(
-    r'"IntervalTier"\s+(?:name ?= ?)?".*"\s+(?:(?:xm\w\w ?= ?)?\S+\s+){2}'
-    r"(?:intervals: ?size ?= ?)?(\d{1,9})"
-)
+# Praat's long and short formats hold the same texts and numbers in the same order. The rest, such
+# as `xmin =`, `item [1]:` or a line after `!`, is comment.
+_VALUE = re.compile(r'"(?P<text>(?:[^"]++|"")*+)"|![^\n]*+|(?<![^\s=])(?P<number>[-+.\d]\S*+)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +41,7 @@ def textgrid_beside(audio_path: PathName) -> Path | None:
 
 
 def read_phonemes(path: Path, language: Language, tier: str | None = None) -> tuple[Segment, ...]:
-    """In the lexicon's symbols and without the pauses, from `tier` or else the obvious one."""
+    """Read `tier`, or else the obvious one, as the lexicon's symbols, and drop the pauses."""
     spellings = read_spellings(language.folder, language.phonemes)
     name, segments = _phoneme_tier(path, _read_tiers(path), tier)
     symbols = {label: spellings.symbol(label) for label in sorted({s.label for s in segments})}
@@ -68,7 +65,7 @@ def read_phonemes(path: Path, language: Language, tier: str | None = None) -> tu
 
 
 def read_words(path: Path) -> tuple[Segment, ...] | None:
-    """Without the pauses. None unless just one tier is named for words, and it has some."""
+    """Read the word tier without its pauses. None if it is missing, empty or not the only one."""
     tiers = [segments for name, segments in _read_tiers(path) if _WORD_NAME.search(name)]
     if len(tiers) != 1:
         return None
@@ -111,20 +108,13 @@ def _phoneme_tier(path: Path, tiers: list[_Tier], wanted: str | None) -> _Tier:
 
 
 def _read_tiers(path: Path) -> list[_Tier]:
-    from praatio.utilities.errors import PraatioException
-    from praatio.utilities.textgrid_io import parseTextgridStr
-
-    text = _mended(read_text(path, MAX_TEXTGRID_BYTES))
-    if not text.startswith("File type"):  # praatio would also take JSON, of any shape.
-        raise _bad(path, _NOT_WHOLE)
+    content = read_bytes(path, MAX_TEXTGRID_BYTES)
+    if content.startswith(b"ooBinaryFile"):
+        raise _bad(path, "is a binary TextGrid. Open it in Praat, and choose Save as text file.")
     try:
-        parsed = parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
-        tiers = [_tier(tier) for tier in parsed if tier["class"] == "IntervalTier"]
-    except (PraatioException, ValueError, LookupError, OverflowError) as error:
-        raise _bad(path, _NOT_WHOLE) from error
-    # praatio stops without a word at the first interval that it cannot read.
-    if [len(segments) for _, segments in tiers] != list(map(int, _STATED_SIZE.findall(text))):
-        raise _bad(path, "does not hold the intervals that it counts. Save it again from Praat.")
+        tiers = _parse(decode_text(content, path))
+    except ValueError as error:
+        raise _bad(path, "is not a whole TextGrid. Save it from Praat as a text file.") from error
     for name, segments in tiers:
         times = [0, *(time for s in segments for time in (s.start, s.end)), MAX_RECORDING_SECONDS]
         if not all(a <= b + 1e-6 for a, b in pairwise(times)):
@@ -132,14 +122,33 @@ def _read_tiers(path: Path) -> list[_Tier]:
     return tiers
 
 
-def _mended(text: str) -> str:
-    """praatio drops a last line that has no line break, and cannot read a time like 6.25e-05."""
-    return _EXPONENT.sub(lambda number: f"{number[1]}{float(number[2]):.12f}", text.strip() + "\n")
+def _parse(content: str) -> list[_Tier]:
+    """Return the interval tiers. praatio's reader is not used, as it drops intervals silently."""
+    values = (match for match in _VALUE.finditer(content) if match.lastgroup)
 
+    def take(kind: str) -> str:
+        if (value := next(values, None)) is None or value.lastgroup != kind:
+            raise ValueError(f"expected a {kind}")
+        return value[kind].replace('""', '"').strip()
 
-def _tier(parsed: dict[str, Any]) -> _Tier:
-    entries = parsed["entries"]
-    return parsed["name"], [Segment(text, float(start), float(end)) for start, end, text in entries]
+    def times() -> tuple[Seconds, Seconds]:
+        return float(take("number")), float(take("number"))
+
+    if not take("text").startswith("ooTextFile") or take("text") != "TextGrid":
+        raise ValueError("not a TextGrid")
+    times()
+    tiers = []
+    for _ in range(int(take("number"))):
+        kind, name, _span, size = take("text"), take("text"), times(), int(take("number"))
+        if kind == "IntervalTier":
+            intervals = [(times(), take("text")) for _ in range(size)]
+            tiers.append((name, [Segment(label, *span) for span, label in intervals]))
+        else:
+            for _ in range(size):  # A point tier holds a time and a mark for each point.
+                take("number"), take("text")
+    if next(values, None):
+        raise ValueError("more intervals than the file counts")
+    return tiers
 
 
 def _bad(path: Path, what: str) -> TpsvError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tpsv.errors import TpsvError
-from tpsv.files import read_text
+from tpsv.files import read_text, split_row
 from tpsv.text.spelling import lookup_key
 from tpsv.text.transcript import Pronunciation
 
@@ -21,10 +21,6 @@ _COMMENT_LINE = re.compile(r'\s*"?(?:;;|#)|[\s,;"]*$')
 # A spreadsheet puts its separator straight after the word. Anywhere else a comma or a semicolon
 # is part of a symbol, or of a number such as 1,000.
 _SEPARATOR = re.compile(r'\s*(?!\d[\d,]*\d\s)(?:"[^"]*"|[^\s,;]+)([,;])')
-_CELL = {
-    separator: re.compile(rf' *"((?:[^"]|"")*+)" *(?={separator}|$)|([^{separator}]+)')
-    for separator in "\t,;"
-}
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NOT_A_WORD = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|!sil")
 _MFA_COLUMNS = 4
@@ -98,7 +94,7 @@ def phonemes_in(paths: Iterable[Path]) -> tuple[str, ...]:
 
 
 def _symbols_in(path: Path) -> Iterable[str]:
-    """With no model to hold them against, a title or a header would add its words as phonemes."""
+    """Refuse a title or header, whose words would become phonemes of the new model."""
     entries = read_entries(path)
     uses = Counter(symbol for entry in entries for symbol in entry.symbols)
     if not 1 <= len(uses) <= MAX_PHONEMES:
@@ -122,12 +118,11 @@ def _symbols_in(path: Path) -> Iterable[str]:
 def _cells(line: str) -> list[str]:
     """Only quotes around a whole cell are taken off: in X-SAMPA one marks stress."""
     separator = found[1] if (found := _SEPARATOR.match(line)) else "\t"
-    cells = (plain or quoted.replace('""', '"') for quoted, plain in _CELL[separator].findall(line))
-    return [text for cell in cells if (text := cell.strip())]
+    return [cell for cell in split_row(line, separator) if cell]
 
 
 def _entry(cells: list[str], line: int, has_columns: bool) -> Entry | None:
-    """None for what no text could ask for: a noise such as `<unk>`, a phrase, a lone accent."""
+    """Return None for an entry that is not one word: `<unk>`, a phrase or a lone accent."""
     written, *symbols = " ".join(cells).split() or [""]
     is_phrase = has_columns and len(cells) > 1 and cells[0] != written and cells[1][0] != "#"
     word = lookup_key(_VARIANT.sub("", written))

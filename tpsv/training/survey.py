@@ -118,5 +118,5 @@ def _hear(language: Language, utterance: Utterance, report: Report) -> Recorded:
 def _opening(utterance: Utterance) -> Samples:
     """No more than shows that it is too long."""
     latest = utterance.start + MAX_TRAINING_SECONDS + 1
-    span = Span(utterance.start, min(utterance.end or latest, latest))
+    span = Span(utterance.start, min(utterance.end or latest, latest), utterance.channel)
     return load_audio(utterance.path, max_seconds=MAX_TRAINING_SECONDS + 2, span=span)
