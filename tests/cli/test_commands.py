@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import typer
 
 from tpsv.cli import terminal
 from tpsv.cli.main import app
+from tpsv.errors import TpsvError
 from tpsv.text.language import Language
 from tpsv.verifier.verifier import Verifier
 
@@ -140,6 +142,36 @@ def test_enrolling_and_verifying_by_microphone(tpsv, voices, monkeypatch):
     verified = tpsv("verify", "ada")
     assert voices.text(GENUINE) in verified.err
     assert verified.status == 0
+
+
+@pytest.mark.parametrize(("code", "takes"), [("no_audio", 4), ("no_microphone", 3)])
+def test_a_failed_take_loses_no_earlier_one(tpsv, voices, monkeypatch, code, takes):
+    names = [f"ljspeech-enrol-{number:02}" for number in range(1, 6)]
+    numbers = iter(range(5))
+
+    def record(_, wait):
+        if (number := next(numbers)) == 3:
+            raise TpsvError(code, "The microphone failed.")
+        return voices.samples(names[number])
+
+    monkeypatch.setattr(terminal, "record", record)
+    result = tpsv("enroll", "ada", "--json", *(f"--text={voices.text(name)}" for name in names))
+    assert "The microphone failed." in result.err
+    assert json.loads(result.out)["takes"] == takes
+
+
+@pytest.mark.slow
+def test_output_in_a_code_page_escapes_what_it_cannot_encode(tpsv, voices):
+    paths, texts = voices.takes("ljspeech", slice(3))
+    tpsv("enroll", "Łukasz é", *paths, *(f"--text={text}" for text in texts))
+    for command in ["speakers"], ["delete", "Łukasz é"]:
+        result = subprocess.run(
+            [sys.executable, "-m", "tpsv", *command],
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+            capture_output=True,
+            check=True,
+        )
+        assert "\\u0141ukasz é" in result.stdout.decode("cp1252")
 
 
 def test_a_real_process_verifies_standard_input_without_slow_imports(ada, voices):

@@ -1,5 +1,6 @@
 """Gathers the commands, and makes every failure exit 2: exit 1 means a rejection."""
 
+import io
 import sys
 import traceback
 from typing import Annotated
@@ -72,6 +73,9 @@ def _show_version(
 
 
 def main() -> None:
+    # Redirected output on Windows has a code page, which cannot encode every name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(None))
 
 

@@ -115,15 +115,20 @@ def _record_takes(
     sentences = own_texts or [*standard[first:], *standard[:first]]
     verifier.model.language.check_words(sentences)
     wanted = verifier.policy.advised_enrolment_seconds
-    takes = []
+    takes: list[tuple[str, Samples]] = []
     seconds: Seconds = 0
     for sentence in sentences:
-        samples = record_reading(sentence, MAX_TAKE_SECONDS - 1)
         try:
+            samples = record_reading(sentence, MAX_TAKE_SECONDS - 1)
             seconds += verifier.try_take(samples, sentence, sample_rate=SAMPLE_RATE)
         except TpsvError as error:
-            tell(f"Left out: {error.message}")
-            continue
+            if error.code not in ("no_microphone", "no_terminal"):
+                tell(f"Left out: {error.message}")
+                continue
+            if not takes:
+                raise
+            tell(f"Stopped, keeping the takes so far: {error.message}")
+            break
         takes.append((sentence, samples))
         tell(f"{seconds:.0f} of {wanted:.0f} s")
         if seconds >= wanted:
