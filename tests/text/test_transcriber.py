@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tpsv.errors import TpsvError
 from tpsv.text.numbers import MAX_READINGS, number_phrases
+from tpsv.text.spelling import respell
 
 UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -162,3 +163,33 @@ def test_every_text_of_the_real_lists_transcribes(english, speech):
         texts |= {row.get("text") or row["prompt"] for row in rows}
     assert len(texts) > 1000
     assert all(len(english.transcribe(text)) == len(text.split()) for text in texts)
+
+
+BRITISH = """authorise/authorize organised/organized organisation's/organization's
+analysing/analyzing Flavour/flavor colourful/colorful neighbourhoods/neighborhoods litre/liter
+centred/centered manoeuvring/maneuvering dialled/dialed medallist/medalist
+skilfully/skillfully paediatric/pediatric oestrogen/estrogen anaemic/anemic
+offences/offenses kilogrammes/kilograms jewellery/jewelry pyjamas/pajamas chequebook/checkbook
+sceptical/skeptical moulded/molded"""
+
+
+@pytest.mark.parametrize("pair", BRITISH.split())
+def test_a_british_spelling_is_said_as_the_american(english, pair):
+    british, american = (
+        token.readings[0][0] for token in english.transcribe(pair.replace("/", " "))
+    )
+    assert british.pronunciations == american.pronunciations
+    assert british.spelling == pair.partition("/")[0].lower()
+
+
+def test_respelling_leaves_known_words_and_typing_errors_alone(english):
+    four, plane = english.transcribe("four aeroplane")
+    assert four.readings[0][0].pronunciations == english.lexicon().pronunciations("four")
+    assert " ".join(plane.usual_phonemes) == "EH R AH P L EY N"
+    with pytest.raises(TpsvError, match="flavuor, organsie, tilled, floury"):
+        english.transcribe("flavuor organsie tilled floury")
+
+
+def test_a_faulty_respelling_is_named():
+    with pytest.raises(TpsvError, match="respellings in language"):
+        respell("word", {"(": ""})

@@ -52,11 +52,12 @@ class LanguageSettings(Settings, frozen=True):
     ignore_accents: bool = False
     digits: _TenNames = tuple((digit,) for digit in "0123456789")
     numbers: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
+    respellings: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Language:
-    """Holds paths, not dictionaries, so it pickles small and sees each edit to a lexicon."""
+    """It holds paths instead of dictionaries, so it is small to pickle and sees every edit."""
 
     folder: Path
     phonemes: tuple[str, ...]
@@ -94,7 +95,9 @@ class Language:
 
     def _transcriber(self) -> Transcriber:
         rules = self.settings
-        return Transcriber(self.lexicon(), rules.digits, rules.numbers, rules.ignore_accents)
+        return Transcriber(
+            self.lexicon(), rules.digits, rules.numbers, rules.ignore_accents, rules.respellings
+        )
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -108,7 +111,7 @@ class Language:
 
     @property
     def prompt_bits(self) -> float:
-        """The entropy of `sentence`; all are equally likely, so also its min-entropy."""
+        """The entropy of a drawn sentence. All are equally likely, so it is the min-entropy too."""
         return math.log2(self.grammar.size)
 
     def sentence(self, randbelow: RandBelow = secrets.randbelow) -> str:

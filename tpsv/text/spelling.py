@@ -2,6 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+
+from tpsv.errors import TpsvError
+
+MAX_RESPELLINGS = 32
 
 _LOOKALIKES = str.maketrans(dict.fromkeys("’‘‛ʼ`´′", "'") | dict.fromkeys("‐‑", "-"))
 JOINERS = "\u200c\u200d"
@@ -24,7 +29,7 @@ CUTS = (
 
 
 def tidy(text: str) -> str:
-    """One spelling for what looks alike: plain apostrophes, ASCII digits, nothing invisible."""
+    """Normalise look-alikes to plain apostrophes and ASCII digits, and drop invisible marks."""
     if text.isascii():
         return text.replace("`", "'")
     text = text.translate(_LOOKALIKES).replace(_ZERO_WIDTH_SPACE, " ")
@@ -33,28 +38,40 @@ def tidy(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line, in which a file's name or a user's text can set off no escape code."""
+    """Replace line breaks and escape codes with spaces, so that the text is safe to print."""
     return "".join(c if c.isprintable() or c in JOINERS else " " for c in text)
 
 
 def lookup_key(word: str) -> str:
-    """The same for every letter case: `STRASSE` and `Straße`, `ΟΔΌΣ` and `οδός`."""
+    """Fold the letter case, so that these match: `STRASSE` and `Straße`, `ΟΔΌΣ` and `οδός`."""
     return unicodedata.normalize("NFC", lower_case(tidy(word)).casefold())
 
 
 def lower_case(word: str) -> str:
-    """Python would give the Turkish İ a second dot."""
+    """Like `str.lower`, which however gives the Turkish İ a second dot."""
     return word.lower().replace("i\u0307", "i")
 
 
 def capitalised(sentence: str) -> str:
-    """Unless the capital depends on the language, as that of i does, or is another letter's too."""
+    """Capitalise the first letter, unless its capital is ambiguous, as for i (I or İ) and ß."""
     first, capital = sentence[0], sentence[0].title()
     return capital + sentence[1:] if first != "i" and capital.lower() == first else sentence
 
 
 def without_accents(word: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
+def respell(word: str, rules: Mapping[str, str]) -> list[str]:
+    """Return the other spellings that any combination of the regex substitutions gives."""
+    spellings = [lower_case(word)]
+    try:
+        for pattern, replacement in rules.items():
+            changed = [re.sub(pattern, replacement, each) for each in spellings]
+            spellings = [*dict.fromkeys(spellings + changed)][:MAX_RESPELLINGS]
+    except (re.error, IndexError) as error:
+        raise TpsvError("bad_config", f"Mend the respellings in language.toml: {error}.") from error
+    return spellings[1:]
 
 
 def cut(text: str, pattern: re.Pattern[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Text as people type it, to the words and sounds that it may be spoken with."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -8,7 +8,15 @@ from typing import Self
 from tpsv.errors import TpsvError
 from tpsv.text.lexicon import Lexicon
 from tpsv.text.numbers import Rules, number_phrases
-from tpsv.text.spelling import CUTS, cut, hidden_boundaries, lower_case, tidy, without_accents
+from tpsv.text.spelling import (
+    CUTS,
+    cut,
+    hidden_boundaries,
+    lower_case,
+    respell,
+    tidy,
+    without_accents,
+)
 from tpsv.text.transcript import Token, Transcript, Word, words_of
 
 # Two minutes of fast speech is about 450 words and 2,500 characters.
@@ -43,6 +51,7 @@ class Transcriber:
     digit_names: Sequence[Sequence[str]]
     number_rules: Rules
     ignore_accents: bool
+    respellings: Mapping[str, str]
 
     def transcribe(self, texts: Iterable[str]) -> list[Transcript]:
         transcripts = [self._transcript(text) for text in texts]
@@ -65,7 +74,7 @@ class Transcriber:
         return tokens
 
     def _tokens(self, text: str, level: int) -> Iterator[Token]:
-        """Cut only as finely as it takes to reach something known."""
+        """Split the text, and split each piece further only while it is unknown."""
         for piece in cut(text, CUTS[level]):
             word = self._word(piece)
             if not word.pronunciations and (readings := self._number(piece)):
@@ -83,18 +92,21 @@ class Transcriber:
         word = self._exactly(bare, piece)
         if word.pronunciations:
             return word
-        fallbacks = [f"{bare}.", without_accents(bare)] if self.ignore_accents else [f"{bare}."]
-        return Word(word.spelling, self._any_of(fallbacks).pronunciations)
+        plain = without_accents(bare) if self.ignore_accents else bare
+        # The candidates are tried in turn, and the first known one is taken.
+        candidates = [[f"{bare}.", plain], *([each] for each in respell(plain, self.respellings))]
+        found = (self._any_of(spellings).pronunciations for spellings in candidates)
+        return Word(word.spelling, next(filter(None, found), ()))
 
     def _exactly(self, *written: str) -> Word:
-        """But for letter case. In Turkish, I is the capital of ı."""
+        """Look a word up ignoring only its letter case. In Turkish, I is the capital of ı."""
         forms = (form for each in written for form in (each, each.replace("I", "ı")))
         return self._any_of([*dict.fromkeys(map(lower_case, forms))])
 
     def _parts(self, piece: str) -> list[str]:
-        """The fewest known words that make up `piece`, and then any rest that none begins."""
+        """Split `piece` into the fewest known words, followed by any remainder that is unknown."""
         places = [0, *hidden_boundaries(piece), len(piece)]
-        best = {0: (0, 0)}  # By the place reached: how many words it took, and the place before.
+        best = {0: (0, 0)}  # For each position: the words needed to reach it, and the last cut.
         for number, start in enumerate(places):
             if start not in best:
                 continue
@@ -117,7 +129,7 @@ class Transcriber:
         return self._any_of(self.digit_names[int(item)] if is_digit else item.split("|"))
 
     def _any_of(self, spellings: Sequence[str]) -> Word:
-        """Spelled as the first that is known."""
+        """Join the pronunciations of all the spellings, under the first known one."""
         known = {name: own for name in spellings if (own := self.lexicon.pronunciations(name))}
         sounds = dict.fromkeys(each for own in known.values() for each in own)
         return Word(next(iter(known), spellings[0]), tuple(sounds))
