@@ -15,8 +15,7 @@ SURE = 0.3
 def inventory_of(model: Model) -> dict[str, Phoneme]:
     """Every phoneme but the pause, with whatever the language's phonemes.toml says of it."""
     phonemes, known = model.aligner.phonemes, read_phonemes(model.language.folder)
-    pause = phonemes.symbols[phonemes.silence]
-    return {symbol: known.get(symbol, Phoneme()) for symbol in phonemes.symbols if symbol != pause}
+    return {each: known.get(each, Phoneme()) for each in phonemes.symbols if each != phonemes.pause}
 
 
 def the_rest(split: Split, trained_on: Sequence[Utterance]) -> tuple[Utterance, ...]:

@@ -24,7 +24,7 @@ from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 MIN_TRAINING_SPEAKERS = 4
 MOST_HELD_APART = 100
-_SHARE_HELD_APART = 1 / 3
+SHARE_HELD_APART = 1 / 3
 _LEAST_SPEECH: Seconds = 15.0
 _AMPLE_SPEECH: Seconds = 45.0
 _SPEECH_A_SPEAKER: tuple[Seconds, Seconds] = (75.0, 240.0)
@@ -56,7 +56,7 @@ def hold_apart(speech: Sequence[Recorded], seed: int, *, needs_texts: bool) -> s
     # Two of a sex at a time, since only those are each other's impostors.
     pairs = ([own[n : n + 2] for n in range(0, len(own), 2)] for own in by_sex.values())
     in_order = sorted(in_turn(pairs), key=len, reverse=True)
-    count = min(max(2, math.ceil(_SHARE_HELD_APART * everyone)), MOST_HELD_APART)
+    count = min(max(2, math.ceil(SHARE_HELD_APART * everyone)), MOST_HELD_APART)
     return set(islice((name for pair in in_order for name in pair), count))
 
 

@@ -9,6 +9,7 @@ from tpsv.audio.recording import Band
 from tpsv.corpus.trials import Kind
 from tpsv.reports.tables import Row, Table, figure, for_terminal
 from tpsv.training.calibration import SAFE_SPEAKERS, SPEAKERS_TO_CROSS_VALIDATE
+from tpsv.training.holdout import SHARE_HELD_APART
 from tpsv.training.job import Pass
 from tpsv.training.train import PROBLEM_FILE, Trained
 from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
@@ -48,8 +49,9 @@ def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
 
 def _cautions(trained: Trained) -> Iterator[str]:
     if trained.calibration_speakers < SAFE_SPEAKERS:
+        needed = round(SAFE_SPEAKERS / SHARE_HELD_APART)
         yield (
-            f"the corpus is too small to set safe thresholds, which takes {3 * SAFE_SPEAKERS} "
+            f"the corpus is too small to set safe thresholds, which takes {needed} "
             "transcribed speakers. These are estimates with a margin: more genuine attempts will "
             "fail, and more impostors than --far says may still get in. Before you rely on the "
             "model, add speakers, or run `tpsv calibrate` on other people's recordings. Just to "
