@@ -13,9 +13,9 @@ from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
 from tpsv.files import CONFIGS
 from tpsv.reports.tables import figure
+from tpsv.training.calibration.trials import read_trials
 from tpsv.training.recipe import read_recipe
-from tpsv.training.trials import read_trials
-from tpsv.verifier.decision import Judge
+from tpsv.verifier.judge import Judge
 from tpsv.verifier.loading import load_judge
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev")

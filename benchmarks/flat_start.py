@@ -19,18 +19,20 @@ from tpsv.corpus.trials import Kind, Trial, read_trial_list
 from tpsv.model.folder import DESCRIPTION_FILE
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import map_work
+from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
 from tpsv.verifier.loading import load_judge
-from tpsv.verifier.speech import listen
 
 
 def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:
     """The milliseconds between two models' starts and ends of each word."""
     samples, times = load_audio(trial.path, max_seconds=60), []
     for model in models:
-        [attempt] = listen(model, samples, [model.language.transcribe(trial.prompt)])
-        if attempt.reading is None:
+        [test] = analyse_utterance(
+            model.aligner, samples, [model.language.transcribe(trial.prompt)]
+        )
+        if not isinstance(test, AlignedUtterance):
             return []
-        times.append([(word.start, word.end) for word in attempt.reading.words])
+        times.append([(word.start, word.end) for word in test.words])
     return list(np.abs(np.diff(times, axis=0) * 1000).round().ravel())
 
 

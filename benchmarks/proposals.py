@@ -19,8 +19,8 @@ from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.model.folder import write_description
 from tpsv.units import Floats, Mask
-from tpsv.verifier.decision import Judge
 from tpsv.verifier.effectiveness import mean_eer, phoneme_eers, phoneme_weights
+from tpsv.verifier.judge import Judge
 from tpsv.verifier.loading import load_judge
 
 EMPHASIS = 1.0

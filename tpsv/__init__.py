@@ -1,8 +1,9 @@
 """Text-prompted speaker verification."""
 
+from tpsv.decision.reasons import Decision, Reason
 from tpsv.errors import TpsvError
 from tpsv.verifier.identify import Identification
-from tpsv.verifier.results import Decision, Enrolment, Reason, Verification
+from tpsv.verifier.results import Enrolment, Verification
 from tpsv.verifier.verifier import Verifier
 
 __all__ = [

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from tests.docs.manual import ROOT, text_of
-from tpsv.verifier.policy import read_policy
+from tpsv.decision.policy import read_policy
 
 # For each row, where the figures of its limit come from, in order. A row that names a key of the
 # policy needs no entry.
@@ -14,7 +14,7 @@ SOURCES = {
     "a file": "audio.decode.MAX_AUDIO_BYTES",
     "sample rate": "audio.decode.MIN_SAMPLE_RATE audio.decode.MAX_SAMPLE_RATE",
     "channels": "audio.decode.MAX_CHANNELS",
-    "an answer, or a recording to identify": "verifier.decision.MAX_ATTEMPT_SECONDS",
+    "an answer, or a recording to identify": "verifier.judge.MAX_ATTEMPT_SECONDS",
     "a text": "text.transcriber.MAX_TEXT_CHARACTERS text.transcriber.MAX_TEXT_WORDS",
     "readings of one number": "text.numbers.MAX_READINGS",
     "a written number": "text.numbers.MAX_NUMBER_CHARACTERS",
@@ -30,9 +30,10 @@ SOURCES = {
     "an utterance": "corpus.records.MAX_UTTERANCE_SECONDS",
     "a segment's or TextGrid's times": "corpus.records.MAX_RECORDING_SECONDS",
     "problems listed in one error": "corpus.problems.MAX_PROBLEMS_SHOWN",
-    "a take": "verifier.takes.MAX_TAKE_SECONDS",
-    "a speaker's takes": "verifier.takes.MAX_TAKES verifier.takes.MAX_ENROLMENT_SECONDS",
-    "phonemes in a take's TextGrid": "verifier.takes._MAX_SEGMENTS",
+    "a take": "verifier.enrolment.takes.MAX_TAKE_SECONDS",
+    "a speaker's takes": "verifier.enrolment.takes.MAX_TAKES "
+    "verifier.enrolment.takes.MAX_ENROLMENT_SECONDS",
+    "phonemes in a take's TextGrid": "verifier.enrolment.takes._MAX_SEGMENTS",
     "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
     "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
@@ -44,7 +45,7 @@ SOURCES = {
     "service.request_limits.MAX_JSON_BYTES",
     "time to send a body": "service.request_limits.BODY_DEADLINE",
     "a take's `text`": "service.backend_api.MAX_TEXT_CHARACTERS",
-    "takes sent in one enrolment": "verifier.stepwise.MAX_TRIES",
+    "takes sent in one enrolment": "verifier.enrolment.stepwise.MAX_TRIES",
     "an enrolment and its token": "store.drafts.ENROLMENT_LIFETIME",
     "reading a result after its token expires": "store.tables.tickets.READABLE_AFTER_EXPIRY",
     "at once, on one instance": "service.request_limits.MAX_REQUESTS service.handlers.MAX_UPLOADS "
@@ -52,16 +53,16 @@ SOURCES = {
     "a call's wait": "service.workers.STORE_DEADLINE service.workers.SCORING_DEADLINE",
     "`--workers`": "cli.serve.MAX_WORKERS",
     "a recording in the browser": "recorder.js.MAX_SECONDS",
-    "speakers": "training.holdout.MIN_TRAINING_SPEAKERS training.holdout._LEAST_SPEECH",
-    "transcribed speech left to train on": "training.material._LEAST_TRANSCRIBED_MINUTES",
-    "prompts that `--prompts` gives": "training.language.MIN_PROMPTS",
-    "a lexicon's phonemes": "training.language.MAX_MODEL_PHONEMES",
-    "a recording to train on": "training.survey.MAX_TRAINING_SECONDS",
-    "its signal to noise": "training.survey._LEAST_SNR",
-    "speakers held apart": "training.holdout.MOST_HELD_APART",
-    "speakers held apart, for measured thresholds": "training.calibration.SAFE_SPEAKERS",
-    "the network's speech, with its copies": "training.network.MAX_NETWORK_HOURS",
-    "stretches of speech for the speaker models": "training.stretches.MAX_STRETCHES",
+    "speakers": "training.data.holdout.MIN_TRAINING_SPEAKERS training.data.holdout._LEAST_SPEECH",
+    "transcribed speech left to train on": "training.data.material._LEAST_TRANSCRIBED_MINUTES",
+    "prompts that `--prompts` gives": "training.data.language.MIN_PROMPTS",
+    "a lexicon's phonemes": "training.data.language.MAX_MODEL_PHONEMES",
+    "a recording to train on": "training.data.survey.MAX_TRAINING_SECONDS",
+    "its signal to noise": "training.data.survey._LEAST_SNR",
+    "speakers held apart": "training.data.holdout.MOST_HELD_APART",
+    "speakers held apart, for measured thresholds": "training.calibration.fitting.SAFE_SPEAKERS",
+    "the network's speech, with its copies": "training.acoustic.network.MAX_NETWORK_HOURS",
+    "stretches of speech for the speaker models": "training.speaker.stretches.MAX_STRETCHES",
     "aligning at once": "studies.segments.MAX_ALIGNED_SECONDS",
     "speakers in a ranking": "studies.ranking.study.MAX_SPEAKERS",
     "a speaker's speech in a ranking": "studies.ranking.tokens.MAX_SECONDS",

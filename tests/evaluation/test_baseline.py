@@ -6,11 +6,11 @@ import pytest
 from joblib import parallel_config
 
 from tpsv import Verifier
+from tpsv.baselines.covariance import Measure
 from tpsv.cli.main import run
 from tpsv.corpus.tables import read_table
 from tpsv.corpus.trials import read_trial_list
 from tpsv.evaluation.baseline import evaluate_baseline
-from tpsv.speaker.covariance import Measure
 
 
 @pytest.fixture(autouse=True)

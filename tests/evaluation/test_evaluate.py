@@ -7,12 +7,12 @@ from joblib import parallel_config
 
 from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import NAMES, degradation
-from tpsv.audio.recording import analyse
+from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.methods import untie
 from tpsv.evaluation.rates import equal_error_rate
-from tpsv.hmm.alignment import Aligner, Hearing
+from tpsv.hmm.alignment import Aligner, StateScores
 from tpsv.verifier.loading import load_judge
 
 
@@ -55,15 +55,15 @@ def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_recording_is_heard_once_and_aligned_once_a_prompt(judge, trial_list, monkeypatch):
+def test_a_recording_is_analysed_once_and_aligned_once_a_prompt(judge, trial_list, monkeypatch):
     calls = []
-    for owner, name in (Aligner, "hear"), (Hearing, "align"):
+    for owner, name in (Aligner, "score"), (StateScores, "align"):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=real: calls.append(f.__name__) or f(*a))
     with parallel_config(backend="sequential"):
         evaluate(judge, trial_list)
     takes, trials = len(trial_list.enrolments), trial_list.trials
-    assert calls.count("hear") == takes + len({trial.path for trial in trials})
+    assert calls.count("score") == takes + len({trial.path for trial in trials})
     assert calls.count("align") == 2 * takes + len({(t.path, t.prompt) for t in trials})
 
 
@@ -97,7 +97,7 @@ def test_the_papers_methods(scores, trial_list):
 
 
 def test_untied_phonemes_share_no_gaussian(model):
-    weights = untie(model.stream("wide").mixtures).state_weights
+    weights = untie(model.speaker_models("wide").mixtures).state_weights
     assert weights.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert ((weights.reshape(40, 3, -1).sum(axis=1) > 0).sum(axis=0) == 1).all()
 

@@ -33,11 +33,15 @@ def test_clean_speech(speech, name, eers, genuine, false_accepts):
         assert group.kinds[kind].accepted_percent <= accepted, kind
 
 
-@pytest.mark.parametrize(
-    ("condition", "genuine"), [("telephone", 70), ("noise-15", 70), ("test-noise-5", 0)]
-)
+@pytest.mark.parametrize(("condition", "genuine"), [("telephone", 70), ("noise-15", 70)])
 def test_a_bad_channel_lets_nobody_else_in(speech, condition, genuine):
     kinds = measured(speech / "digits-dev", condition).kinds
     assert kinds[Kind.IMPOSTOR_CORRECT].accepted_percent <= 2
     assert kinds[Kind.TARGET_WRONG].accepted_percent <= 0.5
     assert kinds[Kind.TARGET_CORRECT].accepted_percent >= genuine
+
+
+def test_answers_in_loud_noise_are_asked_for_again(speech):
+    scores = evaluate(load_judge(), read_trial_list(speech / "digits-dev"), degrade="test-noise-5")
+    assert "accept" not in scores.decision
+    assert scores.reason.count("too_noisy") > 0.9 * len(scores.reason)

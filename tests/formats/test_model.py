@@ -10,6 +10,7 @@ import pytest
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import telephone
 from tpsv.audio.decode import load_audio
+from tpsv.model.migrations import FORMAT
 
 FOLDER = Path(__file__).parent / "model-1"
 PROMPT = (FOLDER / "genuine.txt").read_text(encoding="utf-8")
@@ -69,6 +70,6 @@ def test_a_model_that_leaves_its_hmms_and_dictionary_to_pocketsphinx_opens_witho
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps({"format": 2, "other": "keys"}))
+    (tmp_path / "model.json").write_text(json.dumps({"format": FORMAT + 1, "other": "keys"}))
     with pytest.raises(TpsvError, match="Upgrade tpsv"):
         Verifier(model=tmp_path)

@@ -16,7 +16,7 @@ from tpsv.errors import TpsvError
 from tpsv.store.drafts import DraftTake
 from tpsv.store.store import Store
 from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.stepwise import Enrolments
+from tpsv.verifier.enrolment.stepwise import Enrolments
 from tpsv.verifier.verifier import Verifier
 
 FOLDER = Path(__file__).parent / "store-1"

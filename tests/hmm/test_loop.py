@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tpsv.audio.recording import analyse
+from tpsv.audio.spectrogram import analyse
 from tpsv.hmm.loop import free_transcript, phoneme_loop
 from tpsv.text.transcript import words_of
 

@@ -8,7 +8,7 @@ from scipy.stats import norm
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.reader import read_corpus
 from tpsv.hmm.sphinx import NOTICE_FILE, installed_folder, read_sphinx
-from tpsv.verifier.speech import listen
+from tpsv.scoring.utterance import analyse_utterance
 
 
 def test_the_model_is_whole(model):
@@ -54,13 +54,13 @@ def boundary_errors(model, utterances):
     for utterance in utterances:
         samples = load_audio(utterance.path, max_seconds=60)
         transcript = model.language.transcribe(utterance.text)
-        [attempt] = listen(model, samples, [transcript])
+        [aligned] = analyse_utterance(model.aligner, samples, [transcript])
         decoder.set_align_text(" ".join(token.text.lower() for token in transcript))
         decoder.start_utt()
         decoder.process_raw((samples * 32767).astype("<i2").tobytes(), full_utt=True)
         decoder.end_utt()
         theirs = [segment for segment in decoder.seg() if segment.word[0] not in "<[("]
-        for ours, oracle in zip(attempt.reading.words, theirs, strict=True):
+        for ours, oracle in zip(aligned.words, theirs, strict=True):
             errors += [ours.start - oracle.start_frame / 100, ours.end - oracle.end_frame / 100]
     return np.abs(errors)
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import freqz
 
 from tpsv.audio.features import power_spectra
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.studies.ranking import cepstra, checks, paper
 from tpsv.studies.ranking.contests import Contest, Estimate
 from tpsv.studies.ranking.individuality import identification_rates, individuality

@@ -5,11 +5,11 @@ import pytest
 from joblib import parallel_config
 
 from tpsv import TpsvError
+from tpsv.baselines.covariance import Measure
 from tpsv.cli.main import run
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import read_table
-from tpsv.speaker.covariance import Measure
 from tpsv.studies.second_order.content import frames_of, phonetic_classes, study_content
 from tpsv.studies.second_order.duration import study_duration
 from tpsv.studies.second_order.identification import Design, Tally

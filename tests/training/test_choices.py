@@ -8,24 +8,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpsv import TpsvError
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment
 from tpsv.text.language import Language
 from tpsv.text.saving import save_dictionary, save_prompt_words
-from tpsv.training.calibration import tolerance_limit
-from tpsv.training.holdout import MOST_HELD_APART, enough_for_trials, hold_apart
-from tpsv.training.phrases import phrases
+from tpsv.training.calibration.fitting import tolerance_limit
+from tpsv.training.data.holdout import MOST_HELD_APART, enough_for_trials, hold_apart
+from tpsv.training.data.phrases import phrases
+from tpsv.training.data.survey import UsableUtterance, hours_of
+from tpsv.training.data.vocabulary import Vocabulary
 from tpsv.training.recipe import Sizes
 from tpsv.training.sizes import choose_sizes
-from tpsv.training.stretches import MAX_STRETCHES, stretches
-from tpsv.training.survey import Recorded, hours_of
-from tpsv.training.vocabulary import Vocabulary
+from tpsv.training.speaker.stretches import MAX_STRETCHES, stretches
 
 
 def corpus(speakers, recordings, text="a"):
     return [
-        Recorded(
+        UsableUtterance(
             Utterance(f"{s}-{n}", str(s), Path(f"{s}-{n}.wav"), text, "fm"[s % 2], str(n % 2)),
             10.0,
             Band.WIDE,

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import log_softmax
 from sklearn.mixture import GaussianMixture
 
-from tpsv.hmm.mixture import Gaussians, shares
+from tpsv.hmm.mixture import Gaussians, posteriors
 from tpsv.hmm.network import activations
-from tpsv.training.descent import gradients
+from tpsv.training.acoustic.descent import gradients
 from tpsv.training.gmm import fit_gmm, improve
 
 CENTRES = np.array([[-6, 0], [0, 6], [7, -1]])
@@ -18,7 +18,7 @@ def frames():
 
 
 def log_likelihood(gaussians, weights, frames):
-    return shares(gaussians.log_densities(frames) + np.log(weights))[1].mean()
+    return posteriors(gaussians.log_densities(frames) + np.log(weights))[1].mean()
 
 
 @pytest.mark.filterwarnings("ignore:Best performing initialization")

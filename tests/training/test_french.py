@@ -16,7 +16,7 @@ import soundfile
 from tests.french import WORDS, speak
 from tpsv import Decision, Reason, TpsvError, Verifier
 from tpsv.audio.channels import telephone
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.cli.main import run
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import read_table

@@ -13,10 +13,10 @@ from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
 from tpsv.files import CONFIGS
+from tpsv.training.calibration.trials import make_trial_list
 from tpsv.training.recipe import read_recipe
 from tpsv.training.request import Request
 from tpsv.training.train import train_model
-from tpsv.training.trials import make_trial_list
 
 RECIPE = {
     "sphinx": True,

@@ -4,13 +4,19 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.hmm.sentence import sentence_hmm
 from tpsv.hmm.viterbi import viterbi
 from tpsv.model.folder import Inventory, read_phonemes, write_phonemes
 from tpsv.text.transcript import Token, Word
+from tpsv.training.acoustic.reestimation import (
+    VARIANCE_FLOOR,
+    Counts,
+    flat_models,
+    reestimate,
+    split,
+)
 from tpsv.training.recipe import read_recipe
-from tpsv.training.reestimation import VARIANCE_FLOOR, Counts, flat_models, reestimate, split
 
 INVENTORY = Inventory(read_recipe().bands[Band.WIDE].phonemes, ("a", "ʃ", "ɔ̃", "never", "SIL"), 4)
 TRUE_MEANS = np.random.default_rng(0).normal(0, 2.5, (15, 4))

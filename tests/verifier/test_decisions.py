@@ -7,9 +7,8 @@ import pytest
 from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.degrade import degradation
-from tpsv.verifier import decision
-from tpsv.verifier.policy import Thresholds
-from tpsv.verifier.speech import listen
+from tpsv.scoring.utterance import analyse_utterance
+from tpsv.scoring.voiceprint import Voiceprint
 
 GENUINE = "ljspeech-prompt-3"
 RATE = 16_000
@@ -158,14 +157,10 @@ def test_paths_bytes_and_arrays_score_alike(enrolled, attempt, genuine, voices):
 
 
 @pytest.mark.parametrize("broken", [math.nan, math.inf])
-@pytest.mark.parametrize(
-    ("function", "measure"), [("voice_evidence", "cosine"), ("text_evidence", "network_mean")]
-)
-def test_a_measure_that_is_not_finite_never_accepts(
-    attempt, genuine, monkeypatch, function, measure, broken
-):
-    real = getattr(decision, function)
-    monkeypatch.setattr(decision, function, lambda *given: real(*given) | {measure: broken})
+@pytest.mark.parametrize("measure", ["cosine", "network_mean"])
+def test_a_measure_that_is_not_finite_never_accepts(attempt, genuine, monkeypatch, measure, broken):
+    real = Voiceprint.measure
+    monkeypatch.setattr(Voiceprint, "measure", lambda *given: real(*given) | {measure: broken})
     result = attempt(genuine)
     assert not result
     assert None in dataclasses.astuple(result)
@@ -188,12 +183,15 @@ def test_a_lower_far_raises_the_threshold_within_what_calibration_supports(enrol
 )
 def test_a_narrow_failure_on_a_worse_channel_is_a_retry(enrolled, voices, condition, reason):
     samples, prompt = degradation(condition).test(voices.samples(GENUINE)), voices.text(GENUINE)
-    [attempt] = listen(enrolled.model, samples, [enrolled.model.language.transcribe(prompt)])
+    transcript = enrolled.model.language.transcribe(prompt)
+    [attempt] = analyse_utterance(enrolled.model.aligner, samples, [transcript])
     voiceprint = enrolled.voiceprint("ada")
-    score = enrolled.judge.decide(prompt, attempt, voiceprint).speaker_score
+    score = enrolled.judge.verify(prompt, attempt, voiceprint).speaker_score
 
     def failing_by(margin):
-        judge = dataclasses.replace(enrolled.judge, thresholds=Thresholds(score + margin, -10))
-        return judge.decide(prompt, attempt, voiceprint).reason
+        judge = dataclasses.replace(
+            enrolled.judge, thresholds={"speaker": score + margin, "text": -10}
+        )
+        return judge.verify(prompt, attempt, voiceprint).reason
 
     assert (failing_by(1), failing_by(10)) == (reason, "wrong_speaker")

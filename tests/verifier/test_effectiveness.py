@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from tpsv import TpsvError
+from tpsv.scoring.utterance import analyse_utterance
 from tpsv.verifier import effectiveness
-from tpsv.verifier.speech import listen
 
 
 def test_nasals_and_vowels_rate_above_stops(model):
@@ -43,7 +43,8 @@ def test_weights_make_a_phonemes_frames_count_for_more(model, voices):
     def frames_counted(phoneme_weights):
         description = msgspec.structs.replace(model.description, phoneme_weights=phoneme_weights)
         samples, words = voices.samples("ljspeech-prompt-1"), model.language.transcribe("hello")
-        [attempt] = listen(replace(model, description=description), samples, [words])
-        return attempt.speech.frames("wide").statistics.counts.sum()
+        [aligned] = analyse_utterance(model.aligner, samples, [words])
+        weighted = replace(model, description=description, _speaker_models={})
+        return weighted.speaker_models("wide").frames(aligned).statistics.counts.sum()
 
     assert frames_counted((2.0,) * len(weights)) == pytest.approx(2 * frames_counted(()))

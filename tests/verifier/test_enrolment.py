@@ -10,8 +10,8 @@ from tpsv.audio import channels
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.textgrids import Segment, format_textgrid
 from tpsv.model.model import DEFAULT_MODEL
-from tpsv.verifier.enrolment import hear_unchecked
-from tpsv.verifier.takes import from_store, load_takes
+from tpsv.verifier.enrolment.enrol import align_takes
+from tpsv.verifier.enrolment.takes import from_store, load_takes
 
 GENUINE = "ljspeech-prompt-3"
 
@@ -125,9 +125,9 @@ def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_
     (folder / "model.json").write_text(json.dumps(description))
 
     with Verifier(model=folder) as new:
-        assert new.store.voiceprint("ada", new.model.id) is None
+        assert new.store.voiceprint("ada", new.model.voiceprint_id) is None
         after = new.verify("ada", voices.path(GENUINE), voices.text(GENUINE))
-        assert new.store.voiceprint("ada", new.model.id)
+        assert new.store.voiceprint("ada", new.model.voiceprint_id)
     assert after.accepted
     assert after.speaker_score == pytest.approx(before.speaker_score, abs=0.2)
 
@@ -135,8 +135,8 @@ def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_
 def test_a_textgrid_gives_the_phonemes_and_their_times(empty, voices, model, tmp_path):
     symbols, copies = model.aligner.phonemes.symbols, []
     for path, text in zip(*voices.takes("ljspeech", slice(3)), strict=True):
-        [heard] = hear_unchecked(model, load_takes(model.language, path, text))
-        starts, first = heard.alignment.phoneme_starts, heard.speech.recording.first_frame
+        [heard] = align_takes(model, load_takes(model.language, path, text))
+        starts, first = heard.alignment.phoneme_starts, heard.spectrogram.first_frame
         # Two frames later than the aligner would put them.
         edges = ((first + 2 + starts) / 100).tolist()
         labels = [symbols[phoneme] for phoneme in heard.alignment.phonemes[starts]]
@@ -148,5 +148,5 @@ def test_a_textgrid_gives_the_phonemes_and_their_times(empty, voices, model, tmp
     assert refusal(empty.enroll, "ada", copies).code == "unknown_tier"
     assert empty.enroll("ada", copies, tier="mine").takes == 3
     assert accepts(empty, voices)
-    [rebuilt] = hear_unchecked(model, from_store(model.language, empty.store.takes("ada")[-1:]))
+    [rebuilt] = align_takes(model, from_store(model.language, empty.store.takes("ada")[-1:]))
     assert rebuilt.alignment.phoneme_starts[1:].tolist() == (starts[1:] + 2).tolist()

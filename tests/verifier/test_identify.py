@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tpsv import Reason, TpsvError, Verifier
+from tpsv.baselines.covariance import Measure
+from tpsv.baselines.recordings import BASELINE_ID
 from tpsv.cli.main import run
-from tpsv.speaker.baseline import BASELINE_ID
-from tpsv.speaker.covariance import Measure
 from tpsv.verifier.identify import threshold_among
 from tpsv.verifier.loading import load_judge
 
@@ -58,10 +58,10 @@ def test_one_word_is_too_short(two, voices):
 
 def test_the_threshold_shares_the_rate_among_the_speakers():
     judge, table = load_judge(far=0.1), load_judge().model.calibration.speaker_threshold
-    assert threshold_among(judge, 1) == judge.thresholds.speaker
+    assert threshold_among(judge, 1) == judge.thresholds["speaker"]
     assert threshold_among(judge, 20) == pytest.approx(table(0.005))
     assert threshold_among(judge, 10**6) - threshold_among(judge, 10**5) >= np.log(10) - 1e-9
-    strict = replace(judge, thresholds=replace(judge.thresholds, speaker=50.0))
+    strict = replace(judge, thresholds={"speaker": 50.0})
     assert threshold_among(strict, 10) >= 50 + np.log(10) - 1e-9
 
 

@@ -6,7 +6,7 @@
 from dataclasses import replace
 
 from tpsv.audio.features import HOP
-from tpsv.audio.recording import Recording, analyse
+from tpsv.audio.spectrogram import Spectrogram, analyse
 from tpsv.units import Mask, Samples
 
 # A breath before speaking comes nearer than this, and stays.
@@ -14,15 +14,17 @@ _FAR_FRAMES = 130
 _KEPT_FRAMES = 30
 
 
-def without_far_sounds(samples: Samples, recording: Recording, wanted: Mask) -> Recording | None:
+def without_far_sounds(
+    samples: Samples, spectrogram: Spectrogram, wanted: Mask
+) -> Spectrogram | None:
     """None if there is nothing to cut.
 
-    wanted: (frames,), those of `recording` that are speech
+    wanted: (frames,), those of `spectrogram` that are speech
     """
     margins = int(wanted.argmax()), int(wanted[::-1].argmax())
     before, after = (each - _KEPT_FRAMES if each > _FAR_FRAMES else 0 for each in margins)
     if not before and not after:
         return None
-    first, last = recording.first_frame + before, recording.first_frame + len(wanted) - after
+    first, last = spectrogram.first_frame + before, spectrogram.first_frame + len(wanted) - after
     shorter = analyse(samples[first * HOP : last * HOP])
     return shorter and replace(shorter, first_frame=first + shorter.first_frame)

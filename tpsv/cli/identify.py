@@ -7,9 +7,9 @@ from typer import Argument, Option
 from tpsv.cli import options
 from tpsv.cli.terminal import print_json, say
 from tpsv.cli.verify import Decided, audio_argument
+from tpsv.decision.reasons import Decision
 from tpsv.errors import TpsvError
 from tpsv.verifier.identify import DEFAULT_TOP, Identification, Outcome
-from tpsv.verifier.results import Decision
 from tpsv.verifier.verifier import Verifier
 
 _EXITS_AS = {

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tpsv.speaker.covariance import Measure
+from tpsv.baselines.covariance import Measure
 
 Speaker = Annotated[str, Argument(help="The speaker's name.", show_default=False)]
 TrialFolder = Annotated[

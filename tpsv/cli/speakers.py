@@ -12,8 +12,8 @@ from tpsv.cli.verify import audio_argument, refuse_recording_as_name
 from tpsv.errors import TpsvError
 from tpsv.store.store import Store
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
+from tpsv.verifier.enrolment.takes import MAX_TAKE_SECONDS
 from tpsv.verifier.results import Enrolment
-from tpsv.verifier.takes import MAX_TAKE_SECONDS
 from tpsv.verifier.verifier import Verifier
 
 

@@ -12,11 +12,12 @@ from tpsv.cli import options
 from tpsv.cli.terminal import print_json, record_reading, say, tell
 from tpsv.corpus.folders import AUDIO_SUFFIX
 from tpsv.corpus.records import is_file
+from tpsv.decision.reasons import Decision
 from tpsv.errors import TpsvError
 from tpsv.units import SAMPLE_RATE
-from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.effectiveness import Rating, rate_phrase
-from tpsv.verifier.results import Decision, Verification
+from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
+from tpsv.verifier.results import Verification
 from tpsv.verifier.verifier import Verifier
 
 _STATUS = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.RETRY: 3}

@@ -1,23 +1,27 @@
 """Scores a trial list with the code that `verify` runs, and no store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from tpsv.audio.degrade import CLEAN, degradation
 from tpsv.corpus.trials import TrialList
+from tpsv.decision.evidence import Evidence, Gate
+from tpsv.decision.reasons import Decision
+from tpsv.decision.rule import decide, margin
 from tpsv.errors import TpsvError
 from tpsv.evaluation.methods import score_methods
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
 from tpsv.evaluation.runner import Runner
+from tpsv.model.model import Model
 from tpsv.parallel import Progress, no_progress
-from tpsv.speaker.voiceprint import Voiceprint
-from tpsv.verifier.decision import Judge
-from tpsv.verifier.enrolment import enrol
-from tpsv.verifier.results import Decision, Reason
-from tpsv.verifier.speech import Attempt
-from tpsv.verifier.takes import Take
+from tpsv.scoring.utterance import AnalysedUtterance
+from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.verifier.enrolment.enrol import enrol
+from tpsv.verifier.enrolment.takes import Take
+from tpsv.verifier.evidence import weigh
+from tpsv.verifier.judge import Judge
 
 DEFAULT_METHOD = ("tied-mixture", "tpsv's two gates")
 
@@ -31,22 +35,22 @@ def evaluate(
     progress: Progress = no_progress,
 ) -> Scores:
     runner = Runner(judge.model, trial_list, degradation(degrade), progress)
-    voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
+    failed, outcomes = gather_evidence(judge, runner)
     count = len(trial_list.trials)
-    scores = np.full((count, 3), np.nan)
+    columns = np.full((count, 4), np.nan)
     decisions, reasons = [Decision.REJECT.value] * count, [NOT_ENROLLED] * count
-    for place, outcome in runner.score(voiceprints, partial(_outcome, judge)):
+    for place, outcome in outcomes:
         if isinstance(outcome, TpsvError):
             decisions[place], reasons[place] = Decision.RETRY.value, outcome.code
-        else:
-            reason, scores[place] = outcome
-            decisions[place], reasons[place] = reason.decision.value, reason.value
+            continue
+        evidence, equation_1 = outcome
+        reason = decide(evidence, judge.policy, judge.thresholds)
+        decisions[place], reasons[place] = reason.decision.value, reason.value
+        scores = (evidence.scores.get(gate, np.nan) for gate in (Gate.SPEAKER, Gate.TEXT))
+        columns[place] = *scores, equation_1, margin(evidence, judge.policy, judge.thresholds)
 
-    speaker, text, posterior = scores.T
-    compared = {}
-    if compare:
-        margin = np.minimum(speaker - judge.thresholds.speaker, text - judge.thresholds.text)
-        compared = score_methods(runner) | {DEFAULT_METHOD: margin}
+    speaker, text, posterior, margins = columns.T
+    compared = score_methods(runner) | {DEFAULT_METHOD: margins} if compare else {}
     return Scores(
         trial_list=trial_list,
         speaker_score=speaker,
@@ -54,8 +58,8 @@ def evaluate(
         posterior_score=posterior,
         decision=decisions,
         reason=reasons,
-        speaker_threshold=judge.thresholds.speaker,
-        text_threshold=judge.thresholds.text,
+        speaker_threshold=judge.thresholds[Gate.SPEAKER],
+        text_threshold=judge.thresholds[Gate.TEXT],
         failed_enrolments=failed,
         model=judge.model.id,
         degradation=None if degrade == CLEAN else degrade,
@@ -63,12 +67,20 @@ def evaluate(
     )
 
 
+def gather_evidence(
+    judge: Judge, runner: Runner
+) -> tuple[dict[str, str], Iterator[tuple[int, tuple[Evidence, float] | TpsvError]]]:
+    """Who could not be enrolled and why; and each other trial's place, evidence and equation 1."""
+    voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
+    return failed, runner.score(voiceprints, partial(_outcome, judge.model))
+
+
 def _voiceprint(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint:
     return enrol(judge, speaker, takes).voiceprint
 
 
 def _outcome(
-    judge: Judge, prompt: str, attempt: Attempt, voiceprint: Voiceprint
-) -> tuple[Reason, tuple[float | None, ...]]:
-    result = judge.decide(prompt, attempt, voiceprint)
-    return result.reason, (result.speaker_score, result.text_score, result.posterior_score)
+    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint
+) -> tuple[Evidence, float]:
+    measured = weigh(model, test, voiceprint)
+    return measured.evidence, measured.measures.get("equation_1", np.nan)

@@ -11,19 +11,19 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy.special import logsumexp
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.errors import TpsvError
 from tpsv.evaluation.results import NO_NORMALISATION
 from tpsv.evaluation.runner import Runner
-from tpsv.hmm.mixture import Gaussians, shares
+from tpsv.hmm.mixture import Gaussians, posteriors
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.model.model import Model
-from tpsv.speaker.mixtures import Frames, Sentence, Statistics, TiedMixtures
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.scoring.voice.mixtures import FrameFeatures, SentencePosteriors, Statistics, TiedMixtures
+from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.units import Floats
-from tpsv.verifier.adaptation import RELEVANCE
-from tpsv.verifier.enrolment import hear_unchecked
-from tpsv.verifier.speech import Attempt, Reading, Speech
-from tpsv.verifier.takes import Take
+from tpsv.verifier.enrolment.enrol import align_takes
+from tpsv.verifier.enrolment.takes import Take
 
 ADAPTATIONS = ("per-phoneme", "tied-mixture")
 NORMALISATIONS = (NO_NORMALISATION, "likelihood ratio", "a posteriori", "universal GMM")
@@ -45,7 +45,7 @@ def score_methods(runner: Runner) -> dict[tuple[str, str], Floats]:
     adapted, _ = runner.enrol(partial(_adapt, runner.model, band))
     known = {name: replace(each, place=n) for n, (name, each) in enumerate(adapted.items())}
     scores = np.full((len(runner.trial_list.trials), len(ADAPTATIONS), len(NORMALISATIONS)), np.nan)
-    for place, outcome in runner.score(known, _Scorer(band, tuple(known.values()))):
+    for place, outcome in runner.score(known, _Scorer(runner.model, band, tuple(known.values()))):
         if not isinstance(outcome, TpsvError):
             scores[place] = outcome
     return {
@@ -66,7 +66,9 @@ def untie(tied: TiedMixtures) -> TiedMixtures:
     states /= states.sum(axis=1, keepdims=True)
     copies = own.ravel()
     codebook = Gaussians(tied.codebook.means[copies], tied.codebook.variances[copies])
-    return TiedMixtures(tied.front_end, codebook, states.mean(axis=0), states, codebook.means)
+    return TiedMixtures(
+        tied.front_end, codebook, states.mean(axis=0), states, codebook.means, tied.softening
+    )
 
 
 @lru_cache(maxsize=1)
@@ -75,57 +77,62 @@ def _models(tied: TiedMixtures) -> tuple[TiedMixtures, ...]:
 
 
 @lru_cache(maxsize=1)
-def _frames(speech: Speech, band: Band) -> list[tuple[TiedMixtures, Frames]]:
+def _frames(
+    models: SpeakerModels, frames: FrameFeatures
+) -> list[tuple[TiedMixtures, FrameFeatures]]:
     """The same features under each adaptation's models."""
-    untied, tied = _models(speech.model.stream(band).mixtures)
-    frames = speech.frames(band)
+    untied, tied = _models(models.mixtures)
     log_joint = untied.codebook.log_densities(frames.features) + np.log(untied.weights)
-    free, log_likelihoods = shares(log_joint)
-    own = replace(frames, shares=free, log_likelihood=float(log_likelihoods.mean()))
+    free, log_likelihoods = posteriors(log_joint)
+    own = replace(frames, posteriors=free, log_likelihood=float(log_likelihoods.mean()))
     return [(untied, own), (tied, frames)]
 
 
 @lru_cache(maxsize=1)
-def _sentences(reading: Reading, band: Band) -> list[Sentence]:
-    classes = reading.alignment.classes[reading.speech.recording.active]
-    return [models.sentence(frames, classes) for models, frames in _frames(reading.speech, band)]
+def _sentences(models: SpeakerModels, utterance: AlignedUtterance) -> list[SentencePosteriors]:
+    classes = utterance.alignment.classes[utterance.spectrogram.active]
+    variants = _frames(models, models.frames(utterance))
+    return [mixtures.sentence(frames, classes) for mixtures, frames in variants]
 
 
 def _widest_band(model: Model, _: str, takes: Sequence[Take]) -> Band | None:
-    return next((reading.speech.bands[0] for reading in hear_unchecked(model, takes[:1])), None)
+    return next((model.bands_of(t.spectrogram)[0] for t in align_takes(model, takes[:1])), None)
 
 
 def _adapt(model: Model, band: Band, _: str, takes: Sequence[Take]) -> _Claimed:
-    all_models = _models(model.stream(band).mixtures)
-    totals = [
-        Statistics(np.zeros_like(models.weights), np.zeros_like(models.soft_means))
-        for models in all_models
-    ]
-    for reading in hear_unchecked(model, takes):
-        for number, sentence in enumerate(_sentences(reading, band)):
-            means = all_models[number].codebook.means
-            totals[number] += Statistics.of(sentence.features, sentence.shares, means)
-    return _Claimed(tuple(total.offsets(RELEVANCE) for total in totals))
+    models = model.speaker_models(band)
+    variants = _models(models.mixtures)
+    totals = [Statistics(np.zeros_like(m.weights), np.zeros_like(m.soft_means)) for m in variants]
+    for take in align_takes(model, takes):
+        for number, sentence in enumerate(_sentences(models, take)):
+            means = variants[number].codebook.means
+            totals[number] += Statistics.of(sentence.features, sentence.posteriors, means)
+    relevance = model.description.constants.hmm_relevance
+    return _Claimed(tuple(total.offsets(relevance) for total in totals))
 
 
 @dataclass(frozen=True, eq=False)
 class _Scorer:
+    model: Model
     band: Band
     references: tuple[_Claimed, ...]
 
-    def __call__(self, _: str, attempt: Attempt, claimed: _Claimed) -> Floats | float:
+    @property
+    def models(self) -> SpeakerModels:
+        return self.model.speaker_models(self.band)
+
+    def __call__(self, test: AnalysedUtterance | None, claimed: _Claimed) -> Floats | float:
         """(adaptations, normalisations), each a log-likelihood a frame."""
-        reading = attempt.reading
-        if reading is None:
+        if not isinstance(test, AlignedUtterance):
             return np.nan
-        universal = reading.speech.frames(self.band)
+        universal = self.models.frames(test)
         count = len(universal.features)
         rows = []
         for (models, frames), sentence, offsets, references in zip(
-            _frames(reading.speech, self.band),
-            _sentences(reading, self.band),
+            _frames(self.models, universal),
+            _sentences(self.models, test),
             claimed.offsets,
-            _reference_likelihoods(self, reading.speech),
+            _reference_likelihoods(self, universal),
             strict=True,
         ):
             own = frames.log_likelihood + sentence.text_term
@@ -138,11 +145,11 @@ class _Scorer:
 
 
 @lru_cache(maxsize=1)
-def _reference_likelihoods(scorer: _Scorer, speech: Speech) -> Floats:
+def _reference_likelihoods(scorer: _Scorer, universal: FrameFeatures) -> Floats:
     """(adaptations, references), a frame."""
     rows = []
-    for number, (models, frames) in enumerate(_frames(speech, scorer.band)):
-        free = Sentence(frames.features, frames.shares, text_term=0)
+    for number, (models, frames) in enumerate(_frames(scorer.models, universal)):
+        free = SentencePosteriors(frames.features, frames.posteriors, text_term=0)
         terms = [models.speaker_term(free, each.offsets[number]) for each in scorer.references]
         rows.append(frames.log_likelihood + np.array(terms))
     return np.array(rows)

@@ -6,13 +6,13 @@ from itertools import compress
 
 import numpy as np
 
+from tpsv.baselines.covariance import Measure
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.bootstrap import RESAMPLES, SpeakerScores, equal_error
 from tpsv.evaluation.columns import TrialColumns, deciding_score, trial_columns
 from tpsv.evaluation.comparison import Comparison, compare
 from tpsv.evaluation.rates import DetectionCost, cllr, error_curve, min_cllr
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
-from tpsv.speaker.covariance import Measure
 from tpsv.units import Floats, Mask
 
 DETECTION_COST = DetectionCost()
@@ -44,7 +44,7 @@ class KindMetrics:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class CalibrationLoss:
     """Of speaker_score, over target-correct against impostor-correct."""
 
     cllr_bits: float
@@ -59,7 +59,7 @@ class GroupMetrics:
     """Those whom a trial claims."""
     failed_to_enrol: int
     kinds: dict[Kind, KindMetrics]
-    calibration: Calibration | None
+    calibration: CalibrationLoss | None
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def _separation(score: str, genuine: SpeakerScores, false: SpeakerScores) -> Sep
     return Separation(score, error.eer_percent, error.ci95_percent, min_dcf)
 
 
-def _calibration(speaker_score: Floats, kinds: dict[Kind, Mask]) -> Calibration | None:
+def _calibration(speaker_score: Floats, kinds: dict[Kind, Mask]) -> CalibrationLoss | None:
     if not {Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT} <= kinds.keys():
         return None
     is_genuine, is_false = kinds[Kind.TARGET_CORRECT], kinds[Kind.IMPOSTOR_CORRECT]
@@ -161,4 +161,4 @@ def _calibration(speaker_score: Floats, kinds: dict[Kind, Mask]) -> Calibration 
     if not (genuine.size and false.size):
         return None
     left_out = int(np.count_nonzero((is_genuine | is_false) & ~scored))
-    return Calibration(cllr(genuine, false), min_cllr(genuine, false), left_out)
+    return CalibrationLoss(cllr(genuine, false), min_cllr(genuine, false), left_out)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tpsv.baselines.covariance import Measure
 from tpsv.corpus.trials import TrialList
-from tpsv.speaker.covariance import Measure
 from tpsv.units import Floats
 
 NOT_ENROLLED = "not_enrolled"

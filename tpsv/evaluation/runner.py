@@ -1,4 +1,4 @@
-"""Runs a trial list on all workers, hearing each recording once and aligning each prompt once."""
+"""Runs a trial list on all workers, analysing each recording once and aligning each prompt once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,9 +13,9 @@ from tpsv.corpus.trials import EnrolmentRow, TrialList
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work
-from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
-from tpsv.verifier.speech import Attempt, listen
-from tpsv.verifier.takes import Take, load_takes
+from tpsv.scoring.utterance import AnalysedUtterance, analyse_utterance
+from tpsv.verifier.enrolment.takes import Take, load_takes
+from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 
 Item = TypeVar("Item")
 Known = TypeVar("Known")
@@ -56,14 +56,16 @@ class Runner:
         return enrol_each(self.trial_list, work, self.progress)
 
     def score(
-        self, known: Mapping[str, Known], judge: Callable[[str, Attempt, Known], Outcome]
+        self,
+        known: Mapping[str, Known],
+        measure: Callable[[AnalysedUtterance | None, Known], Outcome],
     ) -> Iterator[tuple[int, Outcome | TpsvError]]:
         """The place and outcome of each trial of a known speaker."""
         recordings: defaultdict[Path, _Claims] = defaultdict(lambda: defaultdict(list))
         for place, trial in enumerate(self.trial_list.trials):
             if trial.speaker in known:
                 recordings[trial.path][trial.prompt].append((place, trial.speaker))
-        work = partial(_score, self.model, self.degradation, judge)
+        work = partial(_score, self.model, self.degradation, measure)
         for outcomes in map_work(work, _batches(recordings, known), "Scoring", self.progress):
             yield from outcomes
 
@@ -100,11 +102,11 @@ def _enrol(
     rows: Sequence[EnrolmentRow],
 ) -> Known:
     takes = load_takes(model.language, [row.path for row in rows], [row.text for row in rows])
-    heard = [
+    degraded = [
         replace(take, name=row.audio, samples=degradation.enrolment(take.samples))
         for row, take in zip(rows, takes, strict=True)
     ]
-    return build(rows[0].speaker, heard)
+    return build(rows[0].speaker, degraded)
 
 
 def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> list[_Batch[Known]]:
@@ -129,7 +131,7 @@ def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> 
 def _score(
     model: Model,
     degradation: Degradation,
-    judge: Callable[[str, Attempt, Known], Outcome],
+    measure: Callable[[AnalysedUtterance | None, Known], Outcome],
     batch: _Batch[Known],
 ) -> list[tuple[int, Outcome | TpsvError]]:
     outcomes: list[tuple[int, Outcome | TpsvError]] = []
@@ -139,7 +141,7 @@ def _score(
         except TpsvError as error:
             outcomes += ((place, error) for own in claims.values() for place, _ in own)
             continue
-        attempts = listen(model, samples, model.language.transcribe_all(claims))
-        for (prompt, own), attempt in zip(claims.items(), attempts, strict=True):
-            outcomes += ((place, judge(prompt, attempt, batch.known[name])) for place, name in own)
+        tests = analyse_utterance(model.aligner, samples, model.language.transcribe_all(claims))
+        for own, test in zip(claims.values(), tests, strict=True):
+            outcomes += ((place, measure(test, batch.known[name])) for place, name in own)
     return outcomes

@@ -1,20 +1,24 @@
 """Fits the two thresholds to a user's own trial list."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
+from tpsv.audio.degrade import degradation
 from tpsv.corpus.trials import Kind, TrialList
+from tpsv.decision.evidence import Evidence, Gate
+from tpsv.decision.policy import Policy, Thresholds
+from tpsv.decision.reasons import Reason
+from tpsv.decision.rule import decide
 from tpsv.errors import TpsvError
-from tpsv.evaluation.evaluate import evaluate
-from tpsv.evaluation.results import Scores
+from tpsv.evaluation.evaluate import gather_evidence
+from tpsv.evaluation.runner import Runner
 from tpsv.parallel import Progress
 from tpsv.units import Floats, Ints, Mask
-from tpsv.verifier.decision import Judge
-from tpsv.verifier.policy import Policy
-from tpsv.verifier.results import Decision
+from tpsv.verifier.judge import Judge
 
 MIN_FALSE_ACCEPTS = 10
 """With fewer impostors above a threshold, its rate is not known to within a factor of two."""
@@ -25,9 +29,14 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Fitted:
-    """held_out: for each kind, the share that passes thresholds fitted to other speakers"""
+    """The share of each kind that is accepted.
+
+    accepted: under `policy`, as `tpsv evaluate` would find it
+    held_out: when each speaker is judged by thresholds fitted to other speakers
+    """
 
     policy: Policy
+    accepted: dict[Kind, float]
     held_out: dict[Kind, float]
 
 
@@ -48,31 +57,39 @@ def fit_thresholds(
     claimed = np.unique([trial.speaker for trial in trial_list.trials], return_inverse=True)[1]
     impostors = kinds == Kind.IMPOSTOR_CORRECT
     _check_support(claimed[impostors], far)
-    scores = evaluate(judge, trial_list, degrade=degrade, progress=progress)
-    scored = ~np.isnan(scores.speaker_score + scores.text_score)
+    evidence = [Evidence()] * len(kinds)
+    runner = Runner(judge.model, trial_list, degradation(degrade), progress)
+    for place, outcome in gather_evidence(judge, runner)[1]:
+        if not isinstance(outcome, TpsvError):
+            evidence[place] = outcome[0]
+    scores = {gate: np.array([each.scores.get(gate, np.nan) for each in evidence]) for gate in Gate}
+    scored = ~np.isnan(sum(scores.values()))
     _check_support(claimed[impostors & scored], far)
 
-    def fit(among: Mask) -> tuple[float, float]:
-        replays = scores.text_score[among & scored & (kinds == Kind.TARGET_WRONG)]
+    def fit(among: Mask) -> Thresholds:
+        replays = scores[Gate.TEXT][among & scored & (kinds == Kind.TARGET_WRONG)]
         text = threshold_for(replays, _REPLAY_RATE) if len(replays) else -math.inf
-        speaker = threshold_for(scores.speaker_score[among & scored & impostors], far)
-        return speaker, max(text, judge.thresholds.text)
+        return {
+            Gate.TEXT: max(text, judge.thresholds[Gate.TEXT]),
+            Gate.SPEAKER: threshold_for(scores[Gate.SPEAKER][among & scored & impostors], far),
+        }
 
-    passed = np.zeros(len(kinds), bool)
-    for fold in range(_FOLDS):
-        held = claimed % _FOLDS == fold
-        passed[held] = _passes(scores, *fit(~held))[held]
-    speaker, text = fit(scored)
+    def acceptance(thresholds: Iterable[Thresholds]) -> dict[Kind, float]:
+        pairs = zip(evidence, thresholds, strict=True)
+        passed = np.array([decide(each, judge.policy, own) is Reason.OK for each, own in pairs])
+        return {kind: float(passed[kinds == kind].mean()) for kind in Kind if kind in kinds}
+
+    fitted = fit(scored)
+    by_fold = [fit(claimed % _FOLDS != fold) for fold in range(_FOLDS)]
     policy = msgspec.structs.replace(
-        judge.policy, far=far, speaker_threshold=speaker, text_threshold=text, model=judge.model.id
+        judge.policy,
+        far=far,
+        speaker_threshold=fitted[Gate.SPEAKER],
+        text_threshold=fitted[Gate.TEXT],
+        model=judge.model.id,
     )
-    return Fitted(policy, {k: float(passed[kinds == k].mean()) for k in Kind if k in kinds})
-
-
-def _passes(scores: Scores, speaker: float, text: float) -> Mask:
-    judged = np.not_equal(scores.decision, Decision.RETRY)
-    passed: Mask = judged & (scores.speaker_score >= speaker) & (scores.text_score >= text)
-    return passed
+    held_out = acceptance(by_fold[fold] for fold in claimed % _FOLDS)
+    return Fitted(policy, acceptance([fitted] * len(kinds)), held_out)
 
 
 def _check_support(claimed: Ints, far: float) -> None:

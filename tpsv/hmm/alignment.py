@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.audio.recording import Recording
+from tpsv.audio.spectrogram import Spectrogram
 from tpsv.hmm.network import PhonemeNetwork
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
 from tpsv.hmm.sentence import PAUSE, SentenceHmm
@@ -14,7 +14,7 @@ from tpsv.units import Floats, Ints
 
 # Neighbouring frames are so alike that scoring every other one costs no accuracy.
 _FRAME_STEP = 2
-# The Gaussians' three streams count the same sound more than once.
+# The Gaussians' three feature streams are not independent, so their sum is scaled down.
 _GAUSSIAN_WEIGHT = 0.5
 _PRIOR_WEIGHT = 0.7
 
@@ -59,25 +59,25 @@ class Alignment:
 
 
 @dataclass(frozen=True, eq=False)
-class Hearing:
-    """How well each state fits each frame of one recording, beside the best state out of context.
+class StateScores:
+    """How well each state fits each frame, less the fit of the best state out of context.
 
     states: (states,), in order
     gaussian_fit: (states, frames)
     network_fit: (classes, frames)
-    speech, doubt: (frames,), the network's probability of no pause, and its entropy
+    speech, entropy: (frames,), the network's probability of no pause, and its entropy
     """
 
     states: Ints
     gaussian_fit: Floats
     network_fit: Floats
     speech: Floats
-    doubt: Floats
+    entropy: Floats
 
     def align(self, sentence: SentenceHmm, bias: Floats | float = 0.0) -> Alignment | None:
         """None if the recording is too short for the sentence.
 
-        bias: (classes, frames), the say of a speaker's own models or of a TextGrid
+        bias: (classes, frames), added to the fit, from a speaker's own models or a TextGrid
         """
         states, first, rows = np.unique(sentence.states, return_index=True, return_inverse=True)
         places = np.searchsorted(self.states, states)
@@ -99,16 +99,16 @@ class Hearing:
 
 @dataclass(frozen=True, eq=False)
 class Aligner:
-    """The speaker-independent models of what is said. The network's own training has none yet."""
+    """The speaker-independent models of what is said. `network` is None while it is trained."""
 
     phonemes: PhonemeModels
     network: PhonemeNetwork | None
 
-    def hear(self, recording: Recording, sentences: Sequence[SentenceHmm]) -> Hearing:
+    def score(self, spectrogram: Spectrogram, sentences: Sequence[SentenceHmm]) -> StateScores:
         """Score the states of all `sentences` at once, since they share their Gaussians."""
         plain = self.phonemes.plain_states.ravel()
         states = np.unique(np.concatenate([plain, *(sentence.states for sentence in sentences)]))
-        features = self.phonemes.front_end.features(recording.power, recording.near_active)
+        features = self.phonemes.front_end.features(spectrogram.power, spectrogram.near_active)
         gaussian = self.phonemes.log_likelihoods(features[::_FRAME_STEP], states)
         gaussian -= gaussian[np.searchsorted(states, plain)].max(axis=0)
 
@@ -116,15 +116,15 @@ class Aligner:
             log_posteriors = np.full((len(plain), gaussian.shape[1]), -np.log(len(plain)), "f")
             network = np.zeros_like(log_posteriors)
         else:
-            log_posteriors = self.network.log_posteriors(recording, _FRAME_STEP).T
+            log_posteriors = self.network.log_posteriors(spectrogram, _FRAME_STEP).T
             network = log_posteriors - _PRIOR_WEIGHT * self.network.log_priors[:, None]
             network -= network.max(axis=0)
         posteriors = np.exp(log_posteriors)
         pause = STATES_PER_PHONEME * self.phonemes.silence
         speech = 1 - posteriors[pause : pause + STATES_PER_PHONEME].sum(axis=0)
-        doubt = -(posteriors * log_posteriors).sum(axis=0)
+        entropy = -(posteriors * log_posteriors).sum(axis=0)
 
         def every_frame(scores: Floats) -> Floats:
             return scores.repeat(_FRAME_STEP, axis=-1)[..., : len(features)]
 
-        return Hearing(states, *map(every_frame, (gaussian, network, speech, doubt)))
+        return StateScores(states, *map(every_frame, (gaussian, network, speech, entropy)))

@@ -4,17 +4,17 @@ from itertools import groupby
 
 import numpy as np
 
-from tpsv.audio.recording import Recording
+from tpsv.audio.spectrogram import Spectrogram
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.text.transcript import Token, Transcript, Word
 from tpsv.units import Floats
 
 
-def free_transcript(aligner: Aligner, recording: Recording) -> Transcript:
+def free_transcript(aligner: Aligner, spectrogram: Spectrogram) -> Transcript:
     """One "word" for each run of phonemes between pauses; empty if there are only pauses."""
     models = aligner.phonemes
-    found = phoneme_loop(aligner.hear(recording, []).network_fit)
+    found = phoneme_loop(aligner.score(spectrogram, []).network_fit)
     runs = (
         tuple(models.symbols[phoneme] for phoneme in run)
         for is_pause, run in groupby(found, lambda phoneme: phoneme == models.silence)

@@ -7,8 +7,8 @@ import numpy as np
 
 from tpsv.units import Floats
 
-# Shares below this log are rounded up to it: float32 is far slower once it underflows.
-_LOG_SHARE_FLOOR = -40.0
+# Log posteriors below this are rounded up to it: float32 is far slower once it underflows.
+_LOG_POSTERIOR_FLOOR = -40.0
 
 
 def powers(frames: Floats) -> Floats:
@@ -37,14 +37,14 @@ class Gaussians:
         return powers(frames) @ self.projection.T
 
 
-def shares(log_joint: Floats) -> tuple[Floats, Floats]:
-    """Each Gaussian's share of each frame, and each frame's log-likelihood.
+def posteriors(log_joint: Floats) -> tuple[Floats, Floats]:
+    """Each Gaussian's posterior probability for each frame, and each frame's log-likelihood.
 
     log_joint: (frames, gaussians), log weight plus log-density
     """
     peak = log_joint.max(axis=1, keepdims=True)
     joint = log_joint - peak
-    np.maximum(joint, _LOG_SHARE_FLOOR, out=joint)
+    np.maximum(joint, _LOG_POSTERIOR_FLOOR, out=joint)
     np.exp(joint, out=joint)
     total = joint.sum(axis=1, keepdims=True)
     joint /= total

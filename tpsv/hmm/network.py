@@ -8,36 +8,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from tpsv.audio.features import FilterBank
-from tpsv.audio.recording import Recording
+from tpsv.audio.spectrogram import Spectrogram
 from tpsv.units import Floats
 
-CONTEXT = np.array([-14, -10, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14])
-"""The frames that the network sees, counted from the one that it labels."""
 
-_LOG_ENERGY_SPREAD = 3
+@dataclass(frozen=True)
+class NetworkInput:
+    """context: the frames that the network sees, counted from the one that it labels"""
+
+    filters: FilterBank
+    context: tuple[int, ...]
+    scale: float
+
+    def features(self, spectrogram: Spectrogram) -> Floats:
+        """(frames, bands)"""
+        return self.filters.log_energies(spectrogram.power, spectrogram.near_active) / self.scale
 
 
 @dataclass(frozen=True, eq=False)
 class PhonemeNetwork:
     """layers: each (inputs + 1, outputs), the biases last; log_priors: (classes,)"""
 
-    filters: FilterBank
+    inputs: NetworkInput
     layers: tuple[Floats, ...]
     log_priors: Floats
 
-    def log_posteriors(self, recording: Recording, step: int) -> Floats:
+    def log_posteriors(self, spectrogram: Spectrogram, step: int) -> Floats:
         """(frames / step, classes)"""
-        inputs = network_inputs(self.filters, recording)
-        seen = (np.arange(0, len(inputs), step)[:, None] + CONTEXT).clip(0, len(inputs) - 1)
+        inputs = self.inputs.features(spectrogram)
+        seen = np.add.outer(np.arange(0, len(inputs), step), self.inputs.context)
+        seen = seen.clip(0, len(inputs) - 1)
         logits = activations(self.layers, inputs[seen].reshape(len(seen), -1))[-1]
         logits -= logits.max(axis=1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
         return logits
-
-
-def network_inputs(filters: FilterBank, recording: Recording) -> Floats:
-    """(frames, bands)"""
-    return filters.log_energies(recording.power, recording.near_active) / _LOG_ENERGY_SPREAD
 
 
 def activations(layers: tuple[Floats, ...], inputs: Floats) -> list[Floats]:

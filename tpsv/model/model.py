@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 from uuid import UUID, uuid4
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band, Spectrogram
+from tpsv.decision.calibration import Calibration
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.folder import (
@@ -16,14 +18,20 @@ from tpsv.model.folder import (
     read_description,
     read_network,
     read_phonemes,
-    read_stream,
+    read_speaker_models,
 )
-from tpsv.speaker.calibration import Calibration
-from tpsv.speaker.stream import Stream
-from tpsv.speaker.voiceprint import VOICEPRINT_VERSION
+from tpsv.scoring.scorer import Scorer
+from tpsv.scoring.text.wording import WordingScorer
+from tpsv.scoring.voice.adapted_hmm import AdaptedHmmScorer
+from tpsv.scoring.voice.conditions import ConditionsScorer
+from tpsv.scoring.voice.cosine import CosineScorer
+from tpsv.scoring.voice.models import SpeakerModels
+from tpsv.scoring.voiceprint import VOICEPRINT_LAYOUT
 from tpsv.text.language import ENGLISH, Language
 
 DEFAULT_MODEL = Path(__file__).parent / "english"
+SCORING_VERSION = 1
+"""Raise this when the same model would give other scores. Fitted thresholds are then refused."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,22 +40,44 @@ class Model:
     description: Description
     lexicons: tuple[Path, ...]
     _loading: UUID = field(default_factory=uuid4)
-    _streams: dict[Band, Stream] = field(default_factory=dict)
+    _speaker_models: dict[Band, SpeakerModels] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
-        """Voiceprints are kept under this, and rebuilt when it changes."""
-        return f"{self.description.name}-{self.description.digest}-{VOICEPRINT_VERSION}"
+        return f"{self.description.name}-{self.description.digest}-{SCORING_VERSION}"
+
+    @property
+    def voiceprint_id(self) -> str:
+        """Voiceprints are kept under this, and rebuilt from their takes when it changes."""
+        return f"{self.id}/{VOICEPRINT_LAYOUT}"
 
     @property
     def bands(self) -> tuple[Band, ...]:
         """The widest first."""
         return tuple(band for band in Band if band in self.description.front_ends)
 
+    def bands_of(self, spectrogram: Spectrogram) -> tuple[Band, ...]:
+        return tuple(band for band in spectrogram.bands if band in self.description.front_ends)
+
+    @property
+    def text_scorers(self) -> list[Scorer[Any]]:
+        return [WordingScorer()]
+
+    def voice_scorers(self, band: Band) -> list[Scorer[Any]]:
+        return [
+            self.hmm_scorer(band),
+            CosineScorer(self.speaker_models(band)),
+            ConditionsScorer(band, self.description.phoneme_priors),
+        ]
+
+    def hmm_scorer(self, band: Band) -> AdaptedHmmScorer:
+        constants, models = self.description.constants, self.speaker_models(band)
+        return AdaptedHmmScorer(models, constants.hmm_relevance, constants.realignment_weight)
+
     @cached_property
     def aligner(self) -> Aligner:
-        network = read_network(self.folder, self.description.network_filters)
-        return Aligner(self._read_phonemes(), network)
+        inputs = self.description.constants.network_input(self.description.network_filters)
+        return Aligner(self._read_phonemes(), read_network(self.folder, inputs))
 
     def _read_phonemes(self) -> PhonemeModels:
         if inventory := self.description.phonemes:
@@ -65,10 +95,10 @@ class Model:
     def calibration(self) -> Calibration:
         return read_calibration(self.folder)
 
-    def stream(self, band: Band) -> Stream:
-        if band not in self._streams:
-            self._streams[band] = read_stream(self.folder, self.description, band)
-        return self._streams[band]
+    def speaker_models(self, band: Band) -> SpeakerModels:
+        if band not in self._speaker_models:
+            self._speaker_models[band] = read_speaker_models(self.folder, self.description, band)
+        return self._speaker_models[band]
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker is sent the folder's name, and reads it once for each time it is loaded."""

@@ -12,7 +12,7 @@ from tpsv.store.records import SpeakerInfo
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Issued
 from tpsv.units import Seconds
 from tpsv.verifier.challenges import ChallengeState, challenge_state
-from tpsv.verifier.stepwise import EnrolmentState, Progress
+from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 
 MAX_TEXT_CHARACTERS = 4000
 

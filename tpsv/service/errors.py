@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from tpsv.errors import TpsvError
 from tpsv.store.tables.lockouts import MustWaitError
-from tpsv.verifier.stepwise import Failure
+from tpsv.verifier.enrolment.stepwise import Failure
 
 _log = logging.getLogger("tpsv.service")
 

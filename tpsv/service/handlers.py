@@ -19,8 +19,8 @@ from tpsv.service.workers import Workers
 from tpsv.store.attempts import challenge_closed
 from tpsv.store.drafts import enrolment_closed
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Ticket
+from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 from tpsv.verifier.results import Verification
-from tpsv.verifier.stepwise import EnrolmentState, Progress
 
 MAX_UPLOADS = 64
 

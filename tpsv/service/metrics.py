@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
+from tpsv.decision.reasons import Decision
 from tpsv.units import Seconds
-from tpsv.verifier.results import Decision
 
 
 class Metrics:

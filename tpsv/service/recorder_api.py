@@ -14,7 +14,7 @@ from tpsv.store.attempts import challenge_closed
 from tpsv.store.drafts import enrolment_closed
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
 from tpsv.verifier.challenges import Verdict, verdict
-from tpsv.verifier.stepwise import Progress
+from tpsv.verifier.enrolment.stepwise import Progress
 
 RECORDER_PATH = "/v1/recorder"
 

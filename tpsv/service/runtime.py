@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.stepwise import Enrolments
+from tpsv.verifier.enrolment.stepwise import Enrolments
 from tpsv.verifier.verifier import Verifier
 
 

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from tpsv.errors import TpsvError
 from tpsv.service.runtime import Runtime, Settings
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket
+from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 from tpsv.verifier.results import Verification
-from tpsv.verifier.stepwise import EnrolmentState, Progress
 
 _runtime = cache(Runtime)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tpsv.audio.recording import analyse
+from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.manifest import find_table
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, Utterance

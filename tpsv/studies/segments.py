@@ -12,12 +12,15 @@ from tpsv.audio.degrade import CLEAN, degradation
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment, read_phonemes, textgrid_beside
+from tpsv.decision.rule import holds_speech
 from tpsv.errors import TpsvError
 from tpsv.hmm.sentence import PAUSE
 from tpsv.model.model import Model
+from tpsv.scoring.text.wording import wording
+from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Samples, Seconds
-from tpsv.verifier.speech import Reading, listen
+from tpsv.verifier.evidence import describe_sound
 
 MAX_ALIGNED_SECONDS = 180
 # Labellers round the end of a recording up a little.
@@ -130,14 +133,16 @@ def transcript_of(model: Model, utterance: Utterance) -> Transcript:
     return model.language.transcribe(utterance.text)
 
 
-def align(model: Model, transcript: Transcript, samples: Samples) -> Reading:
+def align(model: Model, transcript: Transcript, samples: Samples) -> AlignedUtterance:
     check_length(samples)
-    [attempt] = listen(model, samples, [transcript])
-    if attempt.speech is None or not attempt.speech.holds_speech:
+    [utterance] = analyse_utterance(model.aligner, samples, [transcript])
+    if not holds_speech(describe_sound(model, utterance)):
         raise TpsvError("no_speech", "There is no speech in the audio. Check the recording.")
-    if attempt.reading is None or not model.calibration.matches_text(attempt.reading.wording):
+    if not isinstance(utterance, AlignedUtterance) or not model.calibration.matches_text(
+        wording(utterance)
+    ):
         raise TpsvError("text_mismatch", "The audio does not match its text. Check the transcript.")
-    return attempt.reading
+    return utterance
 
 
 def check_length(samples: Samples) -> None:
@@ -150,9 +155,9 @@ def check_length(samples: Samples) -> None:
         )
 
 
-def aligned_phones(reading: Reading) -> tuple[Phone, ...]:
-    alignment, first = reading.alignment, reading.speech.recording.first_frame
-    symbols = reading.speech.model.aligner.phonemes.symbols
+def aligned_phones(utterance: AlignedUtterance) -> tuple[Phone, ...]:
+    alignment, first = utterance.alignment, utterance.spectrogram.first_frame
+    symbols = utterance.aligner.phonemes.symbols
     starts = alignment.phoneme_starts
     lengths = np.diff(starts, append=len(alignment.nodes))
     confidences = np.exp(np.add.reduceat(alignment.network_fit, starts) / lengths)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tpsv.hmm.mixture import Gaussians, powers, shares
+from tpsv.hmm.mixture import Gaussians, posteriors, powers
 from tpsv.units import Floats
 
 _PASSES = 4
@@ -34,7 +34,7 @@ def improve(
     moments = np.zeros(gaussians.projection.shape)
     for start in range(0, len(frames), _BLOCK_FRAMES):
         block = powers(frames[start : start + _BLOCK_FRAMES])
-        moments += shares(block @ gaussians.projection.T + np.log(weights))[0].T @ block
+        moments += posteriors(block @ gaussians.projection.T + np.log(weights))[0].T @ block
     counts = moments[:, -1] + 1e-3
     means, squares = np.split(moments[:, :-1] / counts[:, None], 2, axis=1)
     variances = np.maximum(squares - means**2, variance_floor)

@@ -7,9 +7,11 @@ from msgspec import Meta
 
 from tpsv.audio.degrade import NARROW_CHANNELS, degradation
 from tpsv.audio.features import FilterBank, FrontEnd
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
+from tpsv.decision.calibration import TextOffsets
 from tpsv.errors import TpsvError
 from tpsv.files import CONFIGS, Settings, read_config
+from tpsv.model.folder import Constants
 
 _Count = Annotated[int, Meta(gt=0, le=4096)]
 _Speed = Annotated[int, Meta(ge=70, le=140)]
@@ -36,7 +38,7 @@ class Sizes(Settings, frozen=True):
     hidden: tuple[_Count, ...] | None = None
     steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     copies: _Copies | None = None
-    """How many versions of each recording the network sees, in other voices and rooms."""
+    """How many versions of each recording the network gets, at other speeds and in rooms."""
     speaker_gaussians: _Count | None = None
     axes: _Count | None = None
     stretches: _Count | None = None
@@ -55,6 +57,8 @@ class Recipe(Settings, frozen=True):
     seed: Annotated[int, Meta(ge=0)]
     conditions: Annotated[tuple[str, ...], Meta(min_length=1)]
     speeds: Annotated[tuple[_Speed, ...], Meta(min_length=1, max_length=4)]
+    constants: Constants
+    text_offsets: TextOffsets
     bands: dict[Band, FrontEnds]
     name: str = ""
     sphinx: bool = False

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.training.grouping import by_speaker
+from tpsv.training.data.grouping import by_speaker
+from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
 from tpsv.training.recipe import Sizes
-from tpsv.training.survey import Recorded, hours_of, transcribed
 from tpsv.units import FRAME_RATE
 
 _FRAMES_A_PHONEME_GAUSSIAN = 300
@@ -17,7 +17,7 @@ _STRETCHES_WANTED = 240
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ModelSizes:
     """The fields of `Sizes`."""
 
     phoneme_gaussians: int
@@ -29,12 +29,12 @@ class Chosen:
     stretches: int
 
 
-def choose_sizes(stated: Sizes, speech: Sequence[Recorded], phonemes: int) -> Chosen:
+def choose_sizes(stated: Sizes, speech: Sequence[UsableUtterance], phonemes: int) -> ModelSizes:
     hours = max(hours_of(transcribed(speech)), 0.01)
     speakers = len(by_speaker(speech))
     gaussians = 3600 * FRAME_RATE * hours / phonemes / _FRAMES_A_PHONEME_GAUSSIAN
     codebook = 3600 * hours_of(speech) / _SECONDS_A_SPEAKER_GAUSSIAN
-    return Chosen(
+    return ModelSizes(
         phoneme_gaussians=stated.phoneme_gaussians
         or STATES_PER_PHONEME * _power_of_two(gaussians / STATES_PER_PHONEME, 4, 32),
         hidden=stated.hidden or ((448, 320, 320) if hours >= 1 else (256, 256)),

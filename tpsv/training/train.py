@@ -8,37 +8,38 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import write_table
+from tpsv.decision.calibration import Calibration, TrainingCorpus
+from tpsv.decision.policy import read_policy
 from tpsv.errors import TpsvError
 from tpsv.files import writing
 from tpsv.model import folder as files
+from tpsv.model.migrations import FORMAT
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import Progress, named, no_progress
-from tpsv.speaker.calibration import Calibration
 from tpsv.text.language import Language
 from tpsv.text.saving import save_prompt_words
-from tpsv.training.aligner import Made, keep_aligner, train_aligner
-from tpsv.training.calibration import Calibrator, Groups, HeldOut
-from tpsv.training.grouping import by_speaker
-from tpsv.training.holdout import cut_attempts
-from tpsv.training.job import Job, Pass
-from tpsv.training.language import write_language
-from tpsv.training.material import Listed, Material, explained, refuse_foreign_lexicon
-from tpsv.training.observations import observe
+from tpsv.training.acoustic.aligner import TrainedAligner, keep_aligner, train_aligner
+from tpsv.training.calibration.fitting import Calibrator, Groups, HeldOut
+from tpsv.training.calibration.observations import observe
+from tpsv.training.calibration.trials import make_trial_list, speakers_of
+from tpsv.training.data.grouping import by_speaker
+from tpsv.training.data.holdout import cut_attempts
+from tpsv.training.data.language import write_language
+from tpsv.training.data.material import Listing, TrainingData, explained, refuse_foreign_lexicon
+from tpsv.training.data.survey import Survey, hours_of, survey, transcribed
+from tpsv.training.data.vocabulary import Vocabulary
 from tpsv.training.request import Request
-from tpsv.training.retuning import retune_stream
-from tpsv.training.sizes import Chosen, choose_sizes
-from tpsv.training.stream import train_stream
-from tpsv.training.stretches import stretches
-from tpsv.training.survey import Surveyed, hours_of, survey, transcribed
-from tpsv.training.trials import make_trial_list
-from tpsv.training.vocabulary import Vocabulary
+from tpsv.training.run import Pass, TrainingRun
+from tpsv.training.sizes import ModelSizes, choose_sizes
+from tpsv.training.speaker.models import train_speaker_models
+from tpsv.training.speaker.retuning import retune_speaker_models
+from tpsv.training.speaker.stretches import stretches
 from tpsv.training.workspace import Workspace
 from tpsv.verifier.effectiveness import phoneme_weights
-from tpsv.verifier.policy import read_policy
 
 PROBLEM_FILE = "problems.tsv"
 _HELD_APART = "held apart"
@@ -64,15 +65,15 @@ def train_model(
 ) -> Trained:
     """Write a model folder. After a kill, the same request carries on."""
     problems: list[Problem] = []
-    listed = Listed.of(request, problems.append)
+    listed = Listing.of(request, problems.append)
     # With one BLAS thread the model does not depend on the number of cores.
     with writing(request.out), threadpool_limits(1):
         workspace = Workspace.open(request.out, [request.fingerprint(), listed.fingerprint()])
         folder = workspace.model / files.LANGUAGE_FOLDER
         write = partial(write_language, request, folder)
         language = Language.load(folder, workspace.kept("phonemes", tuple[str, ...], write))
-        job = Job(request, workspace, language, progress, show_pass, problems, [])
-        trained = _train(job, listed)
+        run = TrainingRun(request, workspace, language, progress, show_pass, problems, [])
+        trained = _train(run, listed)
         if problems:
             rows = ((each.where, each.what) for each in problems)
             write_table(workspace.model / PROBLEM_FILE, ("recording", "problem"), rows)
@@ -80,23 +81,23 @@ def train_model(
     return trained
 
 
-def _train(job: Job, listed: Listed) -> Trained:
-    request, language = job.request, job.language
+def _train(run: TrainingRun, listed: Listing) -> Trained:
+    request, language = run.request, run.language
     weights = phoneme_weights(language, request.recipe.phoneme_emphasis)
-    material = _material(job, listed)
+    material = _material(run, listed)
     sizes = choose_sizes(request.recipe.sizes, material.background, len(language.phonemes))
     if request.base:
-        made = keep_aligner(job, request.base, material)
+        made = keep_aligner(run, request.base, material)
     else:
-        made = train_aligner(job, material, sizes, listed.copies)
+        made = train_aligner(run, material, sizes, listed.copies)
     background = made.material.background
     vocabulary = Vocabulary.of(language, background)
     if request.is_from_scratch and not request.prompts:
         save_prompt_words(language.folder, vocabulary.prompt_words())
-    _write_streams(job, made, sizes)
-    files.write_description(job.workspace.model, _describe(job, made, vocabulary, weights))
-    calibration, held_out = _calibrate(job, made)
-    files.write_calibration(job.workspace.model, calibration)
+    _write_speaker_models(run, made, sizes)
+    files.write_description(run.workspace.model, _describe(run, listed, made, vocabulary, weights))
+    calibration, held_out = _calibrate(run, made)
+    files.write_calibration(run.workspace.model, calibration)
     spoken = [symbol for symbol in language.phonemes if symbol != made.aligner.phonemes.pause]
     return Trained(
         speakers=len(by_speaker(background)),
@@ -107,86 +108,98 @@ def _train(job: Job, listed: Listed) -> Trained:
         held_out=held_out,
         prompt_bits=language.prompt_bits,
         rare_phonemes=[] if request.base else vocabulary.rare_phonemes(spoken),
-        problems=job.problems,
+        problems=run.problems,
     )
 
 
-def _material(job: Job, listed: Listed) -> Material:
-    hear = partial(survey, job.language, listed.utterances, job.progress)
-    surveyed = job.workspace.kept("survey", Surveyed, hear)
-    job.problems.extend(surveyed.problems)
+def _material(run: TrainingRun, listed: Listing) -> TrainingData:
+    read = partial(survey, run.language, listed.utterances, run.progress)
+    surveyed = run.workspace.kept("survey", Survey, read)
+    run.problems.extend(surveyed.problems)
     try:
         refuse_foreign_lexicon(listed.utterances, surveyed.speech)
-        return Material.of(job.request, job.language, surveyed.speech)
+        return TrainingData.of(run.request, run.language, surveyed.speech)
     except TpsvError as error:
-        raise explained(error, job.problems) from None
+        raise explained(error, run.problems) from None
 
 
-def _write_streams(job: Job, made: Made, sizes: Chosen) -> None:
+def _write_speaker_models(run: TrainingRun, made: TrainedAligner, sizes: ModelSizes) -> None:
     background = made.material.background
     for band in made.material.bands:
-        if files.stream_file(job.workspace.model, band).exists():
+        if files.band_file(run.workspace.model, band).exists():
             continue
         filling = [each for each in background if band in (each.band, Band.NARROW)]
-        voices = stretches(filling, sizes.stretches, np.random.default_rng(job.seed))
+        voices = stretches(filling, sizes.stretches, np.random.default_rng(run.seed))
         if not voices:
             raise TpsvError("bad_corpus", "No speaker has 4 s of speech in a session. Add speech.")
-        if base := _base_to_retune(job, made):
-            stream = retune_stream(job, base.stream(band), voices, band)
+        if base := _base_to_retune(run, made):
+            models = retune_speaker_models(run, base.speaker_models(band), voices, band)
         else:
-            stream = train_stream(job, made.aligner, voices, filling, band, sizes)
-        files.write_stream(job.workspace.model, band, stream)
+            models = train_speaker_models(run, made.aligner, voices, filling, band, sizes)
+        files.write_speaker_models(run.workspace.model, models)
 
 
-def _base_to_retune(job: Job, made: Made) -> Model | None:
+def _base_to_retune(run: TrainingRun, made: TrainedAligner) -> Model | None:
     """A corpus with as many speakers as the base's makes better speaker models by itself."""
-    base, speakers = job.request.base, len(by_speaker(made.material.background))
+    base, speakers = run.request.base, len(by_speaker(made.material.background))
     return base if base and speakers < base.description.speakers else None
 
 
 def _describe(
-    job: Job, made: Made, vocabulary: Vocabulary, weights: tuple[float, ...]
+    run: TrainingRun,
+    listed: Listing,
+    made: TrainedAligner,
+    vocabulary: Vocabulary,
+    weights: tuple[float, ...],
 ) -> files.Description:
-    request, language, bands = job.request, job.language, made.material.bands
+    request, language, bands = run.request, run.language, made.material.bands
     base = request.base.description if request.base else None
     front_ends = {band: request.recipe.bands[band].speaker for band in bands}
     speakers = len(by_speaker(made.material.background))
-    if retuned := _base_to_retune(job, made):
+    if retuned := _base_to_retune(run, made):
         front_ends = {band: retuned.description.front_ends[band] for band in bands}
         speakers += retuned.description.speakers
-    credits = tuple(source.credit or source.path for source in request.background)
+    used = by_speaker(made.material.background)
+    corpora = tuple(
+        TrainingCorpus(credit, tuple(sorted(names & used.keys())))
+        for credit, names in listed.speakers
+    )
     return files.Description(
-        format=files.FORMAT,
+        format=FORMAT,
         name=request.recipe.name or re.sub(r"\W+", "-", request.out.resolve().name)[:40],
-        network_filters=made.network_filters,
+        network_filters=(base.network_filters if base else request.recipe.bands[bands[0]].network),
         front_ends=front_ends,
-        phoneme_shares=base.phoneme_shares if base else vocabulary.shares(language.phonemes),
-        trained_on=(base.trained_on if base else ()) + credits,
+        phoneme_priors=base.phoneme_priors if base else vocabulary.priors(language.phonemes),
+        trained_on=(base.trained_on if base else ()) + corpora,
         speakers=speakers,
+        constants=run.constants,
         phoneme_weights=weights,
         phonemes=made.inventory,
     )
 
 
-def _calibrate(job: Job, made: Made) -> tuple[Calibration, list[HeldOut]]:
-    request, material = job.request, made.material
+def _calibrate(run: TrainingRun, made: TrainedAligner) -> tuple[Calibration, list[HeldOut]]:
+    request, material = run.request, made.material
     lists = material.lists
     if not lists:
-        folder = job.workspace.subfolder("attempts")
+        folder = run.workspace.subfolder("attempts")
         speech = material.held_apart
-        cut = partial(cut_attempts, made.aligner, job.language, speech, folder, job.progress)
-        attempts = job.workspace.kept("attempts", list[Utterance], cut)
-        lists = {_HELD_APART: make_trial_list(folder, attempts, job.language, job.seed)}
-    model = load_model(job.workspace.model)
+        cut = partial(cut_attempts, made.aligner, run.language, speech, folder, run.progress)
+        attempts = run.workspace.kept("attempts", list[Utterance], cut)
+        lists = {_HELD_APART: make_trial_list(folder, attempts, run.language, run.seed)}
+    model = load_model(run.workspace.model)
     groups: Groups = {}
     for condition in request.recipe.conditions:
         for number, (name, trial_list) in enumerate(lists.items()):
-            stage = named(job.progress, f"{name}, {condition}")
+            stage = named(run.progress, f"{name}, {condition}")
             make = partial(observe, model, trial_list, condition, stage)
-            if len(observed := job.workspace.kept_array(f"{number}-{condition}", make)):
+            if len(observed := run.workspace.kept_array(f"{number}-{condition}", make)):
                 groups[name, condition] = observed
     sexes_known = all(t.speaker in each.sex_of for each in lists.values() for t in each.trials)
-    calibrator = Calibrator(material.bands, sexes_known)
-    credits = tuple(source.credit or source.path for source in request.recipe.calibration)
-    calibration = calibrator.fit(groups, credits or ("speakers held apart from the corpus",))
-    return calibration, calibrator.acceptance(groups, read_policy().far)
+    calibrator = Calibrator(material.bands, sexes_known, request.recipe.text_offsets)
+    credits = {source.path: source.credit for source in request.recipe.calibration}
+    corpora = tuple(
+        TrainingCorpus(credits.get(name) or name, tuple(sorted(speakers_of(each))))
+        for name, each in lists.items()
+    )
+    return calibrator.fit(groups, corpora), calibrator.acceptance(groups, read_policy())

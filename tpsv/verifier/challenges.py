@@ -7,13 +7,14 @@ from pathlib import Path
 import msgspec
 
 from tpsv.audio.decode import load_audio
-from tpsv.speaker.voiceprint import Voiceprint
+from tpsv.decision.reasons import Decision, Reason
+from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
+from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued
 from tpsv.units import Samples, Seconds
-from tpsv.verifier.adaptation import build_voiceprint
-from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
-from tpsv.verifier.results import Decision, Reason, Verification
-from tpsv.verifier.speech import hear_freely
+from tpsv.verifier.enrolment.voiceprint import build_voiceprint
+from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
+from tpsv.verifier.results import Verification
 from tpsv.verifier.verifier import Verifier
 
 _STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
@@ -53,7 +54,7 @@ class Challenges:
     def __init__(self, verifier: Verifier) -> None:
         self._verifier = verifier
         self._attempts = verifier.store.attempts
-        self._limits = verifier.policy.limits
+        self._limits = verifier.limits
 
     def issue(self, speaker: str, digits: int | None, actor: str) -> Issued[ChallengeTicket]:
         prompt = self._verifier.draw_challenge(digits)
@@ -90,10 +91,11 @@ class Challenges:
 
     @cached_property
     def _stand_in(self) -> Voiceprint:
-        """A synthetic voice, heard as whatever phonemes the model has, so in any language."""
+        """A synthetic voice, aligned with no text, so that it serves a model of any language."""
         takes = (load_audio(path, max_seconds=MAX_ATTEMPT_SECONDS) for path in _STAND_IN_TAKES)
-        attempts = (hear_freely(self._verifier.model, samples) for samples in takes)
-        return build_voiceprint([attempt.reading for attempt in attempts if attempt.reading])
+        model = self._verifier.model
+        analysed = (analyse_without_text(model.aligner, samples) for samples in takes)
+        return build_voiceprint(model, [u for u in analysed if isinstance(u, AlignedUtterance)])
 
 
 def challenge_state(ticket: ChallengeTicket, result: Verification | None) -> ChallengeState:

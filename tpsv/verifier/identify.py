@@ -9,17 +9,19 @@ from functools import partial
 
 import numpy as np
 
+from tpsv.baselines.covariance import FullGaussians, Measure, distances
+from tpsv.baselines.recordings import BASELINE_ID, baseline_print, print_to_bytes, prints_from_bytes
+from tpsv.decision.evidence import Gate
+from tpsv.decision.reasons import Reason
+from tpsv.decision.rule import why_unfit
 from tpsv.errors import TpsvError
-from tpsv.speaker.baseline import BASELINE_ID, baseline_print, print_to_bytes, prints_from_bytes
-from tpsv.speaker.covariance import Gaussians, Measure, distances
-from tpsv.speaker.voiceprint import Voiceprint
+from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
+from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.store.store import Store
 from tpsv.units import Samples
-from tpsv.verifier.decision import Judge
-from tpsv.verifier.evidence import speaker_score
-from tpsv.verifier.results import Reason
-from tpsv.verifier.speech import Reading, hear_freely
-from tpsv.verifier.takes import from_store
+from tpsv.verifier.enrolment.takes import from_store
+from tpsv.verifier.evidence import describe_sound, speaker_score
+from tpsv.verifier.judge import Judge
 
 DEFAULT_TOP = 5
 
@@ -68,14 +70,14 @@ class Identifier:
         names = [info.name for info in self.store.speakers()]
         if not names:
             raise TpsvError("no_speakers", "Nobody is enrolled. Run `tpsv enroll` first.")
-        attempt = hear_freely(self.judge.model, samples)
-        fault = self.judge.unfit(attempt)
-        if fault or attempt.reading is None:
+        test = analyse_without_text(self.judge.model.aligner, samples)
+        fault = why_unfit(describe_sound(self.judge.model, test), self.judge.policy)
+        if fault or not isinstance(test, AlignedUtterance):
             return _retry(fault or Reason.NO_SPEECH, len(names))
         score = (
             partial(self._baseline_score, measure, baseline_print([samples]))
             if measure
-            else partial(self._voice_score, attempt.reading)
+            else partial(self._voice_score, test)
         )
         ranking = tuple(heapq.nlargest(top, _scored(names, score), lambda each: each.score))
         if not ranking:
@@ -83,17 +85,17 @@ class Identifier:
         threshold = None if measure else threshold_among(self.judge, len(names))
         return _answer(ranking, threshold, len(names))
 
-    def _voice_score(self, reading: Reading, name: str) -> float:
-        return speaker_score(reading, self.voiceprint(name))
+    def _voice_score(self, test: AlignedUtterance, name: str) -> float:
+        return speaker_score(self.judge.model, test, self.voiceprint(name))
 
-    def _baseline_score(self, measure: Measure, heard: Gaussians, name: str) -> float:
+    def _baseline_score(self, measure: Measure, test: FullGaussians, name: str) -> float:
         stored = self.store.voiceprint(name, BASELINE_ID)
         if stored is None:
             revision = self.store.speaker(name).revision
             takes = from_store(self.judge.model.language, self.store.takes(name))
             stored = print_to_bytes(baseline_print(take.samples for take in takes))
             self.store.save_voiceprint(name, BASELINE_ID, stored, revision)
-        return -float(distances(measure, prints_from_bytes([stored]), heard)[0, 0])
+        return -float(distances(measure, prints_from_bytes([stored]), test)[0, 0])
 
 
 def threshold_among(judge: Judge, speakers: int) -> float:
@@ -109,8 +111,8 @@ def threshold_among(judge: Judge, speakers: int) -> float:
         beyond = max(rarity - rarities[-1], 0)
         return float(np.interp(rarity, rarities, thresholds) + max(slope, 1) * beyond)
 
-    alone = float(np.interp(judge.thresholds.speaker, thresholds, rarities))
-    return judge.thresholds.speaker + needed(alone + math.log(speakers)) - needed(alone)
+    alone = float(np.interp(judge.thresholds[Gate.SPEAKER], thresholds, rarities))
+    return judge.thresholds[Gate.SPEAKER] + needed(alone + math.log(speakers)) - needed(alone)
 
 
 def _checked(method: str | None, top: int) -> Measure | None:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from pathlib import Path
 
+from tpsv.decision.policy import read_policy
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
 from tpsv.model.model import DEFAULT_MODEL, load_model
-from tpsv.verifier.decision import Judge
-from tpsv.verifier.policy import read_policy
+from tpsv.verifier.judge import Judge
 
 
 def load_judge(
@@ -24,7 +24,7 @@ def load_judge(
     folder = find_model(model or os.environ.get("TPSV_MODEL") or DEFAULT_MODEL)
     loaded = load_model(folder, _lexicon_paths(lexicons))
     policy = read_policy(_path(config, "config") if config else None)
-    return Judge(loaded, policy, policy.thresholds(loaded, far))
+    return Judge(loaded, policy, policy.thresholds(loaded.id, loaded.calibration, far))
 
 
 def find_model(name: PathName) -> Path:

@@ -8,19 +8,21 @@ from typing import Self
 from tpsv.audio.decode import AudioSource, load_audio
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
-from tpsv.speaker.voiceprint import Voiceprint
+from tpsv.scoring.utterance import analyse_utterance
+from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.store.names import speaker_name
+from tpsv.store.records import Limits
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
+from tpsv.text.transcriber import UnknownWordsError
 from tpsv.units import Samples, Seconds
-from tpsv.verifier.adaptation import build_voiceprint
-from tpsv.verifier.decision import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.effectiveness import best_sentence
-from tpsv.verifier.enrolment import check_take, describe, enrol, hear_unchecked
+from tpsv.verifier.enrolment.enrol import align_takes, check_take, describe, enrol
+from tpsv.verifier.enrolment.takes import Take, from_store, load_takes, to_store
+from tpsv.verifier.enrolment.voiceprint import build_voiceprint
 from tpsv.verifier.identify import DEFAULT_TOP, Identification, Identifier
+from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.loading import load_judge
 from tpsv.verifier.results import Enrolment, LeftOut, Verification
-from tpsv.verifier.speech import listen
-from tpsv.verifier.takes import Take, from_store, load_takes, to_store
 
 MIN_CHALLENGE_DIGITS = 8
 
@@ -51,7 +53,13 @@ class Verifier:
     ) -> None:
         self.judge = load_judge(model, config, far, lexicons)
         self.model = self.judge.model
-        self.policy = self.judge.policy
+        self.policy = policy = self.judge.policy
+        self.limits = Limits(
+            policy.challenge_seconds,
+            policy.challenges_per_hour,
+            policy.max_failures,
+            policy.lockout_seconds,
+        )
         self.store = Store(
             os.fspath(store) if store else None, Path(key_file) if key_file else None
         )
@@ -97,7 +105,9 @@ class Verifier:
         enrolled = enrol(self.judge, speaker, takes, from_store(self.model.language, earlier))
         stored = earlier + [to_store(take) for take in enrolled.takes]
         voiceprint, report = enrolled.voiceprint.to_bytes(), enrolled.report
-        return NewSpeaker(stored, report.speech_seconds, self.model.id, voiceprint), report
+        return NewSpeaker(
+            stored, report.speech_seconds, self.model.voiceprint_id, voiceprint
+        ), report
 
     def may_enroll(self, speaker: str, *, add: bool, replace: bool) -> SpeakerInfo | None:
         """Raise what `enroll` would about the name, so that nobody records in vain."""
@@ -115,10 +125,10 @@ class Verifier:
     def try_take(self, audio: AudioSource, text: str, *, sample_rate: int | None = None) -> Seconds:
         """The seconds of speech that a take would add; `bad_take` if it would be left out."""
         [take] = load_takes(self.model.language, audio, text, sample_rate)
-        heard = check_take(self.judge, take)
-        if isinstance(heard, LeftOut):
-            raise TpsvError("bad_take", heard.why)
-        return heard.seconds
+        checked = check_take(self.judge, take)
+        if isinstance(checked, LeftOut):
+            raise TpsvError("bad_take", checked.why)
+        return checked.word_seconds
 
     def prompt(self, speaker: str | None = None, *, digits: int | None = None) -> str:
         """A fresh sentence, or a string of so many digits.
@@ -133,7 +143,7 @@ class Verifier:
                 else language.digits(digits)
             )
         fresh = self.draw_challenge(digits)
-        return self.store.attempts.challenge(speaker, fresh, self.policy.limits).prompt
+        return self.store.attempts.challenge(speaker, fresh, self.limits).prompt
 
     def draw_challenge(self, digits: int | None) -> str:
         if digits is not None and digits < MIN_CHALLENGE_DIGITS:
@@ -159,7 +169,7 @@ class Verifier:
         """
         samples = load_audio(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS)
         if prompt is None:
-            spent = self.store.attempts.spend(speaker, self.policy.limits)
+            spent = self.store.attempts.spend(speaker, self.limits)
             result = self.judge_samples(samples, spent.prompt, self.voiceprint(speaker))
             self.store.attempts.settle(spent, result.decision, result.reason)
             return result
@@ -170,8 +180,9 @@ class Verifier:
 
     def judge_samples(self, samples: Samples, prompt: str, voiceprint: Voiceprint) -> Verification:
         """The scoring alone: nothing is spent or counted."""
-        [attempt] = listen(self.model, samples, [self.model.language.transcribe(prompt)])
-        return self.judge.decide(prompt, attempt, voiceprint)
+        transcript = self.model.language.transcribe(prompt)
+        [test] = analyse_utterance(self.model.aligner, samples, [transcript])
+        return self.judge.verify(prompt, test, voiceprint)
 
     def identify(
         self,
@@ -203,23 +214,23 @@ class Verifier:
         self.store.attempts.unlock(speaker)
 
     def voiceprint(self, speaker: str) -> Voiceprint:
-        """Rebuilt from the stored takes if this model has not met the speaker before."""
-        if stored := self.store.voiceprint(speaker, self.model.id):
+        """Rebuilt from the stored takes if there is none yet for this model."""
+        if stored := self.store.voiceprint(speaker, self.model.voiceprint_id):
             return Voiceprint.from_bytes(stored)
         revision = self.store.speaker(speaker).revision
         try:
             takes = from_store(self.model.language, self.store.takes(speaker))
-        except TpsvError as error:
-            if error.code != "unknown_words":
-                raise
+        except UnknownWordsError:
             takes = []  # They are in another language.
-        readings = hear_unchecked(self.model, takes)
-        if not readings:
+        aligned = align_takes(self.model, takes)
+        if not aligned:
             raise TpsvError(
                 "model_mismatch",
                 f"The model {self.model.id} can use none of the takes of {speaker!r}. "
                 "Name the one that enrolled them, with --model or TPSV_MODEL.",
             )
-        voiceprint = build_voiceprint(readings)
-        self.store.save_voiceprint(speaker, self.model.id, voiceprint.to_bytes(), revision)
+        voiceprint = build_voiceprint(self.model, aligned)
+        self.store.save_voiceprint(
+            speaker, self.model.voiceprint_id, voiceprint.to_bytes(), revision
+        )
         return voiceprint

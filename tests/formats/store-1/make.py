@@ -13,7 +13,7 @@ from tpsv.corpus.trials import read_trial_list
 from tpsv.store.drafts import DraftTake
 from tpsv.store.store import Store
 from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.stepwise import Enrolments
+from tpsv.verifier.enrolment.stepwise import Enrolments
 from tpsv.verifier.verifier import Verifier
 
 HERE = Path(__file__).parent

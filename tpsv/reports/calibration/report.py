@@ -22,8 +22,11 @@ def thresholds_table(fitted: Fitted) -> rich.table.Table:
         Table(
             f"Speaker threshold {figure(policy.speaker_threshold)}, "
             f"text threshold {figure(policy.text_threshold)}",
-            ("kind", "accepted %"),
-            [Row((kind, figure(100 * share))) for kind, share in fitted.held_out.items()],
-            note="Each speaker is judged by thresholds fitted to other speakers.",
+            ("kind", "accepted %", "cross-validated %"),
+            [
+                Row((kind, figure(100 * share), figure(100 * fitted.held_out[kind])))
+                for kind, share in fitted.accepted.items()
+            ],
+            note="Cross-validation judges each speaker by thresholds fitted to other speakers.",
         )
     )

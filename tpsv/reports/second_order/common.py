@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tpsv.baselines.covariance import Measure
 from tpsv.reports.study import corpus_facts, rounded
-from tpsv.speaker.covariance import Measure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.content import ContentStudy
 from tpsv.studies.second_order.duration import DurationStudy

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
+from tpsv.baselines.covariance import Measure
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, INK, Plot, draw
 from tpsv.reports.second_order.common import (
@@ -18,7 +19,6 @@ from tpsv.reports.second_order.common import (
 )
 from tpsv.reports.study import Sheet, StudyReport, rounded, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
-from tpsv.speaker.covariance import Measure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.content import WIDENING_FRAMES, Content, ContentStudy
 from tpsv.text.phonemes import PHONEME_FILE

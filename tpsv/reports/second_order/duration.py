@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from tpsv.baselines.covariance import Measure
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.reports.second_order.common import (
@@ -15,7 +16,6 @@ from tpsv.reports.second_order.common import (
 )
 from tpsv.reports.study import Sheet, StudyReport, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
-from tpsv.speaker.covariance import Measure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.duration import TEST_SECONDS, TESTS_A_SPEAKER, DurationStudy
 from tpsv.studies.second_order.identification import TRAINING_SECONDS

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import rich.table
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.corpus.trials import Kind
 from tpsv.reports.tables import Row, Table, figure, for_terminal
-from tpsv.training.calibration import SAFE_SPEAKERS, SPEAKERS_TO_CROSS_VALIDATE
-from tpsv.training.holdout import SHARE_HELD_APART
-from tpsv.training.job import Pass
+from tpsv.training.calibration.fitting import SAFE_SPEAKERS, SPEAKERS_TO_CROSS_VALIDATE
+from tpsv.training.data.holdout import SHARE_HELD_APART
+from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE, Trained
 from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
 

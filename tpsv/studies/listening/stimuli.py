@@ -52,7 +52,7 @@ class Stimulus:
 
 
 @dataclass(frozen=True, eq=False)
-class Voice:
+class Supervector:
     """`introduction` teaches listeners the voice. No stimulus comes from its recordings."""
 
     name: str
@@ -78,7 +78,7 @@ class Experiment:
     choices: Choices
     paper_vowels: dict[str, str]
     degrade: str
-    voices: tuple[Voice, ...]
+    voices: tuple[Supervector, ...]
     stimuli: tuple[Stimulus, ...]
     playlist: tuple[Stimulus, ...]
     problems: tuple[Problem, ...]
@@ -166,7 +166,7 @@ def _pitch(segmenter: Segmenter, split: Split) -> Hertz | None:
 
 def _introduce(
     segmenter: Segmenter, split: Split, problems: list[Problem]
-) -> tuple[Voice, list[Utterance]]:
+) -> tuple[Supervector, list[Utterance]]:
     samples, spent = np.zeros(0, np.float32), []
     for utterance in split.training:
         if len(samples) >= _INTRODUCTION:
@@ -177,12 +177,12 @@ def _introduce(
         except TpsvError as error:
             problems.append(Problem(utterance.id, error.message))
     heard = levelled(segmenter.degraded(samples, Role.TRAINING))
-    return Voice(split.speaker, median_pitch(samples), heard), spent
+    return Supervector(split.speaker, median_pitch(samples), heard), spent
 
 
 def _collect(
     segmenter: Segmenter, vowels: Sequence[str], inventory: dict[str, Phoneme], split: Split
-) -> tuple[Voice, list[Syllable], list[Problem]]:
+) -> tuple[Supervector, list[Syllable], list[Problem]]:
     """Aligns only until every vowel has its syllables."""
     problems: list[Problem] = []
     voice, spent = _introduce(segmenter, split, problems)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.fft import dct
 
 from tpsv.audio.features import BIN_HERTZ, FilterBank
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
 from tpsv.units import Floats
 
 ORDER = 12

@@ -7,14 +7,13 @@ from operator import add
 
 import numpy as np
 
-from tpsv.hmm.mixture import shares
+from tpsv.baselines.covariance import FullGaussians, Measure, distances
+from tpsv.baselines.vq import distortions, train_codebook
+from tpsv.hmm.mixture import posteriors
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.speaker.covariance import Gaussians, Measure, distances
-from tpsv.speaker.mixtures import Statistics, TiedMixtures
-from tpsv.speaker.vq import distortions, train_codebook
+from tpsv.scoring.voice.mixtures import Statistics, TiedMixtures
 from tpsv.studies.ranking.tokens import TOKEN_FRAMES, WHOLE, SpeakerTokens, View
 from tpsv.units import Floats
-from tpsv.verifier.adaptation import RELEVANCE
 
 CODEBOOK_SIZE = 8
 PRIOR_FRAMES = 12
@@ -31,15 +30,15 @@ def vq_scores(training: Sequence[Floats], tests: Floats, size: int = CODEBOOK_SI
 def measure_scores(measure: Measure, training: Sequence[Floats], tests: Floats) -> Floats:
     """As `vq_scores`. A token has fewer frames than dimensions, so every covariance is given
     `PRIOR_FRAMES` frames' worth of the one that the phoneme has on average."""
-    references = Gaussians.fit(map(_frames, training))
+    references = FullGaussians.fit(map(_frames, training))
     usual = np.average(references.covariances, axis=0, weights=references.frames)
 
-    def steadied(own: Gaussians) -> Gaussians:
+    def steadied(own: FullGaussians) -> FullGaussians:
         share = (own.frames / (own.frames + PRIOR_FRAMES))[:, None, None]
         covariances = share * own.covariances + (1 - share) * usual
-        return Gaussians.from_moments(own.frames, own.means, covariances)
+        return FullGaussians.from_moments(own.frames, own.means, covariances)
 
-    return _likeness(distances(measure, steadied(references), steadied(Gaussians.fit(tests))).T)
+    return _likeness(distances(measure, steadied(references), steadied(FullGaussians.fit(tests))).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,28 +47,29 @@ class PhonemeHmms:
 
     mixtures: TiedMixtures
     symbols: Sequence[str]
+    relevance: float
 
     def adapt(self, speaker: SpeakerTokens) -> Floats:
         """(gaussians, dimensions): the offsets of the codebook that all phonemes share."""
         means = self.mixtures.codebook.means
         tokens = {phoneme: each.frames[View.MODEL] for phoneme, each in speaker.training.items()}
         statistics = (
-            Statistics.of(_frames(own), self._shares(phoneme, own), means)
+            Statistics.of(_frames(own), self._posteriors(phoneme, own), means)
             for phoneme, own in tokens.items()
         )
-        return reduce(add, statistics).offsets(RELEVANCE)
+        return reduce(add, statistics).offsets(self.relevance)
 
     def scores(self, phoneme: str, offsets: Sequence[Floats], tests: Floats) -> Floats:
         """(tests, speakers): the verifier's speaker term."""
-        frames, unadapted = _frames(tests), self._shares(phoneme, tests)
-        gains = [self.mixtures.adapted_shares(frames, unadapted, own).sum(1) for own in offsets]
+        frames, unadapted = _frames(tests), self._posteriors(phoneme, tests)
+        gains = [self.mixtures.adapted_posteriors(frames, unadapted, own).sum(1) for own in offsets]
         terms: Floats = np.log(gains).reshape(len(offsets), -1, TOKEN_FRAMES).mean(axis=2).T
         return terms
 
-    def _shares(self, phoneme: str, tokens: Floats) -> Floats:
+    def _posteriors(self, phoneme: str, tokens: Floats) -> Floats:
         classes = np.tile(STATES_PER_PHONEME * self.symbols.index(phoneme) + _STATES, len(tokens))
         densities = self.mixtures.codebook.log_densities(_frames(tokens))
-        return shares(densities + np.log(self.mixtures.state_weights[classes]))[0]
+        return posteriors(densities + np.log(self.mixtures.state_weights[classes]))[0]
 
 
 def _frames(tokens: Floats) -> Floats:

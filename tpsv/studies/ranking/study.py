@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from tpsv.audio.recording import Band
+from tpsv.audio.spectrogram import Band
+from tpsv.baselines.covariance import Measure
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Corpus
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.speaker.covariance import Measure
 from tpsv.studies.material import inventory_of
 from tpsv.studies.ranking import checks
 from tpsv.studies.ranking.checks import Comparison, Variant
@@ -146,7 +146,8 @@ def _views(method: Method) -> tuple[View, ...]:
 
 
 def _hmms(model: Model, band: Band) -> PhonemeHmms:
-    return PhonemeHmms(model.stream(band).mixtures, model.language.phonemes)
+    scorer = model.hmm_scorer(band)
+    return PhonemeHmms(scorer.models.mixtures, model.language.phonemes, scorer.relevance)
 
 
 def _adapt(

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from tpsv.audio.features import HOP, WINDOW, power_spectra
-from tpsv.audio.recording import Band, Recording, analyse
+from tpsv.audio.spectrogram import Band, Spectrogram, analyse
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
@@ -136,8 +136,10 @@ class Cutter:
         active = np.zeros(len(power), bool)
         for first, last in frames_at(spoken, np.array([0.0, 1.0]), len(power)):
             active[first : last + 1] = True
-        recording = Recording(power + np.float32(SILENCE), active, 0, np.inf, self.band)
-        features = self.segmenter.model.stream(self.band).mixtures.frames(recording).features
+        recording = Spectrogram(power + np.float32(SILENCE), active, 0, np.inf, self.band)
+        features = (
+            self.segmenter.model.speaker_models(self.band).mixtures.frames(recording).features
+        )
         rows = np.cumsum(active)[frames_at(kept, WHOLE, len(power))] - 1
         return np.asarray(features[rows])
 

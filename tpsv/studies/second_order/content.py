@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tpsv.baselines.covariance import FullGaussians, Measure, spectral_vectors
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.speaker.covariance import Gaussians, Measure, spectral_vectors
 from tpsv.studies.material import SURE, inventory_of
 from tpsv.studies.second_order.identification import (
     Design,
@@ -141,7 +141,7 @@ class _Tested:
 
 
 def _test(
-    segmenter: Segmenter, references: Gaussians, selections: set[Sounds], subject: Subject
+    segmenter: Segmenter, references: FullGaussians, selections: set[Sounds], subject: Subject
 ) -> _Tested:
     problems: list[Problem] = []
     gathered = segmenter.gather(subject.tests, Role.TEST, problems.append, TEST_SPEECH_SECONDS)

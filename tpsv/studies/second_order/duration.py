@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from tpsv.audio.degrade import degradation
+from tpsv.baselines.covariance import FullGaussians, Measure
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.speaker.covariance import Gaussians, Measure
 from tpsv.studies.second_order.identification import (
     Design,
     Subject,
@@ -55,7 +55,7 @@ def study_duration(
 
 
 def _test(
-    degrade: str, references: dict[int, Gaussians], subject: Subject
+    degrade: str, references: dict[int, FullGaussians], subject: Subject
 ) -> tuple[dict[tuple[int, int], Ints], list[Problem]]:
     problems: list[Problem] = []
     enough = TESTS_A_SPEAKER * max(TEST_SECONDS)

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from tpsv.audio.degrade import degradation
+from tpsv.baselines.covariance import BANDS, FullGaussians, Measure, distances
+from tpsv.baselines.recordings import spoken_vectors
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import RESAMPLES, SEED
 from tpsv.parallel import Progress, map_work
-from tpsv.speaker.baseline import spoken_vectors
-from tpsv.speaker.covariance import BANDS, Gaussians, Measure, distances
 from tpsv.studies.material import the_rest
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.units import FRAME_RATE, Floats, Ints, Samples
@@ -42,7 +42,7 @@ class Panel:
     """references: by seconds of training, the longest first, one Gaussian for each subject"""
 
     subjects: tuple[Subject, ...]
-    references: dict[int, Gaussians]
+    references: dict[int, FullGaussians]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def train_panel(corpus: Corpus, design: Design, report: Report, progress: Progre
             subjects.append(Subject(split.speaker, len(subjects), the_rest(split, own.spent)))
             kept.append(own.vectors)
     references = {
-        seconds: Gaussians.fit(vectors[: seconds * FRAME_RATE] for vectors in kept)
+        seconds: FullGaussians.fit(vectors[: seconds * FRAME_RATE] for vectors in kept)
         for seconds in TRAINING_SECONDS
         if seconds <= longest
     }
@@ -124,14 +124,16 @@ def concatenate(
     return np.concatenate(parts)[: seconds * FRAME_RATE].copy(), spent
 
 
-def cut_tests(vectors: Floats, seconds: int) -> Gaussians | None:
+def cut_tests(vectors: Floats, seconds: int) -> FullGaussians | None:
     """As many whole tests as the vectors hold; None if that is none."""
     length = seconds * FRAME_RATE
     count = len(vectors) // length
-    return Gaussians.fit(vectors[: count * length].reshape(count, length, -1)) if count else None
+    return (
+        FullGaussians.fit(vectors[: count * length].reshape(count, length, -1)) if count else None
+    )
 
 
-def count_right(references: Gaussians, tests: Gaussians | None, place: int) -> Ints:
+def count_right(references: FullGaussians, tests: FullGaussians | None, place: int) -> Ints:
     """(measures + 1,): the tests that are nearest to reference `place`, and then all the tests."""
     if tests is None:
         return np.zeros(len(Measure) + 1, int)

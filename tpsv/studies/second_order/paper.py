@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tpsv.speaker.covariance import Measure
+from tpsv.baselines.covariance import Measure
 from tpsv.studies.second_order.identification import TRAINING_SECONDS
 
 CORPUS = "67 speakers of French, each in one session, on one microphone"

@@ -1,0 +1,80 @@
+"""The decision rule by itself: no audio, no model and no store."""
+
+import math
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tpsv.decision.evidence import Evidence, Gate
+from tpsv.decision.policy import read_policy
+from tpsv.decision.rule import decide, margin
+
+POLICY = read_policy()
+THRESHOLDS = {Gate.TEXT: -1.0, Gate.SPEAKER: 2.0}
+GOOD = Evidence(speech_seconds=3, snr=35, phonemes=30, word_seconds=3)
+
+
+def attempt(text=5.0, speaker=5.0, **changes):
+    return replace(GOOD, scores={Gate.TEXT: text, Gate.SPEAKER: speaker}, **changes)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "reason"),
+    [
+        (attempt(), "ok"),
+        (attempt(text=-1, speaker=2), "ok"),
+        (Evidence(), "no_speech"),
+        (attempt(snr=4), "no_speech"),
+        (attempt(snr=11), "too_noisy"),
+        (attempt(is_muffled=True), "narrowband"),
+        (attempt(speech_seconds=0.5), "too_short"),
+        (attempt(phonemes=7), "prompt_too_short"),
+        (replace(GOOD, phonemes=None), "wrong_text"),
+        (replace(GOOD, scores={Gate.TEXT: 5}), "narrowband"),
+        (attempt(text=-2), "wrong_text"),
+        (attempt(speaker=1), "wrong_speaker"),
+        (attempt(text=-2, speaker=1), "wrong_text"),
+        (attempt(stray_speech_seconds=1.1), "ok"),
+        (attempt(stray_speech_seconds=1.3), "extra_speech"),
+        (attempt(words_only_seconds=0.5), "extra_speech"),
+        (attempt(has_swapped_words=True), "wrong_order"),
+        (attempt(has_swapped_words=True, text=-2), "wrong_text"),
+        (attempt(speaker=1, snr=15), "too_noisy"),
+        (attempt(speaker=-3, snr=15), "wrong_speaker"),
+        (attempt(speaker=1, is_narrower_than_enrolment=True), "narrowband"),
+        (attempt(speaker=1, has_more_echo_than_enrolment=True), "echo"),
+    ],
+)
+def test_reasons(evidence, reason):
+    assert decide(evidence, POLICY, THRESHOLDS) == reason
+
+
+@pytest.mark.parametrize(
+    "field", ["text", "speaker", "snr", "speech_seconds", "stray_speech_seconds"]
+)
+def test_what_is_not_a_number_never_accepts(field):
+    assert decide(attempt(**{field: math.nan}), POLICY, THRESHOLDS) != "ok"
+
+
+@pytest.mark.parametrize("gate", Gate)
+def test_an_infinite_score_never_accepts(gate):
+    assert decide(attempt(**{gate: math.inf}), POLICY, THRESHOLDS) != "ok"
+
+
+ATTEMPTS = st.builds(
+    attempt,
+    text=st.integers(-4, 6),
+    speaker=st.integers(-2, 8),
+    snr=st.integers(10, 40),
+    stray_speech_seconds=st.sampled_from([0, 0, 0, 2]),
+    has_swapped_words=st.sampled_from([False, False, True]),
+)
+
+
+@given(ATTEMPTS, st.integers(-8, 8))
+def test_the_margin_says_how_far_the_thresholds_may_rise(evidence, rise):
+    raised = {gate: threshold + rise for gate, threshold in THRESHOLDS.items()}
+    is_accepted = decide(evidence, POLICY, raised) == "ok"
+    assert is_accepted == (margin(evidence, POLICY, THRESHOLDS) >= rise)

@@ -1,0 +1,1 @@
+"""Text-independent baselines: the covariance measures and vector quantisation."""

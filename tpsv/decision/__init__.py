@@ -1,0 +1,1 @@
+"""Evidence, calibrated scores and the one rule that decides. No audio and no store."""

@@ -1,0 +1,133 @@
+"""Turns an attempt's measures into log-likelihood ratios, and error rates into thresholds."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tpsv.audio.spectrogram import Band
+from tpsv.decision.evidence import Gate
+from tpsv.errors import TpsvError
+from tpsv.files import Settings
+from tpsv.units import Decibels, Floats
+
+Columns: TypeAlias = Mapping[str, float] | NDArray[np.void]
+"""One attempt's measures by name, or a record array of many attempts' measures."""
+
+
+class TrainingCorpus(Settings, frozen=True):
+    """A model of format 1 did not record its `speakers`."""
+
+    credit: str
+    speakers: tuple[str, ...] = ()
+
+
+class TextOffsets(Settings, frozen=True):
+    """In log-likelihood ratios. configs/training.toml explains them."""
+
+    one_word_floor: float
+    replay_caution: float
+    sure_of_words: float
+    take_threshold: float
+
+
+def surroundings(
+    measures: Columns, noisy_to_quiet: tuple[float, float], echoing_to_dry: tuple[float, float]
+) -> tuple[Floats, ...]:
+    """How far an attempt is in quiet, in noise, and in an echo that the enrolment shares.
+
+    The weights add up to 1 and change gradually, so that no score jumps at a boundary.
+    """
+    snr = np.minimum(measures["snr"], measures["enrolment_snr"])
+    noise = np.interp(snr, noisy_to_quiet, (1, 0))
+    decay = np.maximum(measures["decay_db"], measures["enrolment_decay_db"])
+    echo = (1 - noise) * np.interp(decay, echoing_to_dry, (1, 0))
+    return tuple(map(np.asarray, (1 - noise - echo, noise, echo)))
+
+
+class Term(Settings, frozen=True):
+    """A measure is held within what calibration saw, so that no odd value earns a high score."""
+
+    weight: float
+    high: float
+    low: float | None = None
+
+
+class Linear(Settings, frozen=True, dict=True):
+    bias: float
+    terms: dict[str, Term]
+
+    def __call__(self, measures: Columns) -> Floats:
+        """NaN if any measure is not finite."""
+        weights, low, high = self._columns
+        values = np.array([measures[name] for name in self.terms]).T
+        held = np.minimum(np.maximum(values, low), high)
+        return np.where(np.isfinite(values).all(axis=-1), held @ weights + self.bias, np.nan)
+
+    @cached_property
+    def _columns(self) -> Floats:
+        terms = self.terms.values()
+        return np.array([(t.weight, -np.inf if t.low is None else t.low, t.high) for t in terms]).T
+
+
+class Calibration(Settings, frozen=True):
+    speaker: dict[Band, tuple[Linear, ...]]
+    """The claimed speaker against another of the same sex: in each of the `surroundings`."""
+    other_sentence: Linear
+    """The prompt against another sentence."""
+    other_word: Linear
+    """The prompt against itself with one word changed."""
+    take: Linear
+    """As `other_sentence`, for a speaker of whom nothing is known yet."""
+    thresholds: tuple[tuple[float, float], ...]
+    """Rising false-accept rates, each with its speaker threshold."""
+    text_threshold: float
+    offsets: TextOffsets
+    noisy_to_quiet: tuple[Decibels, Decibels]
+    echoing_to_dry: tuple[Decibels, Decibels]
+    fitted_on: tuple[TrainingCorpus, ...]
+    speakers: int
+    """How many it was fitted to."""
+
+    def scores(self, measures: Columns, band: Band | None) -> dict[Gate, float]:
+        """One attempt's score for each gate, less any that is not finite."""
+        scores = {Gate.TEXT: self.text_score(measures)}
+        if band:
+            scores[Gate.SPEAKER] = self.speaker_score(measures, band)
+        return {gate: float(score) for gate, score in scores.items() if np.isfinite(score)}
+
+    def speaker_score(self, measures: Columns, band: Band) -> Floats:
+        parts = zip(
+            surroundings(measures, self.noisy_to_quiet, self.echoing_to_dry),
+            self.speaker[band],
+            strict=True,
+        )
+        return np.asarray(sum(share * linear(measures) for share, linear in parts))
+
+    def text_score(self, measures: Columns) -> Floats:
+        """The prompt against either kind of wrong text."""
+        sentence, word = (
+            self.other_sentence(measures) - self.offsets.replay_caution,
+            self.other_word(measures),
+        )
+        with np.errstate(invalid="ignore"):
+            return np.asarray(
+                -np.logaddexp(-sentence, -np.logaddexp(word, self.offsets.one_word_floor))
+            )
+
+    def matches_text(self, wording: Columns) -> bool:
+        return bool(self.take(wording) >= self.offsets.take_threshold)
+
+    def speaker_threshold(self, far: float) -> float:
+        rates: Floats
+        rates, thresholds = np.transpose(self.thresholds)
+        if not rates[0] <= far <= rates[-1]:
+            raise TpsvError(
+                "bad_far",
+                f"The model's calibration supports false-accept rates from {rates[0]:g} to "
+                f"{rates[-1]:g} (0.01 is 1 %), not {far:g}. Choose one of those, or run "
+                "`tpsv calibrate` on a larger list.",
+            )
+        return float(np.interp(np.log(far), np.log(rates), thresholds))

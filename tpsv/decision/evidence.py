@@ -1,0 +1,41 @@
+"""All that the decision rule may know about an attempt."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from tpsv.units import Decibels, Seconds
+
+
+class Gate(StrEnum):
+    """A question that has a calibrated score and a threshold. An attempt must pass them all.
+
+    The first that fails is the reason given, so a replay never learns whether its voice passed.
+    """
+
+    TEXT = "text"
+    SPEAKER = "speaker"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """None of it depends on a policy or a threshold. The defaults describe silence."""
+
+    speech_seconds: Seconds = 0.0
+    snr: Decibels = math.nan
+    is_muffled: bool = False
+    """It fills none of the model's bands."""
+    phonemes: int | None = None
+    """Of the prompt as it was aligned. None if the recording is too short to hold it."""
+    word_seconds: Seconds = 0.0
+    stray_speech_seconds: Seconds = 0.0
+    """Speech where the prompt has only pauses."""
+    has_swapped_words: bool = False
+    is_narrower_than_enrolment: bool = False
+    has_more_echo_than_enrolment: bool = False
+    words_only_seconds: Seconds = math.inf
+    words_only_score: float = math.inf
+    """If there is stray speech: how much of the words stands out, and their own speaker score."""
+    scores: Mapping[Gate, float] = field(default_factory=dict)
+    """Log-likelihood ratios. A gate that could not be scored has no entry."""

@@ -1,0 +1,66 @@
+"""The operator's choices: thresholds, and how much speech is enough."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta
+
+from tpsv.decision.calibration import Calibration
+from tpsv.decision.evidence import Gate
+from tpsv.errors import TpsvError
+from tpsv.files import CONFIGS, Settings, read_config
+
+_Positive = Annotated[float, Meta(gt=0, le=86_400)]
+_Count = Annotated[int, Meta(gt=0, le=1_000_000)]
+_Score = Annotated[float, Meta(ge=-100, le=100)]
+
+
+Thresholds: TypeAlias = Mapping[Gate, float]
+
+
+class Policy(Settings, frozen=True):
+    """configs/policy.toml holds the defaults and explains them."""
+
+    far: Annotated[float, Meta(gt=0, lt=1)]
+    min_speech_seconds: _Positive
+    min_prompt_phonemes: Annotated[int, Meta(gt=0)]
+    min_snr: _Score
+    poor_snr: _Score
+    min_enrolment_seconds: _Positive
+    advised_enrolment_seconds: _Positive
+    challenge_seconds: _Positive
+    challenges_per_hour: _Count
+    max_failures: _Count
+    lockout_seconds: _Positive
+    prompt_draws: Annotated[int, Meta(gt=0, le=1000)]
+    speaker_threshold: _Score | None = None
+    text_threshold: _Score | None = None
+    model: str | None = None
+    """The model that the thresholds were fitted to."""
+
+    def thresholds(
+        self, model_id: str, calibration: Calibration, far: float | None = None
+    ) -> Thresholds:
+        if self.model not in (None, model_id):
+            raise TpsvError(
+                "bad_config",
+                f"The config's thresholds are for the model {self.model}, not {model_id}. "
+                "Run `tpsv calibrate` again.",
+            )
+        if far is not None and self.speaker_threshold is not None:
+            raise TpsvError(
+                "bad_far",
+                "The config already fixes the speaker threshold. Give --far to `tpsv calibrate`.",
+            )
+        speaker, text = self.speaker_threshold, self.text_threshold
+        if speaker is None:
+            speaker = calibration.speaker_threshold(self.far if far is None else far)
+        text = calibration.text_threshold if text is None else text
+        return {Gate.TEXT: text, Gate.SPEAKER: speaker}
+
+
+def read_policy(path: Path | None = None) -> Policy:
+    """A user's file need state only what differs from the defaults."""
+    defaults = read_config(CONFIGS / "policy.toml", Policy)
+    return defaults if path is None else read_config(path, Policy, defaults)

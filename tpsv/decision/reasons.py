@@ -1,0 +1,49 @@
+"""The three decisions, the reasons for them, and what to tell the person who spoke."""
+
+from enum import StrEnum
+
+
+class Decision(StrEnum):
+    ACCEPT = "accept"
+    REJECT = "reject"
+    RETRY = "retry"
+
+
+class Reason(StrEnum):
+    OK = "ok"
+    WRONG_SPEAKER = "wrong_speaker"
+    WRONG_TEXT = "wrong_text"
+    WRONG_ORDER = "wrong_order"
+    EXTRA_SPEECH = "extra_speech"
+    NO_SPEECH = "no_speech"
+    TOO_SHORT = "too_short"
+    PROMPT_TOO_SHORT = "prompt_too_short"
+    TOO_NOISY = "too_noisy"
+    NARROWBAND = "narrowband"
+    ECHO = "echo"
+
+    @property
+    def decision(self) -> Decision:
+        if self is Reason.OK:
+            return Decision.ACCEPT
+        refusals = Reason.WRONG_SPEAKER, Reason.WRONG_TEXT, Reason.WRONG_ORDER, Reason.EXTRA_SPEECH
+        return Decision.REJECT if self in refusals else Decision.RETRY
+
+    @property
+    def message(self) -> str:
+        return _MESSAGES[self]
+
+
+_MESSAGES = {
+    Reason.OK: "The voice and the words match.",
+    Reason.WRONG_SPEAKER: "The voice is not the enrolled speaker's.",
+    Reason.WRONG_TEXT: "The words are not the prompt's. Read all of it, exactly as written.",
+    Reason.WRONG_ORDER: "Some words are out of order. Read the prompt exactly as written.",
+    Reason.EXTRA_SPEECH: "There is other speech besides the prompt. Say the prompt alone.",
+    Reason.NO_SPEECH: "No speech was heard. Check the microphone, and speak up.",
+    Reason.TOO_SHORT: "There is too little speech to judge. Read the whole prompt.",
+    Reason.PROMPT_TOO_SHORT: "The prompt is too short to identify anyone. Use a longer one.",
+    Reason.TOO_NOISY: "It is too noisy to judge. Move somewhere quieter, or nearer the microphone.",
+    Reason.NARROWBAND: "The sound is too muffled to judge. Use a better microphone or line.",
+    Reason.ECHO: "The room echoes too much to judge. Move nearer the microphone.",
+}

@@ -1,0 +1,100 @@
+"""The one decision rule. Verifying, evaluating, calibrating and training all call it."""
+
+import math
+
+from tpsv.decision.evidence import Evidence, Gate
+from tpsv.decision.policy import Policy, Thresholds
+from tpsv.decision.reasons import Reason
+from tpsv.units import Decibels, Seconds
+
+_FAILED = {Gate.TEXT: Reason.WRONG_TEXT, Gate.SPEAKER: Reason.WRONG_SPEAKER}
+_UNSCORED = {Gate.TEXT: Reason.WRONG_TEXT, Gate.SPEAKER: Reason.NARROWBAND}
+
+_SHORTEST_WORD: Seconds = 0.15
+# Hiss and tones rise no further than this above their own quietest frames.
+_STEADY_SOUND: Decibels = 5.0
+# An honest reader's breaths and hesitations stay under this time, or this share of the words'.
+_EXTRA_SECONDS: Seconds = 1.0
+_EXTRA_SHARE = 0.4
+# On a poor channel, a score this close below its threshold may be the channel's fault.
+_NARROW_FAILURE = 4.0
+
+
+def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason:
+    """Only an attempt that is fit to judge, passes every gate and meets no veto is `Reason.OK`."""
+    if unfit := why_unfit(evidence, policy):
+        return unfit
+    margins = _margins(evidence, thresholds)
+    if unscored := [gate for gate in Gate if math.isnan(margins[gate])]:
+        return _UNSCORED[unscored[0]]
+    if has_extra_speech(evidence):
+        return Reason.EXTRA_SPEECH
+    if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
+        return Reason.WRONG_ORDER
+    failed = [gate for gate in Gate if margins[gate] < 0]
+    if not failed:
+        return Reason.EXTRA_SPEECH if _borrows_voice(evidence, policy, thresholds) else Reason.OK
+    is_close = min(margins.values()) > -_NARROW_FAILURE
+    return (_poor_channel(evidence, policy) if is_close else None) or _FAILED[failed[0]]
+
+
+def margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:
+    """How far all the thresholds could rise together, and the attempt still be accepted.
+
+    It is minus infinity if no thresholds would let the attempt in.
+    """
+    if decide(evidence, policy, dict.fromkeys(Gate, -math.inf)) is not Reason.OK:
+        return -math.inf
+    words_only = evidence.words_only_score - thresholds[Gate.SPEAKER]
+    return min(*_margins(evidence, thresholds).values(), words_only)
+
+
+def why_unfit(evidence: Evidence, policy: Policy) -> Reason | None:
+    """Why the recording cannot be judged, if it cannot."""
+    if fault := poor_sound(evidence, policy):
+        return fault
+    if not evidence.speech_seconds >= policy.min_speech_seconds:
+        return Reason.TOO_SHORT
+    if evidence.phonemes is not None and evidence.phonemes < policy.min_prompt_phonemes:
+        return Reason.PROMPT_TOO_SHORT
+    return None
+
+
+def poor_sound(evidence: Evidence, policy: Policy) -> Reason | None:
+    """Also what makes an enrolment take useless."""
+    if not holds_speech(evidence):
+        return Reason.NO_SPEECH
+    if not evidence.snr >= policy.min_snr:
+        return Reason.TOO_NOISY
+    return Reason.NARROWBAND if evidence.is_muffled else None
+
+
+def holds_speech(evidence: Evidence) -> bool:
+    return evidence.speech_seconds >= _SHORTEST_WORD and evidence.snr >= _STEADY_SOUND
+
+
+def has_extra_speech(evidence: Evidence) -> bool:
+    allowed = max(_EXTRA_SECONDS, _EXTRA_SHARE * evidence.word_seconds)
+    return not evidence.stray_speech_seconds <= allowed
+
+
+def _margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
+    """NaN for a gate whose score is missing or not finite."""
+    scores = {gate: evidence.scores.get(gate, math.nan) for gate in Gate}
+    return {g: s - thresholds[g] if math.isfinite(s) else math.nan for g, s in scores.items()}
+
+
+def _borrows_voice(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> bool:
+    """A second of the speaker's recorded voice can carry another person who reads the words."""
+    # Beside a far louder recording, hardly any of the words stand out.
+    stand_out = evidence.words_only_seconds >= policy.min_speech_seconds
+    return not (stand_out and evidence.words_only_score >= thresholds[Gate.SPEAKER])
+
+
+def _poor_channel(evidence: Evidence, policy: Policy) -> Reason | None:
+    """What about the channel could have failed an honest speaker."""
+    if evidence.snr < policy.poor_snr:
+        return Reason.TOO_NOISY
+    if evidence.is_narrower_than_enrolment:
+        return Reason.NARROWBAND
+    return Reason.ECHO if evidence.has_more_echo_than_enrolment else None

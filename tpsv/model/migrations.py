@@ -1,0 +1,59 @@
+"""Brings the JSON of an older model folder up to date as it is read. The folder is not changed."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+
+class Migration(NamedTuple):
+    """Each function takes one file's content to the next format."""
+
+    description: Callable[[Json], Json]
+    calibration: Callable[[Json], Json]
+
+
+def _description_2(old: Json) -> Json:
+    """Format 1 took its constants from the code, and did not name its speakers."""
+    return _renamed(old, {"phoneme_shares": "phoneme_priors"}) | {
+        "trained_on": [{"credit": credit} for credit in old["trained_on"]],
+        "constants": {
+            "softening": 0.6,
+            "hmm_relevance": 10.0,
+            "supervector_relevance": 2.0,
+            "realignment_weight": 0.3,
+            "cohort_size": 200,
+            "network_context": [-14, -10, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14],
+            "network_input_scale": 3.0,
+        },
+    }
+
+
+def _calibration_2(old: Json) -> Json:
+    return _renamed(old, {"doubt": "entropy", "shared_sounds": "shared_gaussians"}) | {
+        "fitted_on": [{"credit": credit} for credit in old["fitted_on"]],
+        "offsets": {
+            "one_word_floor": -2.0,
+            "replay_caution": 2.5,
+            "sure_of_words": 3.0,
+            "take_threshold": -1.5,
+        },
+        "noisy_to_quiet": [23, 33],
+        "echoing_to_dry": [11, 16],
+    }
+
+
+def _renamed(content: Json, names: dict[str, str]) -> Json:
+    """With the keys renamed at any depth."""
+
+    def rename(value: Any) -> Any:
+        if isinstance(value, dict):
+            return _renamed(value, names)
+        return list(map(rename, value)) if isinstance(value, list) else value
+
+    return {names.get(key, key): rename(value) for key, value in content.items()}
+
+
+MIGRATIONS = (Migration(_description_2, _calibration_2),)
+"""The first takes format 1 to format 2."""
+FORMAT = len(MIGRATIONS) + 1

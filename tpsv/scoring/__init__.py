@@ -1,0 +1,1 @@
+"""Analyses an utterance once, and measures it against a speaker's voiceprint."""

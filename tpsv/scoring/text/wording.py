@@ -1,0 +1,91 @@
+"""Measures of how well an alignment bears out its words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tpsv.audio.spectrogram import Band
+from tpsv.hmm.phonemes import STATES_PER_PHONEME
+from tpsv.scoring.scorer import Measures
+from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.units import Floats, Ints
+
+_WINDOW_FRAMES = 30
+# Each word's mean includes this many perfect frames or phonemes, so that "a" is never the worst.
+_WORD_PRIOR_FRAMES = 20
+_WORD_PRIOR_PHONEMES = 2
+# The triphones of the right words can beat the best state out of context, by up to about this.
+_GAUSSIAN_HEADROOM = 2.0
+
+
+class WordingScorer:
+    """An accent lowers every measure, so the template holds the speaker's own usual values."""
+
+    name = "wording"
+    template_type = dict[str, float]
+
+    def enrol(self, takes: Sequence[AlignedUtterance]) -> Measures:
+        measures, seconds = [wording(take) for take in takes], [take.word_seconds for take in takes]
+        return {
+            f"usual_{name}": float(np.average([each[name] for each in measures], weights=seconds))
+            for name in measures[0]
+        }
+
+    def measure(self, test: AlignedUtterance, template: Measures) -> Measures:
+        spectrogram = test.spectrogram
+        channel = {"snr": spectrogram.useful_snr, "narrow": float(spectrogram.band != Band.WIDE)}
+        return wording(test) | template | channel
+
+
+def wording(utterance: AlignedUtterance) -> Measures:
+    """Each rises with the match, but for `phonemes` and `entropy`, which say how sure it can be."""
+    return utterance.cached((wording, utterance.alignment), lambda: _measure(utterance))
+
+
+def _measure(utterance: AlignedUtterance) -> Measures:
+    state_scores, alignment, spoken = (
+        utterance.state_scores,
+        utterance.alignment,
+        utterance.in_words,
+    )
+    starts = alignment.phoneme_starts
+    lengths = np.diff(starts, append=len(spoken))
+    in_word = spoken[starts]
+    gaussian, network = alignment.gaussian_fit - _GAUSSIAN_HEADROOM, alignment.network_fit
+    by_phoneme = (np.add.reduceat(network, starts) / lengths)[in_word]
+    phoneme_tokens = alignment.tokens[starts][in_word]
+    network_windows = _windows(network)
+    fits = {
+        "gaussian_mean": gaussian[spoken].mean(),
+        "gaussian_poor_window": _lowest_tenth(_windows(gaussian)),
+        "gaussian_word": _worst_word(
+            alignment.tokens[spoken], gaussian[spoken], _WORD_PRIOR_FRAMES
+        ),
+        "network_mean": network[spoken].mean(),
+        "network_median": np.median(by_phoneme),
+        "network_window": network_windows.min(),
+        "network_poor_window": _lowest_tenth(network_windows),
+        "network_word_phonemes": _worst_word(phoneme_tokens, by_phoneme, _WORD_PRIOR_PHONEMES),
+    }
+    measures = {
+        "phonemes": np.log(in_word.sum()),
+        "entropy": state_scores.entropy[spoken].mean(),
+        "unhurried": (lengths[in_word] > STATES_PER_PHONEME).mean(),
+        "voiced_words": -np.log1p(10 * (1 - state_scores.speech[spoken]).mean()),
+        "quiet_pauses": -np.log1p(state_scores.speech[~spoken].sum()),
+        # Misfits have a long tail, which would leave a linear calibration blind to small ones.
+        **{name: -np.log1p(max(-value, 0)) for name, value in fits.items()},
+    }
+    return {name: float(value) for name, value in measures.items()}
+
+
+def _windows(fit: Floats) -> Floats:
+    return np.convolve(fit, np.full(_WINDOW_FRAMES, 1 / _WINDOW_FRAMES), "valid")
+
+
+def _lowest_tenth(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 10)[len(values) // 10])
+
+
+def _worst_word(tokens: Ints, fit: Floats, prior: int) -> float:
+    return float((np.bincount(tokens, fit) / (np.bincount(tokens) + prior)).min())

@@ -1,0 +1,176 @@
+"""An utterance, analysed once and aligned with its text, whoever is claimed to have spoken it."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from tpsv.audio.spectrogram import Spectrogram, analyse
+from tpsv.audio.trimming import without_far_sounds
+from tpsv.hmm.alignment import Aligner, Alignment, StateScores
+from tpsv.hmm.loop import free_transcript
+from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
+from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
+from tpsv.text.transcript import Transcript
+from tpsv.units import FRAME_RATE, Floats, Ints, Mask, Samples, Seconds
+
+T = TypeVar("T")
+
+TimedPhoneme: TypeAlias = tuple[str, Seconds, Seconds]
+"""A symbol, with its start and end."""
+
+# The network gives a loud rumble a probability of up to 0.9, and most speech more than this.
+_SURELY_SPEECH = 0.95
+# A knock can pass for speech too, but not for as long as a syllable.
+_SYLLABLE_FRAMES = 14
+# Leaving a TextGrid's phoneme is costly but allowed: it may be shorter than its three states.
+_OFF_LABEL_COST = -100.0
+
+
+@dataclass(frozen=True)
+class WordScore:
+    """`score` is the word's mean log-likelihood less that of the best-fitting sounds."""
+
+    word: str
+    start: Seconds
+    end: Seconds
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class AnalysedUtterance:
+    """The samples, their spectrogram, and how well each phoneme state fits each frame."""
+
+    aligner: Aligner
+    samples: Samples
+    spectrogram: Spectrogram
+    state_scores: StateScores
+    _cache: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
+
+    @cached_property
+    def speech_seconds(self) -> Seconds:
+        return float(self.state_scores.speech.sum()) / FRAME_RATE
+
+    @cached_property
+    def is_speech(self) -> Mask:
+        return self.state_scores.speech > _SURELY_SPEECH
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Lets a scorer compute its features once, however many speakers they are scored with."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        value: T = self._cache[key]
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedUtterance(AnalysedUtterance):
+    """label_costs: (classes, frames), for a state that disagrees with a TextGrid"""
+
+    transcript: Transcript
+    hmm: SentenceHmm
+    alignment: Alignment
+    label_costs: Floats | float = 0.0
+
+    @cached_property
+    def in_words(self) -> Mask:
+        in_words: Mask = self.alignment.tokens != PAUSE
+        return in_words
+
+    @cached_property
+    def word_seconds(self) -> Seconds:
+        return float(self.in_words.sum()) / FRAME_RATE
+
+    @cached_property
+    def stray_speech_seconds(self) -> Seconds:
+        """Speech where the text has only pauses."""
+        return float(self.is_speech[~self.in_words].sum()) / FRAME_RATE
+
+    @cached_property
+    def phoneme_counts(self) -> Ints:
+        """(phonemes,), with none for the pause."""
+        symbols = self.aligner.phonemes.symbols
+        return np.bincount(self.alignment.spoken_phonemes, minlength=len(symbols))
+
+    @cached_property
+    def words(self) -> tuple[WordScore, ...]:
+        fit, spans = self.alignment.fit, map(self.alignment.frames_of, range(len(self.transcript)))
+        return tuple(
+            WordScore(token.text, *self.spectrogram.times_of(span), float(fit[span].mean()))
+            for token, span in zip(self.transcript, spans, strict=True)
+        )
+
+    @cached_property
+    def words_only(self) -> Self:
+        """The same utterance, with no active frame in its pauses."""
+        active = self.spectrogram.active & self.in_words
+        return replace(self, spectrogram=replace(self.spectrogram, active=active), _cache={})
+
+
+def analyse_utterance(
+    aligner: Aligner,
+    samples: Samples,
+    transcripts: Sequence[Transcript],
+    labelled: Sequence[TimedPhoneme] = (),
+) -> Iterator[AnalysedUtterance | None]:
+    """For each text, an `AlignedUtterance` that keeps to any `labelled` phonemes.
+
+    One that is too short to hold the words is only an `AnalysedUtterance`. Silence gives None.
+    """
+    spectrogram = analyse(samples)
+    if spectrogram is None:
+        yield from (None for _ in transcripts)
+        return
+    hmms = [sentence_hmm(aligner.phonemes, transcript) for transcript in transcripts]
+    utterance = AnalysedUtterance(aligner, samples, spectrogram, aligner.score(spectrogram, hmms))
+    costs = _label_costs(aligner.phonemes, spectrogram, labelled) if labelled else 0.0
+    for transcript, hmm in zip(transcripts, hmms, strict=True):
+        aligned = _align(utterance, transcript, hmm, costs)
+        yield _trimmed(aligned) if aligned and not labelled else aligned or utterance
+
+
+def analyse_without_text(aligner: Aligner, samples: Samples) -> AnalysedUtterance | None:
+    """Aligned with the phonemes that it seems to hold."""
+    spectrogram = analyse(samples)
+    transcript = free_transcript(aligner, spectrogram) if spectrogram else ()
+    return next(analyse_utterance(aligner, samples, [transcript])) if transcript else None
+
+
+def _align(
+    utterance: AnalysedUtterance,
+    transcript: Transcript,
+    hmm: SentenceHmm,
+    label_costs: Floats | float = 0.0,
+) -> AlignedUtterance | None:
+    alignment = utterance.state_scores.align(hmm, label_costs)
+    if alignment is None:
+        return None
+    analysis = utterance.aligner, utterance.samples, utterance.spectrogram, utterance.state_scores
+    return AlignedUtterance(
+        *analysis, transcript, hmm, alignment, label_costs, _cache=utterance._cache
+    )
+
+
+def _trimmed(utterance: AlignedUtterance) -> AlignedUtterance:
+    """Cuts off far sounds. Other speech is never cut off, since it has to be noticed."""
+    syllable = np.ones(_SYLLABLE_FRAMES)
+    is_lasting = np.convolve(utterance.is_speech, syllable, "same") == _SYLLABLE_FRAMES
+    aligner, samples, hmm = utterance.aligner, utterance.samples, utterance.hmm
+    shorter = without_far_sounds(samples, utterance.spectrogram, is_lasting | utterance.in_words)
+    if shorter is None:
+        return utterance
+    trimmed = AnalysedUtterance(aligner, samples, shorter, aligner.score(shorter, [hmm]))
+    return _align(trimmed, utterance.transcript, hmm) or utterance
+
+
+def _label_costs(
+    models: PhonemeModels, spectrogram: Spectrogram, labelled: Sequence[TimedPhoneme]
+) -> Floats:
+    phonemes = np.full(len(spectrogram.power), models.silence)
+    for symbol, start, end in labelled:
+        phonemes[spectrogram.frames_between(start, end)] = models.index[symbol]
+    classes = np.arange(models.plain_states.size)[:, None]
+    costs = np.where(classes // STATES_PER_PHONEME == phonemes, 0, _OFF_LABEL_COST)
+    return costs.astype(np.float32)

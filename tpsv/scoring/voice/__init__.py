@@ -1,0 +1,1 @@
+"""Scorers of who is speaking."""

@@ -1,0 +1,154 @@
+"""Furui and Matsui's tied-mixture phoneme HMMs, and their adaptation to a speaker.
+
+One universal GMM is the codebook of every phoneme state, and each state has its own weights over
+it. Adapting the codebook therefore adapts phonemes that the speaker never said.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tpsv.audio.features import FrontEnd
+from tpsv.audio.spectrogram import Spectrogram
+from tpsv.hmm.mixture import Gaussians, posteriors
+from tpsv.units import Floats, Ints
+
+# No speaker moves a density so far, and beyond it float32 would underflow.
+_LARGEST_LOG_CHANGE = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """counts: (gaussians,); deviations: (gaussians, dimensions), summed about the means"""
+
+    counts: Floats
+    deviations: Floats
+
+    @classmethod
+    def of(cls, features: Floats, frame_posteriors: Floats, means: Floats) -> Self:
+        counts = frame_posteriors.sum(axis=0)
+        return cls(counts, frame_posteriors.T @ features - counts[:, None] * means)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.counts + other.counts, self.deviations + other.deviations)
+
+    def offsets(self, relevance: float) -> Floats:
+        """The MAP means less the prior means, when those are worth `relevance` frames each."""
+        return self.deviations / (self.counts[:, None] + np.float32(relevance))
+
+
+@dataclass(frozen=True, eq=False)
+class FrameFeatures:
+    """An utterance's active frames, with the channel taken out.
+
+    features: (frames, dimensions)
+    posteriors: (frames, gaussians), under the universal GMM
+    log_likelihood: the mean, under the universal GMM
+    statistics: under the universal GMM's softened posteriors
+    """
+
+    features: Floats
+    posteriors: Floats
+    log_likelihood: float
+    statistics: Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class SentencePosteriors:
+    """Features under the speaker-independent HMM of a sentence, along its alignment.
+
+    posteriors: (frames, gaussians)
+    text_term: the mean log-likelihood less that of the universal GMM
+    """
+
+    features: Floats
+    posteriors: Floats
+    text_term: float
+
+
+@dataclass(frozen=True, eq=False)
+class TiedMixtures:
+    """The speaker-independent models of one band.
+
+    weights: (gaussians,), the universal GMM's
+    state_weights: (classes, gaussians)
+    soft_means: (gaussians, dimensions), the background's means under softened posteriors
+    softening: the power to which posteriors are raised for supervectors. Spreading each frame
+        over more Gaussians makes the statistics of a few seconds less erratic.
+    """
+
+    front_end: FrontEnd
+    codebook: Gaussians
+    weights: Floats
+    state_weights: Floats
+    soft_means: Floats
+    softening: float
+
+    @cached_property
+    def _precisions(self) -> Floats:
+        return 1 / self.codebook.variances
+
+    @cached_property
+    def _state_gains(self) -> Floats:
+        return self.state_weights / self.weights
+
+    def frames(self, spectrogram: Spectrogram, emphasis: Floats | None = None) -> FrameFeatures:
+        """A channel adds one vector to all cepstra: find the likeliest, and take it out.
+
+        The plain mean of a short recording says as much about its words as about its channel.
+
+        emphasis: (frames,), how much each counts in the statistics
+        """
+        features = self.front_end.features(spectrogram.power, spectrogram.active)[
+            spectrogram.active
+        ]
+        # Every other frame is enough to estimate one vector.
+        rough = features[::2]
+        first = Statistics.of(
+            rough,
+            posteriors(self._log_joint(rough) * np.float32(self.softening))[0],
+            self.soft_means,
+        )
+        channel = (first.deviations * self._precisions).sum(0) / (first.counts @ self._precisions)
+        features[:, : self.front_end.cepstra] -= channel[: self.front_end.cepstra]
+        log_joint = self._log_joint(features)
+        universal, log_likelihoods = posteriors(log_joint)
+        soft = posteriors(log_joint * np.float32(self.softening))[0]
+        if emphasis is not None:
+            soft *= emphasis[spectrogram.active, None]
+        statistics = Statistics.of(features, soft, self.soft_means)
+        return FrameFeatures(features, universal, float(log_likelihoods.mean()), statistics)
+
+    def sentence(self, frames: FrameFeatures, classes: Ints) -> SentencePosteriors:
+        """classes: (frames,), the aligned state of each active frame"""
+        joint = frames.posteriors * self._state_gains[classes]
+        gains = joint.sum(axis=1, keepdims=True)
+        joint /= gains
+        return SentencePosteriors(frames.features, joint, float(np.log(gains).mean()))
+
+    def adapted_posteriors(
+        self, features: Floats, frame_posteriors: Floats, offsets: Floats
+    ) -> Floats:
+        """`frame_posteriors`, each times its Gaussian's adapted over unadapted density."""
+        slopes = offsets * self._precisions
+        change = features @ slopes.T
+        change -= (slopes * (self.codebook.means + offsets / 2)).sum(axis=1)
+        np.clip(change, -_LARGEST_LOG_CHANGE, _LARGEST_LOG_CHANGE, out=change)
+        np.exp(change, out=change)
+        change *= frame_posteriors
+        return change
+
+    def speaker_term(self, sentence: SentencePosteriors, offsets: Floats) -> float:
+        """The mean log-likelihood under the adapted sentence HMM less that under the unadapted."""
+        adapted = self.adapted_posteriors(sentence.features, sentence.posteriors, offsets)
+        return float(np.log(adapted.sum(axis=1)).mean())
+
+    def state_fit(self, frames: FrameFeatures, offsets: Floats) -> Floats:
+        """(classes, frames): the adapted states' log-likelihoods less the universal GMM's."""
+        adapted = self.adapted_posteriors(frames.features, frames.posteriors, offsets)
+        return np.log(self._state_gains @ adapted.T)
+
+    def _log_joint(self, features: Floats) -> Floats:
+        return self.codebook.log_densities(features) + np.log(self.weights)

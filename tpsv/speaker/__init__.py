@@ -1,1 +1,0 @@
-"""Who is speaking: adaptation, scores, normalisation and calibration."""

@@ -1,0 +1,1 @@
+"""Trains the speaker-independent phoneme HMMs and the phoneme network."""

@@ -1,0 +1,100 @@
+"""Gives a new model its phoneme HMMs and network: trained, Sphinx's, or a base model's."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tpsv.corpus.records import Utterance
+from tpsv.errors import TpsvError
+from tpsv.hmm.alignment import Aligner
+from tpsv.hmm.phonemes import PhonemeModels
+from tpsv.hmm.sphinx import NOTICE_FILE, installed_folder, read_sphinx
+from tpsv.model import folder as files
+from tpsv.model.model import Model
+from tpsv.training.acoustic.network import NetworkExample, train_network
+from tpsv.training.acoustic.passes import Trainer
+from tpsv.training.acoustic.shards import ShardedCorpus, ShardWriter
+from tpsv.training.data.language import PAUSE_SYMBOL
+from tpsv.training.data.material import TrainingData
+from tpsv.training.data.screening import mistranscribed
+from tpsv.training.data.survey import VOICE_ONLY, hours_of, problem_with, transcribed
+from tpsv.training.run import TrainingRun
+from tpsv.training.sizes import ModelSizes
+
+
+@dataclass(frozen=True)
+class TrainedAligner:
+    """`material` has lost the texts that proved wrong. No `inventory` means the default one."""
+
+    aligner: Aligner
+    inventory: files.Inventory | None
+    material: TrainingData
+
+
+def keep_aligner(run: TrainingRun, base: Model, material: TrainingData) -> TrainedAligner:
+    for name in files.PHONEME_FILE, files.PHONEME_NOTICE_FILE, files.NETWORK_FILE:
+        if (base.folder / name).exists():
+            shutil.copyfile(base.folder / name, run.workspace.model / name)
+    known = base.description
+    checked = material.without_texts_of(_wrong_texts(run, base.aligner, material))
+    return TrainedAligner(base.aligner, known.phonemes, checked)
+
+
+def train_aligner(
+    run: TrainingRun, material: TrainingData, sizes: ModelSizes, copies: Mapping[Path, int]
+) -> TrainedAligner:
+    front_ends, folder = run.request.recipe.bands[material.bands[0]], run.workspace.model
+    if run.request.recipe.sphinx:
+        phonemes = read_sphinx(installed_folder())
+        inventory = files.Inventory(phonemes.front_end, phonemes.symbols, phonemes.silence)
+        shutil.copyfile(installed_folder() / NOTICE_FILE, folder / files.PHONEME_NOTICE_FILE)
+        wrong = _wrong_texts(run, Aligner(phonemes, None), material)
+    else:
+        symbols = run.language.phonemes
+        inventory = files.Inventory(front_ends.phonemes, symbols, symbols.index(PAUSE_SYMBOL))
+        phonemes, wrong = _train_phonemes(run, inventory, material, sizes.phoneme_gaussians)
+    files.write_phonemes(folder / files.PHONEME_FILE, phonemes)
+    material = material.without_texts_of(wrong)
+    inputs = run.constants.network_input(front_ends.network)
+    if not (folder / files.NETWORK_FILE).exists():
+        lessons = [
+            NetworkExample(each, copies.get(each.utterance.path, sizes.copies))
+            for each in transcribed(material.background)
+        ]
+        files.write_network(folder, train_network(run, phonemes, lessons, inputs, sizes))
+    network = files.read_network(folder, inputs)
+    return TrainedAligner(Aligner(phonemes, network), inventory, material)
+
+
+def _train_phonemes(
+    run: TrainingRun, inventory: files.Inventory, material: TrainingData, gaussians: int
+) -> tuple[PhonemeModels, set[Utterance]]:
+    """Rough models are enough to find wrong transcripts, which the finished ones never meet."""
+    sharder = ShardWriter(inventory, run.language, run.request.tier)
+    folder = run.workspace.subfolder("features")
+    write = partial(sharder.write, folder, material.background, run.progress)
+    sharded = run.workspace.kept("features", ShardedCorpus, write)
+    run.problems.extend(sharded.problems)
+    trainer = Trainer(run, inventory)
+    rough = trainer.rough_models(sharded.shards, gaussians)
+    wrong = _wrong_texts(run, Aligner(rough, None), material)
+    shards = [right for shard in sharded.shards if (right := shard.without(wrong)).utterances]
+    return trainer.finished_models(rough, shards, gaussians), wrong
+
+
+def _wrong_texts(run: TrainingRun, aligner: Aligner, material: TrainingData) -> set[Utterance]:
+    speech = transcribed([*material.background, *material.held_apart])
+    find = partial(mistranscribed, aligner, run.language, speech, run.progress)
+    found = run.workspace.kept("mistranscribed", list[Utterance], find)
+    wrong = set(found)
+    if 2 * hours_of([each for each in speech if each.utterance in wrong]) > hours_of(speech):
+        raise TpsvError(
+            "bad_corpus",
+            f"Most recordings do not match their transcripts, such as {found[0].path}. Check that "
+            "each has its own text, and that the lexicon is of their language.",
+        )
+    what = f"It does not match its transcript. {VOICE_ONLY}"
+    run.problems.extend(problem_with(each, what) for each in found)
+    return wrong

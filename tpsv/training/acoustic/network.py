@@ -1,0 +1,107 @@
+"""Trains the phoneme network on the Gaussians' alignments, of speech in many channels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, chain, pairwise
+
+import numpy as np
+
+from tpsv.audio.channels import change_speed
+from tpsv.audio.spectrogram import analyse
+from tpsv.hmm.alignment import Aligner
+from tpsv.hmm.network import NetworkInput, PhonemeNetwork
+from tpsv.hmm.phonemes import PhonemeModels
+from tpsv.parallel import batches, map_work
+from tpsv.text.language import Language
+from tpsv.training.acoustic.descent import fit_layers
+from tpsv.training.data.augment import random_line, random_room
+from tpsv.training.data.labels import label
+from tpsv.training.data.survey import UsableUtterance
+from tpsv.training.run import TrainingRun
+from tpsv.training.sizes import ModelSizes
+from tpsv.units import FRAME_RATE, Floats, Ints
+
+MAX_NETWORK_HOURS = 36
+"""Of recordings and their copies, whose frames are all in memory at once."""
+_SPEEDS = (85, 90, 95, 100, 105, 110, 115, 125)
+
+
+@dataclass(frozen=True)
+class NetworkExample:
+    """A transcribed recording, and in how many versions the network is trained on it."""
+
+    recorded: UsableUtterance
+    copies: int
+
+
+def train_network(
+    run: TrainingRun,
+    phonemes: PhonemeModels,
+    lessons: Sequence[NetworkExample],
+    shape: NetworkInput,
+    sizes: ModelSizes,
+) -> PhonemeNetwork:
+    random, progress = np.random.default_rng(run.seed), run.progress
+    work = partial(_examples, Aligner(phonemes, None), run.language, shape, run.seed)
+    parts = map_work(work, batches(_some(lessons, random), 8), "Labelling frames", progress)
+    inputs, classes = _gathered(chain.from_iterable(parts), shape.filters.bands)
+    counts = np.bincount(classes, minlength=phonemes.plain_states.size) + len(classes) * 1e-5
+    layers = tuple(
+        (random.standard_normal((before + 1, after)) / np.sqrt(before)).astype(np.float32)
+        for before, after in pairwise(
+            (len(shape.context) * shape.filters.bands, *sizes.hidden, len(counts))
+        )
+    )
+    for step in fit_layers(layers, inputs, classes, np.array(shape.context), sizes.steps, random):
+        progress("Training the phoneme network", step, sizes.steps)
+    log_priors = np.log(counts / counts.sum()).astype(np.float32)
+    return PhonemeNetwork(shape, layers, log_priors)
+
+
+def _some(
+    lessons: Sequence[NetworkExample], random: np.random.Generator
+) -> list[tuple[int, NetworkExample]]:
+    """As many as fill `MAX_NETWORK_HOURS`, with their places."""
+    mixed = [(place, lessons[place]) for place in random.permutation(len(lessons)).tolist()]
+    seconds = accumulate(each.copies * each.recorded.seconds for _, each in mixed)
+    return mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]
+
+
+def _gathered(examples: Iterable[tuple[Floats, Ints]], bands: int) -> tuple[Floats, Ints]:
+    """Fills one large array, since joining a list would need twice the memory."""
+    room = MAX_NETWORK_HOURS * 3600 * FRAME_RATE * 100 // min(_SPEEDS)
+    inputs, classes, end = np.empty((room, bands), np.float16), np.empty(room, np.int16), 0
+    for own_inputs, own_classes in examples:
+        start, end = end, end + len(own_classes)
+        inputs[start:end], classes[start:end] = own_inputs, own_classes
+    return inputs[:end], classes[:end]
+
+
+def _examples(
+    aligner: Aligner,
+    language: Language,
+    shape: NetworkInput,
+    seed: int,
+    batch: Sequence[tuple[int, NetworkExample]],
+) -> list[tuple[Floats, Ints]]:
+    examples: list[tuple[Floats, Ints]] = []
+    for number, lesson in batch:
+        utterance = lesson.recorded.utterance
+        clean = utterance.load()
+        labelled = label(aligner, clean, language.transcribe(utterance.text or ""))
+        if labelled is None:
+            continue
+        random = np.random.default_rng([seed, number])
+        for copy in range(lesson.copies):
+            speed, samples = 100, clean
+            if copy:
+                speed = int(random.choice(_SPEEDS))
+                noisy = random.random() < 0.35
+                samples = random_room(change_speed(clean, speed), random, noisy=noisy)
+                if random.random() < 0.3:
+                    samples = random_line(samples, random)
+            if spectrogram := analyse(samples):
+                inputs = shape.features(spectrogram).astype(np.float16)
+                examples.append((inputs, labelled.carry_to(spectrogram, speed).astype(np.int16)))
+    return examples

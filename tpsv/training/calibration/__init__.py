@@ -1,0 +1,1 @@
+"""Scores trials of speakers held apart, and fits scores and thresholds to them."""

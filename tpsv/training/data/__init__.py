@@ -1,0 +1,1 @@
+"""Reads, checks and divides the speech that a model is trained on."""

@@ -1,0 +1,133 @@
+"""A training's speech: what the models learn from, and what is kept for calibration."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from tpsv.audio.spectrogram import Band
+from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.records import Utterance
+from tpsv.corpus.textgrids import textgrid_beside
+from tpsv.corpus.trials import TrialList
+from tpsv.errors import TpsvError
+from tpsv.text.language import Language
+from tpsv.training.calibration.trials import read_trials, speakers_of
+from tpsv.training.data.holdout import enough_for_trials, hold_apart
+from tpsv.training.data.sources import read_source
+from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
+from tpsv.training.request import Request
+from tpsv.training.workspace import UNFINISHED
+
+_LEAST_TRANSCRIBED_MINUTES = 2
+_LEAST_KNOWN_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Listing:
+    """copies: only those that a recipe states; speakers: each corpus's credit, and their names"""
+
+    utterances: list[Utterance]
+    copies: dict[Path, int]
+    speakers: list[tuple[str, set[str]]]
+
+    @classmethod
+    def of(cls, request: Request, report: Report) -> Self:
+        listed, out = cls([], {}, []), request.out.resolve() / UNFINISHED
+        for source in request.background:
+            found = read_source(request.data, source, report)
+            # A model's folder inside its corpus holds recordings too, until it is finished.
+            utterances = [each for each in found if out not in each.path.resolve().parents]
+            listed.utterances.extend(utterances)
+            names = {each.speaker for each in utterances}
+            listed.speakers.append((source.credit or source.path, names))
+            if source.copies:
+                listed.copies.update((each.path, source.copies) for each in utterances)
+        return listed
+
+    def fingerprint(self) -> list[object]:
+        """Changes when a recording, a text or a TextGrid is mended."""
+        audio = dict.fromkeys(each.path for each in self.utterances)
+        files = (*audio, *filter(None, map(textgrid_beside, audio)))
+        return [self.utterances, [path.stat().st_mtime_ns for path in files]]
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Calibration has `lists` from the recipe, or else the speech `held_apart`."""
+
+    background: list[UsableUtterance]
+    held_apart: list[UsableUtterance]
+    lists: dict[str, TrialList]
+    bands: tuple[Band, ...]
+
+    @classmethod
+    def of(cls, request: Request, language: Language, speech: Sequence[UsableUtterance]) -> Self:
+        recipe = request.recipe
+        lists = {
+            source.path: read_trials(request.data, source, language, recipe.seed)
+            for source in recipe.calibration
+        }
+        _refuse_shared_speakers(speech, lists.values())
+        apart = set() if lists else hold_apart(speech, recipe.seed, needs_texts=not request.base)
+        background = [each for each in speech if each.utterance.speaker not in apart]
+        minutes = 60 * hours_of(transcribed(background))
+        if not request.base and minutes < _LEAST_TRANSCRIBED_MINUTES:
+            raise TpsvError(
+                "bad_corpus",
+                f"{minutes:.1f} minutes of transcribed speech are left to train on, and "
+                f"{_LEAST_TRANSCRIBED_MINUTES} are the least. Add speech.",
+            )
+        held = enough_for_trials([each for each in speech if each.utterance.speaker in apart])
+        is_wide = _is_wide(background) and _is_wide(held)
+        known = request.base.bands if request.base else Band
+        bands = tuple(band for band in known if is_wide or band != Band.WIDE)
+        return cls(background, held, lists, bands)
+
+    def without_texts_of(self, wrong: Collection[Utterance]) -> Self:
+        def checked(speech: Sequence[UsableUtterance]) -> list[UsableUtterance]:
+            return [
+                replace(each, utterance=replace(each.utterance, text=None))
+                if each.utterance in wrong
+                else each
+                for each in speech
+            ]
+
+        return replace(
+            self, background=checked(self.background), held_apart=checked(self.held_apart)
+        )
+
+
+def refuse_foreign_lexicon(given: Sequence[Utterance], heard: Sequence[UsableUtterance]) -> None:
+    with_text = {each.id for each in given if each.text}
+    texts = [each.utterance.text for each in heard if each.utterance.id in with_text]
+    if (known := sum(map(bool, texts))) < _LEAST_KNOWN_SHARE * len(texts):
+        raise TpsvError(
+            "bad_lexicon",
+            f"Only {known:,} of {len(texts):,} transcripts can be used. Check that the lexicon "
+            "is of their language, with the word first on each line.",
+        )
+
+
+def explained(error: TpsvError, problems: Sequence[Problem]) -> TpsvError:
+    """Too little speech is most often the result of speech that was left out."""
+    if not problems:
+        return error
+    shown = " ".join(map(str, problems[:2]))
+    return TpsvError(error.code, f"{error} Problems: {len(problems):,}. {shown}")
+
+
+def _is_wide(speech: Sequence[UsableUtterance]) -> bool:
+    return 2 * hours_of([each for each in speech if each.band == Band.WIDE]) >= hours_of(speech)
+
+
+def _refuse_shared_speakers(
+    background: Sequence[UsableUtterance], lists: Collection[TrialList]
+) -> None:
+    tested = set().union(*map(speakers_of, lists))
+    if shared := tested & {each.utterance.speaker for each in background}:
+        raise TpsvError(
+            "bad_config",
+            f"Speakers {', '.join(sorted(shared))} are in both the background and the calibration, "
+            "which would make the thresholds unsafe. Name them in `without_speakers`.",
+        )

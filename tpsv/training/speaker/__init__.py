@@ -1,0 +1,1 @@
+"""Trains the speaker models of each band: tied mixtures, supervector space and cohort."""

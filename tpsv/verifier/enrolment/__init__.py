@@ -1,0 +1,1 @@
+"""Enrolment takes, and the checks that they must pass."""

@@ -1,0 +1,137 @@
+"""Decides which takes make a speaker's voiceprint, and whether they are enough."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tpsv.decision.evidence import Gate
+from tpsv.decision.policy import Policy
+from tpsv.decision.rule import has_extra_speech, poor_sound
+from tpsv.errors import TpsvError
+from tpsv.model.model import Model
+from tpsv.scoring.text.wording import wording
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_utterance
+from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.units import Seconds
+from tpsv.verifier.enrolment.same_voice import is_copy, odd_ones_out, voice_score
+from tpsv.verifier.enrolment.takes import Take, check_amount
+from tpsv.verifier.enrolment.voiceprint import build_voiceprint, seconds_of
+from tpsv.verifier.evidence import describe_sound
+from tpsv.verifier.judge import Judge
+from tpsv.verifier.results import Enrolment, LeftOut
+
+_ADVISED_COVERAGE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolled:
+    """`takes` are the new ones that were kept."""
+
+    takes: tuple[Take, ...]
+    voiceprint: Voiceprint
+    report: Enrolment
+
+
+def enrol(
+    judge: Judge, speaker: str, takes: Sequence[Take], earlier: Sequence[Take] = ()
+) -> Enrolled:
+    """`earlier` takes were checked when they were stored, and all of them stay."""
+    check_amount([take.samples for take in (*earlier, *takes)])
+    old = align_takes(judge.model, earlier)
+    kept: dict[Take, AlignedUtterance] = {}
+    left_out = []
+    for take in takes:
+        checked = check_take(judge, take, [*old, *kept.values()])
+        if isinstance(checked, LeftOut):
+            left_out.append(checked)
+        else:
+            kept[take] = checked
+
+    aligned = [*old, *kept.values()]
+    seconds = seconds_of(aligned)
+    if not kept or seconds < judge.policy.min_enrolment_seconds:
+        raise _too_little(judge.policy, seconds, left_out)
+    if earlier and not (
+        old and voice_score(judge.model, old, [*kept.values()]) >= judge.thresholds[Gate.SPEAKER]
+    ):
+        raise TpsvError(
+            "different_speaker",
+            f"The new takes do not sound like {speaker}. "
+            "To enrol another voice under this name, use --replace.",
+        )
+    if odd := odd_ones_out(judge.model, aligned, len(old)):
+        names = ", ".join(take.name for take, own in kept.items() if own in odd)
+        raise TpsvError(
+            "mixed_speakers",
+            f"These takes sound like another person than the rest: {names}. Give one person's.",
+        )
+    voiceprint = build_voiceprint(judge.model, aligned)
+    count = len(earlier) + len(kept)
+    report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
+    return Enrolled(tuple(kept), voiceprint, report)
+
+
+def check_take(
+    judge: Judge, take: Take, others: Sequence[AlignedUtterance] = ()
+) -> AlignedUtterance | LeftOut:
+    model = judge.model
+    utterance = _analyse(model, take)
+    evidence = describe_sound(model, utterance)
+    if fault := poor_sound(evidence, judge.policy):
+        return LeftOut(take.name, fault.message)
+    if (
+        not isinstance(utterance, AlignedUtterance)
+        or has_extra_speech(evidence)
+        or not model.calibration.matches_text(wording(utterance))
+    ):
+        return LeftOut(take.name, "It does not match its text.")
+    if any(is_copy(model, utterance, other) for other in others):
+        return LeftOut(take.name, "It repeats another take.")
+    return utterance
+
+
+def align_takes(model: Model, takes: Sequence[Take]) -> list[AlignedUtterance]:
+    """Those that the model can align and has a band for. Nothing else is checked."""
+    analysed = (_analyse(model, take) for take in takes)
+    aligned = (each for each in analysed if isinstance(each, AlignedUtterance))
+    return [each for each in aligned if model.bands_of(each.spectrogram)]
+
+
+def describe(
+    judge: Judge,
+    speaker: str,
+    takes: int,
+    seconds: Seconds,
+    voiceprint: Voiceprint,
+    left_out: tuple[LeftOut, ...] = (),
+) -> Enrolment:
+    phonemes = judge.model.aligner.phonemes
+    unheard = np.flatnonzero(np.equal(voiceprint.phoneme_counts, 0))
+    missing = tuple(phonemes.symbols[number] for number in unheard if number != phonemes.silence)
+    coverage = 1 - len(missing) / (len(phonemes.symbols) - 1)
+    shortfall = judge.policy.advised_enrolment_seconds - seconds
+    advice = None
+    if shortfall > 0:
+        advice = f"For fewer false rejections, add {math.ceil(shortfall)} s more speech with --add."
+    elif coverage < _ADVISED_COVERAGE:
+        advice = "For fewer false rejections, add some sentences with other words, with --add."
+    return Enrolment(speaker, takes, seconds, coverage, missing, advice, left_out)
+
+
+def _analyse(model: Model, take: Take) -> AnalysedUtterance | None:
+    timed = [(each.label, each.start, each.end) for each in take.labels.segments]
+    return next(analyse_utterance(model.aligner, take.samples, [take.labels.transcript], timed))
+
+
+def _too_little(policy: Policy, seconds: Seconds, left_out: Sequence[LeftOut]) -> TpsvError:
+    needed = policy.min_enrolment_seconds
+    problem = (
+        f"There are {math.floor(seconds * 10) / 10} s of usable speech, and enrolment needs "
+        f"{needed:g} s ({policy.advised_enrolment_seconds:g} s is better). Give more takes."
+        if seconds < needed
+        else "No new take can be used."
+    )
+    causes = (f" Left out {each.take}: {each.why}" for each in left_out)
+    return TpsvError("too_little_speech", problem + "".join(causes))
