@@ -3,13 +3,14 @@
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.store.databases import lockout_state
+from tests.formats.stores import FOLDER, KEY, NAME, format_1_store, layout
+from tests.store.databases import lockout_state, postgres_schema
 from tpsv.audio.decode import load_audio
 from tpsv.cli.main import run
 from tpsv.errors import TpsvError
@@ -19,10 +20,8 @@ from tpsv.verifier.challenges import Challenges
 from tpsv.verifier.enrolment.stepwise import Enrolments
 from tpsv.verifier.verifier import Verifier
 
-FOLDER = Path(__file__).parent / "store-1"
-KEY = FOLDER / "test-only.key"
 WRITTEN = json.loads((FOLDER / "test-only.json").read_bytes())
-NAME, THEN = "Zoë 007", 1_700_000_000.0
+THEN = 1_700_000_000.0
 GENUINE, IMPOSTOR = "ljspeech-prompt-3", "john-prompt-3"
 
 
@@ -31,10 +30,16 @@ def copy(tmp_path):
     return Path(shutil.copy(FOLDER / "voices.db", tmp_path))
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def old(request, tmp_path):
+    with format_1_store(request.param, tmp_path) as location:
+        yield location
+
+
 @pytest.fixture
-def verifier(copy):
+def verifier(old):
     """A second after the store was written."""
-    with Verifier(copy, key_file=KEY) as verifier, Store(copy, KEY, lambda: THEN + 1) as store:
+    with Verifier(old, key_file=KEY) as verifier, Store(old, KEY, lambda: THEN + 1) as store:
         verifier.close()
         verifier.store = store
         yield verifier
@@ -45,6 +50,14 @@ def test_it_has_a_row_in_every_table(copy):
         tables = sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         assert len(tables) == 10
         assert all(sql.execute(f"SELECT 1 FROM {name}").fetchone() for (name,) in tables)
+
+
+def test_it_gets_the_tables_of_a_new_store(old, tmp_path):
+    """This fails if schema.py changes without a migration, or if the two disagree."""
+    place = nullcontext(tmp_path / "new.db") if isinstance(old, Path) else postgres_schema()
+    with place as location, Store(location) as new, Store(old, KEY) as upgraded:
+        new.database.create()
+        assert layout(upgraded) == layout(new)
 
 
 def test_the_speaker_and_their_takes(verifier, voices):

@@ -94,7 +94,7 @@ def test_another_file_is_not_turned_into_a_key(store, enrol, fails, tmp_path):
 
 def test_a_newer_format(enrol, sql, fails):
     enrol("Ann")
-    sql("UPDATE tpsv_store SET format_version = 2")
+    sql("UPDATE tpsv_store SET format_version = format_version + 1")
     with fails("newer_store", "Upgrade"):
         Store()
 

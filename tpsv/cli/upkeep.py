@@ -129,7 +129,7 @@ def _open_backup(file: Path, key_file: Path) -> Store:
     """Reword the store's errors, which would tell the user to change --store."""
     locate(file)  # A URL given by mistake may hold a password, which the messages below would show.
     try:
-        return Store(file, key_file)
+        return Store(file, key_file, is_backup=True)
     except TpsvError as error:
         key = f"{file} is a backup that needs the key of the store that it was made from"
         messages = {

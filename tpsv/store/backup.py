@@ -16,28 +16,20 @@ from tpsv.store.store import Store
 from tpsv.store.tables import audit, speakers
 from tpsv.store.tables.audit import LOCAL
 
-# Not challenges or tickets: a restored one could be answered a second time.
-_COPIED_TABLES = (
-    schema.HEADER,
-    schema.SPEAKERS,
-    schema.TAKES,
-    schema.VOICEPRINTS,
-    schema.LOCKOUTS,
-    schema.API_KEYS,
-    schema.AUDIT,
-)
+# A restored challenge or ticket could be answered a second time.
+_NOT_COPIED = (schema.CHALLENGES, schema.TICKETS, schema.DRAFT_TAKES)
 _ROWS_AT_ONCE = 64
 
 
 def copy_store(source: Store, target: Store) -> None:
-    """Make `target`, which must not exist, what `source` is at one moment, under the same key."""
+    """Copy a snapshot of `source` to `target`, which must not exist. The key stays the same."""
     if target.database.exists():
         raise _store_exists(target)
     with source.database.transaction("snapshot") as tx, target.database.creating() as sql:
         if sql is None:
             raise _store_exists(target)
-        for table in _COPIED_TABLES:
-            for rows in _read(source, tx, table):
+        for table in schema.METADATA.sorted_tables:
+            for rows in () if table in _NOT_COPIED else _read(source, tx, table):
                 sql.execute(insert(table), rows)
 
 

@@ -26,8 +26,8 @@ class Store:
     """Each method is one transaction. Threads may share a `Store`; each process opens its own.
 
     `location` is an SQLite file or a postgresql:// URL. Nothing is created there until something
-    is saved. A name that is not enrolled raises `unknown_speaker`, unless the method says
-    otherwise.
+    is saved. An older format is upgraded in place, or in a temporary copy if `is_backup`. A name
+    that is not enrolled raises `unknown_speaker`, unless the method says otherwise.
     """
 
     def __init__(
@@ -35,11 +35,14 @@ class Store:
         location: str | Path | None = None,
         key_file: Path | None = None,
         clock: Callable[[], Seconds] = time.time,
+        *,
+        is_backup: bool = False,
     ) -> None:
         self.location = locate(location)
         self._is_named = is_named(location)
         self.key_file = key_path(key_file, self.location)
-        self.database = Database(backend_at(self.location), self.key_file, clock)
+        backend = backend_at(self.location)
+        self.database = Database(backend, self.key_file, clock, is_backup=is_backup)
         self.attempts = Attempts(self.database)
         self.drafts = Drafts(self.database)
         self.api_keys = ApiKeys(self.database)

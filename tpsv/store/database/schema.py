@@ -1,4 +1,4 @@
-"""The store's tables, in types that every SQL database has."""
+"""The store's tables, in types that every SQL database has. A change needs a migration."""
 
 from sqlalchemy import (
     BigInteger,
@@ -14,7 +14,6 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT_VERSION = 1
 SQLITE_PAGE_BYTES = 4096
 
 
@@ -43,7 +42,7 @@ def _padding(dialect: Dialect) -> int:
 
 METADATA = MetaData()
 
-# Every format version keeps this table's name and its first column.
+# Every format keeps this table's name and its first column, so any release can read the version.
 HEADER = Table(
     "tpsv_store",
     METADATA,
@@ -84,7 +83,7 @@ VOICEPRINTS = Table(
     Column("sealed_voiceprint", Erasable, nullable=False),
 )
 
-# The tables below go by a name's hash, as a name that is not enrolled must seem like one that is.
+# These tables are keyed by a name's hash, so that names which are not enrolled behave the same.
 
 CHALLENGES = Table(
     "tpsv_challenges",

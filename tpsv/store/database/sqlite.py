@@ -1,9 +1,10 @@
 """A store in one SQLite file."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy import Connection, QueuePool, StaticPool, create_engine
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import LOCK_TIMEOUT, Access, Backend, not_a_store
@@ -44,6 +45,15 @@ class Sqlite(Backend):
     def prepare(self) -> None:
         create_private_file(self._path, b"")
         self._path.chmod(0o600)  # The empty file may be one that the user made.
+
+    def switch_to_copy(self) -> None:
+        """Work on a temporary copy from now on. SQLite removes it on closing, or after a kill."""
+        copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        with closing(self._connect()) as original:
+            original.backup(copy)
+        copy.execute("PRAGMA foreign_keys = ON")
+        self.engine.dispose()
+        self.engine = create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool)
 
     def begin(self, sql: Connection, access: Access) -> None:
         # Two writers that both began by reading would deadlock, so a writer locks at once.

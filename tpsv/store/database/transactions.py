@@ -1,21 +1,25 @@
-"""Opening, checking and creating the database, and its transactions."""
+"""Opens, creates and upgrades the database, and runs its transactions."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, insert, inspect, select
+from sqlalchemy import Connection, insert, inspect, select, update
 from sqlalchemy.exc import DBAPIError
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access, Backend, not_a_store
-from tpsv.store.database.schema import FORMAT_VERSION, HEADER, METADATA
+from tpsv.store.database.migrations import STEPS, current_format
+from tpsv.store.database.schema import HEADER, METADATA
+from tpsv.store.database.sqlite import Sqlite
 from tpsv.store.encryption.key_file import key_for_new_store, read_key
 from tpsv.store.encryption.sealing import Sealer, key_check
 from tpsv.units import Seconds
 
-_KEY_CHECK = select(HEADER.c.key_check)
+_VERSION = select(HEADER.c.format_version)
+_VERSION_AND_KEY = _VERSION.add_columns(HEADER.c.key_check)
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Transaction:
     backend: Backend
 
     def lock_name(self, name: str) -> str:
-        """Keep other writers off this name until the end, and return its hash.
+        """Lock the name against other writers until the transaction ends, and return its hash.
 
         Every write to a name's rows starts here, whether or not the name is enrolled.
         """
@@ -38,7 +42,10 @@ class Transaction:
 class Database:
     """A database and its key, neither of which need exist before `create`."""
 
-    def __init__(self, backend: Backend, key_file: Path, clock: Callable[[], Seconds]) -> None:
+    def __init__(
+        self, backend: Backend, key_file: Path, clock: Callable[[], Seconds], *, is_backup: bool
+    ) -> None:
+        self._is_backup = is_backup
         self.name = backend.name
         self._backend = backend
         self._key_file = key_file
@@ -49,12 +56,14 @@ class Database:
         self._backend.engine.dispose()
 
     def exists(self) -> bool:
-        """Whether there is a store yet. When one is first seen, its format and key are checked."""
-        if self._sealer is None:
-            with self.explaining_errors():
-                if self._backend.may_exist():
-                    with self._begin("snapshot") as sql:
-                        self._sealer = self._check(sql)
+        """Whether there is a store yet. The first time, check its key and upgrade its format."""
+        with self.explaining_errors():
+            if self._sealer is None and self._backend.may_exist():
+                with self._begin("snapshot") as sql:
+                    if (version := self._version(sql)) is None:
+                        return False
+                    sealer = self._unlock(sql)
+                self._sealer = sealer if version == current_format() else self._upgrade(version)
         return self._sealer is not None
 
     def no_store(self) -> TpsvError:
@@ -71,15 +80,15 @@ class Database:
         with self.creating() as sql:
             if sql is not None:
                 sealer = Sealer.for_new_store(key_for_new_store(self._key_file))
-                sql.execute(insert(HEADER), {"format_version": FORMAT_VERSION, **sealer.header()})
+                sql.execute(insert(HEADER), {"format_version": current_format(), **sealer.header()})
 
     @contextmanager
     def creating(self) -> Iterator[Connection | None]:
-        """Empty tables, which the block must give a header; None if there is a store already."""
+        """Create the tables, for the block to write the header. Yield None if a store exists."""
         with self.explaining_errors():
             self._backend.prepare()
             with self._begin("exclusive") as sql:
-                is_new = self._check(sql) is None
+                is_new = self._version(sql) is None
                 if is_new:
                     METADATA.create_all(sql, checkfirst=False)
                 yield sql if is_new else None
@@ -87,15 +96,15 @@ class Database:
     @contextmanager
     def transaction(self, access: Access) -> Iterator[Transaction]:
         """Commit unless the block raises."""
-        if not self.exists() or self._sealer is None:
+        if not self.exists() or (known := self._sealer) is None:
             raise self.no_store()
         with self.explaining_errors(), self._begin(access) as sql:
-            # The key may have been rotated, and nothing may be sealed under the old one.
-            sealer = self._sealer if access == "read" else self._current(sql, self._sealer)
+            # Another process may have rotated the key or upgraded the store since it was opened.
+            sealer = known if access == "read" else self._current(sql, known)
             try:
                 yield Transaction(sql, sealer, float(self._clock()), self._backend)
             except TpsvError as error:
-                # A read spares itself that check until a value does not open.
+                # To save a query, a read makes that check only when a value fails to decrypt.
                 if error.code == "corrupt_store" and self._current(sql, sealer) is not sealer:
                     raise TpsvError(
                         "store_unavailable", f"The key of {self.name} has just changed. Try again."
@@ -103,7 +112,10 @@ class Database:
                 raise
 
     def _current(self, sql: Connection, known: Sealer) -> Sealer:
-        if sql.scalar(_KEY_CHECK) != known.key_check:
+        if sql.execute(_VERSION_AND_KEY).first() != (current_format(), known.key_check):
+            if self._version(sql) != current_format():
+                self._sealer = None
+                raise TpsvError("store_unavailable", f"{self.name} was just replaced. Try again.")
             known = self._sealer = self._unlock(sql)
         return known
 
@@ -113,22 +125,38 @@ class Database:
             self._backend.begin(sql, access)
             yield sql
 
-    def _check(self, sql: Connection) -> Sealer | None:
-        """The store's sealer, or None if the database is still empty."""
+    def _upgrade(self, version: int) -> Sealer:
+        try:
+            if self._is_backup and isinstance(self._backend, Sqlite):
+                self._backend.switch_to_copy()
+            with self._begin("exclusive") as sql:
+                # Another process may have upgraded the store while this one waited for the lock.
+                version, sealer = self._version(sql) or version, self._unlock(sql)
+                for step in STEPS[version - 1 :]:
+                    step(sql, sealer)
+                sql.execute(update(HEADER).values(format_version=current_format()))
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = self._backend.explain(getattr(error, "orig", error))
+            message = f"The upgrade from store format {version} failed. {cause.message}"
+            raise TpsvError(cause.code, message) from error
+        return sealer
+
+    def _version(self, sql: Connection) -> int | None:
+        """The store's format, or None if the database is still empty."""
         if not inspect(sql).has_table(HEADER.name):
             if self._backend.is_foreign():
                 raise not_a_store(self.name)
             return None
-        version = sql.scalar(select(HEADER.c.format_version))
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        version = sql.scalar(_VERSION)
+        if not isinstance(version, int) or version < 1:
+            raise not_a_store(self.name)
+        if version > current_format():
             raise TpsvError(
                 "newer_store",
                 f"{self.name} has store format {version}, and this tpsv reads format "
-                f"{FORMAT_VERSION}. Upgrade tpsv.",
+                f"{current_format()}. Upgrade tpsv.",
             )
-        if version != FORMAT_VERSION:
-            raise not_a_store(self.name)
-        return self._unlock(sql)
+        return version
 
     def _unlock(self, sql: Connection) -> Sealer:
         key = read_key(self._key_file)
