@@ -75,11 +75,11 @@ def test_check_lists_every_problem_at_once(demo, tmp_path, capsys, in_process):
     lines = [f"j,{name}.ogg,{texts.get(name, '')}\n" for name in (*texts, "gridded", "silent")]
     (tmp_path / "corpus.csv").write_text("speaker,audio,text\n" + "".join(lines))
     assert call("corpus", "check", tmp_path, "--listen") == 2
-    printed = capsys.readouterr()
+    published = capsys.readouterr()
     causes = ["gone.ogg", "zzxqy", "broken.ogg", "copy of", "not match", "whole TextGrid"]
     for cause in *causes, "no sound", "no transcript":
-        assert cause in printed.out
-    assert "Problems found: 8." in printed.err
+        assert cause in published.out
+    assert "Problems found: 8." in published.err
 
 
 def test_check_passes_a_sound_corpus(labelled, capsys, in_process):

@@ -16,7 +16,7 @@ from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import read_table, write_table
 from tpsv.studies.listening.analysis import analyse_answers
 from tpsv.studies.listening.answers import read_answers
-from tpsv.studies.listening.pitch import median_pitch, most_alike
+from tpsv.studies.listening.pitch import closest_in_pitch, median_pitch
 from tpsv.studies.listening.syllables import syllables
 from tpsv.studies.segments import Phone, Segmented
 from tpsv.text.phonemes import read_phonemes
@@ -44,7 +44,7 @@ def test_pitch_of_a_buzz(pitch):
 def test_the_voices_of_one_sex_and_nearest_pitch_are_chosen():
     pitches = {"a": 100, "b": 150, "c": 160, "d": 170, "e": 165, "f": 240}
     sexes = dict(zip("abcdef", "mmmmff", strict=True))
-    assert most_alike(pitches, sexes, 3) == ["b", "c", "d"]
+    assert closest_in_pitch(pitches, sexes, 3) == ["b", "c", "d"]
 
 
 def test_only_long_sure_vowels_between_touching_consonants_are_cut(model):

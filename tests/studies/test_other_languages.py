@@ -16,7 +16,7 @@ from tpsv.reports.ranking.report import write_ranking
 from tpsv.reports.second_order.content import content_report
 from tpsv.studies.listening.analysis import analyse_answers
 from tpsv.studies.listening.answers import read_answers
-from tpsv.studies.listening.stimuli import Choices, design_experiment
+from tpsv.studies.listening.stimuli import ListeningOptions, design_experiment
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.study import rank_phonemes
 from tpsv.studies.second_order.content import study_content
@@ -79,12 +79,12 @@ def test_the_content_study_has_one_class_and_every_phoneme(bare, corpus, tmp_pat
 
 
 def test_listening_names_the_file_that_it_needs_and_then_works(bare, corpus, tmp_path):
-    choices = Choices(speakers=[FORMULA, MARKUP], vowels=["i"])
+    choices = ListeningOptions(speakers=[FORMULA, MARKUP], vowels=["i"])
     with pytest.raises(TpsvError, match=r"group in .*phonemes\.toml"):
         design_experiment(corpus, Segmenter(bare), choices)
     stops = "".join(f'{symbol}.group = "others"\n' for symbol in "TSZRLN")
-    described = f'[phonemes]\nIY = {{ ipa = "i", group = "vowels" }}\n{stops}'
-    (tmp_path / "phonemes.toml").write_text(described)
+    inventory = f'[phonemes]\nIY = {{ ipa = "i", group = "vowels" }}\n{stops}'
+    (tmp_path / "phonemes.toml").write_text(inventory)
     stimuli_report(design_experiment(corpus, Segmenter(bare), choices)).write(tmp_path)
     key = table(tmp_path / "stimuli.tsv")
     assert {(row["vowel"], row["paper_vowel"]) for row in key} == {("IY", "i")}

@@ -7,21 +7,23 @@ from scipy.signal import freqz
 from tpsv.audio.features import power_spectra
 from tpsv.audio.spectrogram import Band
 from tpsv.studies.ranking import cepstra, checks, paper
-from tpsv.studies.ranking.contests import Contest, Estimate
 from tpsv.studies.ranking.individuality import identification_rates, individuality
-from tpsv.studies.ranking.tokens import WHOLE, Place, Tokens, View, frames_at
+from tpsv.studies.ranking.tokens import WHOLE, Tokens, TokenTimes, View, frames_at
+from tpsv.studies.ranking.trials import Estimate, PhonemeTrials
 from tpsv.studies.segments import Phone
 from tpsv.text.language import ENGLISH
 from tpsv.text.phonemes import read_phonemes
 
 
-def contest(phoneme, strengths, tokens=60, seed=0):
+def trials(phoneme, strengths, tokens=60, seed=0):
     """Speaker n's genuine scores lie `strengths[n]` deviations above the impostors'."""
     speakers = np.arange(len(strengths))
     spoken_by = speakers.repeat(tokens)
     scores = np.random.default_rng(seed).normal(size=(len(spoken_by), len(speakers)))
     scores[np.arange(len(spoken_by)), spoken_by] += np.array(strengths)[spoken_by]
-    return Contest(phoneme, speakers, spoken_by, (Place("", 0, 1),) * len(spoken_by), scores)
+    return PhonemeTrials(
+        phoneme, speakers, spoken_by, (TokenTimes("", 0, 1),) * len(spoken_by), scores
+    )
 
 
 def test_binomial_limits_are_those_of_table_1():
@@ -61,14 +63,14 @@ def test_short_and_long_phonemes_give_as_many_frames():
 
 def test_runs_join_neighbouring_tokens():
     frames = np.arange(5 * 6 * 2.0).reshape(5, 6, 2)
-    runs = Tokens(tuple(Place("", n, n + 1) for n in range(5)), {View.MEL: frames}).in_runs(2)
+    runs = Tokens(tuple(TokenTimes("", n, n + 1) for n in range(5)), {View.MEL: frames}).in_runs(2)
     assert [place.start for place in runs.places] == [0, 2]
     assert np.array_equal(runs.frames[View.MEL], [np.vstack(frames[:2]), np.vstack(frames[2:4])])
 
 
 def test_the_sexes_meet_only_impostors_of_their_own():
     # Two normal distributions d apart have an EER of Φ(-d / 2).
-    mixed = contest("AA", [2, 2, 2, 1, 1, 1], tokens=1000)
+    mixed = trials("AA", [2, 2, 2, 1, 1, 1], tokens=1000)
     mixed.scores[np.not_equal.outer(mixed.spoken_by < 3, mixed.speakers < 3)] = -9
     assert checks.compare_sexes([mixed], "fffmmm").eers["AA"] == pytest.approx(
         (15.9, 30.9), abs=1.5
@@ -82,17 +84,17 @@ def test_a_check_correlates_the_ranks_of_the_well_tested_phonemes():
 
 
 def test_identification_rates_count_every_line_up():
-    played = contest("AA", [1] * 6, tokens=2)
+    played = trials("AA", [1] * 6, tokens=2)
     expected = [
-        np.mean([row[own] > max(rivals) for rivals in combinations(np.delete(row, own), 2)])
+        np.mean([row[own] > max(impostors) for impostors in combinations(np.delete(row, own), 2)])
         for row, own in zip(played.scores, played.spoken_by, strict=True)
     ]
     np.testing.assert_allclose(identification_rates(played, 3), expected)
 
 
 def test_a_planted_best_vowel_is_found_for_its_speaker_alone():
-    vowels = [contest("AA", [4, 1, 1]), contest("IY", [0, 1, 1], seed=1)]
-    found = individuality([*vowels, contest("S", [1, 5, 1])], ["ada", "bo", "cy"], {"AA", "IY"})
+    vowels = [trials("AA", [4, 1, 1]), trials("IY", [0, 1, 1], seed=1)]
+    found = individuality([*vowels, trials("S", [1, 5, 1])], ["ada", "bo", "cy"], {"AA", "IY"})
     assert (found.vowels["ada"].test.most, found.vowels["ada"].test.least) == (("AA",), ("IY",))
     assert not found.vowels["bo"].test.significant
     assert found.phonemes["bo"].test.most == ("S",)

@@ -12,7 +12,7 @@ from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import read_table
 from tpsv.studies.second_order.content import frames_of, phonetic_classes, study_content
 from tpsv.studies.second_order.duration import study_duration
-from tpsv.studies.second_order.identification import Design, Tally
+from tpsv.studies.second_order.identification import Accuracy, Design
 from tpsv.studies.segments import Phone
 from tpsv.studies.split import Sessions
 from tpsv.text.phonemes import read_phonemes
@@ -42,10 +42,10 @@ def only(corpus, keep):
 
 
 def test_i_and_m_by_hand():
-    tally = Tally(right=np.array([9, 0, 1]), tests=np.array([9, 0, 3]))
-    assert tally.overall_percent == pytest.approx(100 * 10 / 12)
-    assert tally.speaker_mean_percent == pytest.approx(100 * (1 + 1 / 3) / 2)
-    assert tally.ci95_percent == pytest.approx((100 / 3, 100))
+    accuracy = Accuracy(right=np.array([9, 0, 1]), tests=np.array([9, 0, 3]))
+    assert accuracy.overall_percent == pytest.approx(100 * 10 / 12)
+    assert accuracy.speaker_mean_percent == pytest.approx(100 * (1 + 1 / 3) / 2)
+    assert accuracy.ci95_percent == pytest.approx((100 / 3, 100))
 
 
 def test_segments_are_widened_once_and_unsure_ones_dropped():

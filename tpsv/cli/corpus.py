@@ -9,7 +9,7 @@ from tpsv.cli import options, study_options
 from tpsv.cli.jobs import chosen_model, long_job
 from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
-from tpsv.corpus.records import is_file, roll_call
+from tpsv.corpus.records import is_file, speaker_summary
 from tpsv.errors import TpsvError
 from tpsv.text.transcriber import LEXICON_ADVICE
 
@@ -48,7 +48,7 @@ def check(
         say(str(problem))
     say(
         f"Recordings: {found.recordings:,} ({found.seconds / 60:,.1f} min). "
-        f"Speakers: {roll_call(listed.speakers)}, "
+        f"Speakers: {speaker_summary(listed.speakers)}, "
         f"{found.speakers_with_sessions:,} with several sessions. "
         f"TextGrids: {found.textgrids:,}."
     )

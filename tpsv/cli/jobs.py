@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
-from tpsv.corpus.records import Corpus, roll_call
+from tpsv.corpus.records import Corpus, speaker_summary
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
 from tpsv.verifier.loading import load_judge
@@ -29,7 +29,7 @@ def point_to_report(
 ) -> None:
     say()
     if corpus:
-        say(f"Speakers in the corpus: {roll_call(corpus.speakers)}.")
+        say(f"Speakers in the corpus: {speaker_summary(corpus.speakers)}.")
     if skipped:
         say(f"Skipped: {len(skipped):,}, all in {page.with_name('skipped.tsv')}. The first:")
         say(f"  {skipped[0]}")

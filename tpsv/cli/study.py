@@ -117,7 +117,7 @@ def listening(
     """
     from tpsv.reports.listening.stimuli import check_unused, stimuli_report, write_audio
     from tpsv.reports.output import make_report_folder
-    from tpsv.studies.listening.stimuli import VOWELS, Choices, design_experiment
+    from tpsv.studies.listening.stimuli import VOWELS, ListeningOptions, design_experiment
     from tpsv.studies.segments import Segmenter
 
     if answers and not (corpus or speakers or vowels):
@@ -129,7 +129,10 @@ def listening(
         )
     check_unused(out)
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
-    listed, choices = read_corpus(corpus), Choices(sessions, seed, speakers or (), vowels or VOWELS)
+    listed, choices = (
+        read_corpus(corpus),
+        ListeningOptions(sessions, seed, speakers or (), vowels or VOWELS),
+    )
     make_report_folder(out, "study listening")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def padded(names: Sequence[str]) -> list[str]:
-    """All as wide as the widest on a terminal, where a character takes none, one or two cells."""
+    """Pad to one width on a terminal, where a character takes zero, one or two cells."""
     from rich.cells import cell_len
 
     width = max(map(cell_len, names), default=0)

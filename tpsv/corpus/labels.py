@@ -14,7 +14,7 @@ from tpsv.text.phonemes import read_phonemes
 
 LABEL_FILE = "labels.toml"
 LEFT_OUT = ""
-"""Stands for the symbol of a pause, a noise, or a sound that is no one phoneme."""
+"""The symbol of a pause, a noise, or a sound that matches no single phoneme."""
 
 _PAUSE = re.compile(r"(sil|sp|pau|epi|h#|spn|nsn|[#_]|<.*>|\[.*\]|\{.*\}|\+.*\+)?", re.IGNORECASE)
 _PLACE_IN_WORD = re.compile(r"_[BIES]$", re.IGNORECASE)  # Kaldi adds it.
@@ -32,7 +32,7 @@ class _LabelFile(Settings, frozen=True):
 class Spellings:
     symbol_of: dict[str, str]
     all_capitals: bool
-    """Whether the lexicon's symbols are. If not, letter case may tell two phonemes apart."""
+    """Whether all the lexicon's symbols are in capitals. If not, case may tell phonemes apart."""
 
     def symbol(self, label: str) -> str | None:
         """None for an unknown label."""

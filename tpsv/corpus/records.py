@@ -54,7 +54,7 @@ class Corpus:
         return [*dict.fromkeys(utterance.speaker for utterance in self.utterances)]
 
 
-def roll_call(speakers: Sequence[str]) -> str:
+def speaker_summary(speakers: Sequence[str]) -> str:
     """Count the speakers and name the first few, which shows if the wrong folder was given."""
     names = ", ".join(speakers[:_NAMES_SHOWN]) + ", …" * (len(speakers) > _NAMES_SHOWN)
     return f"{len(speakers):,} ({names})" if speakers else "0"

@@ -38,7 +38,7 @@ class EnrolmentRow:
 @dataclass(frozen=True, slots=True)
 class Trial:
     speaker: str
-    """The claimed one."""
+    """The claimed speaker."""
     audio: str
     """As written in the list."""
     path: Path

@@ -43,7 +43,7 @@ def draw(caption: str, paint: Callable[[Axes], None], inches: tuple[float, float
     # The salt makes ids differ between a page's plots, but not between runs.
     style = _STYLE | {"svg.hashsalt": caption}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text.
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
         figure = Figure(figsize=inches, layout="constrained")
         paint(figure.subplots())
         figure.savefig(text, format="svg", metadata=_NO_METADATA)

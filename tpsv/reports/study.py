@@ -7,7 +7,7 @@ from pathlib import Path
 import rich.table
 
 from tpsv.corpus.problems import Problem
-from tpsv.corpus.records import roll_call
+from tpsv.corpus.records import speaker_summary
 from tpsv.corpus.tables import write_table
 from tpsv.reports.output import make_folder, write_text
 from tpsv.reports.page import Gallery, render_page
@@ -46,7 +46,7 @@ def corpus_facts(
 ) -> dict[str, str]:
     return {
         "corpus": "/".join(corpus.parts[-2:]),
-        "speakers": roll_call(speakers),
+        "speakers": speaker_summary(speakers),
         "test sessions": sessions,
         "degradation": degrade,
         "seed": str(seed),

@@ -16,7 +16,7 @@ NO_FIGURE = "–"
 class Row:
     cells: Sequence[str]
     detail: bool = False
-    """Whether it is a part of the row above, and so set in."""
+    """Whether it is a part of the row above, and so indented."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Table:
     rows: Sequence[Row]
     note: str = ""
     text_columns: int = 1
-    """So many columns at the left hold words; the rest hold figures."""
+    """The number of columns at the left that hold words. The rest hold figures."""
 
 
 def figure(value: float | None, decimals: int = 2) -> str:

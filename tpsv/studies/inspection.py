@@ -23,7 +23,7 @@ from tpsv.units import SAMPLE_RATE, Samples, Seconds
 class Inspection:
     recordings: int
     speakers_with_sessions: int
-    """With two or more."""
+    """The number of speakers who have two or more sessions."""
     textgrids: int
     seconds: Seconds
     problems: tuple[Problem, ...]
@@ -69,7 +69,7 @@ def inspect_corpus(
 
 
 def _lone_speaker(corpus: Corpus) -> Iterator[Problem]:
-    """In a folder of speakers, this is what naming the folder above the corpus gives."""
+    """A folder of only one speaker usually means that the folder above the corpus was named."""
     if len(corpus.speakers) == 1 and not find_table(corpus.path, "corpus"):
         folder = corpus.path / corpus.speakers[0]
         if any(folder in utterance.path.parents for utterance in corpus.utterances):

@@ -21,14 +21,14 @@ _DECIMALS = 6
 
 
 @dataclass(frozen=True)
-class Job:
+class TextGridPlan:
     """The utterances of one audio file in order of time, and where their TextGrid belongs."""
 
     target: Path
     utterances: tuple[Utterance, ...]
 
 
-def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> list[Job]:
+def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> list[TextGridPlan]:
     """`out` mirrors the corpus's folder, or else the deepest one that holds all the audio."""
     by_file = defaultdict(list)
     for utterance in sorted(corpus.utterances, key=lambda utterance: utterance.start):
@@ -38,18 +38,18 @@ def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> list[Job]:
     root = _plain(corpus.path)
     if not all(root in path.parents for path in by_file):
         root = Path(os.path.commonpath([path.parent for path in by_file]))
-    jobs: dict[Path, Job] = {}
+    jobs: dict[Path, TextGridPlan] = {}
     for path, utterances in by_file.items():
         target = out.absolute() / path.relative_to(root).with_suffix(SUFFIX)
         if target in jobs:
             report(Problem(str(path), f"another file's TextGrid is {target} too. Rename one."))
         else:
-            jobs[target] = Job(target, tuple(utterances))
+            jobs[target] = TextGridPlan(target, tuple(utterances))
     return list(jobs.values())
 
 
 def make_textgrids(
-    model: Model, jobs: Sequence[Job], report: Report, progress: Progress = no_progress
+    model: Model, jobs: Sequence[TextGridPlan], report: Report, progress: Progress = no_progress
 ) -> Iterator[tuple[Path, str]]:
     """Yield the target and text of each job in which something could be aligned."""
     for batch in map_work(partial(_label_batch, model), batches(jobs), "Aligning", progress):
@@ -60,7 +60,9 @@ def make_textgrids(
                 yield target, text
 
 
-def _label_batch(model: Model, jobs: Sequence[Job]) -> list[tuple[Path, str | None, list[Problem]]]:
+def _label_batch(
+    model: Model, jobs: Sequence[TextGridPlan]
+) -> list[tuple[Path, str | None, list[Problem]]]:
     return [(job.target, *_label(model, job.utterances)) for job in jobs]
 
 

@@ -8,8 +8,8 @@ from tpsv.model.model import Model
 from tpsv.studies.split import Sessions, Split
 from tpsv.text.phonemes import Phoneme, read_phonemes
 
-SURE = 0.3
-"""A phoneme of lower confidence is an unsure alignment: in read speech, about one in four."""
+MIN_CONFIDENCE = 0.3
+"""Below this, a phoneme's alignment is unsure. In read speech about one in four is."""
 
 
 def inventory_of(model: Model) -> dict[str, Phoneme]:
@@ -18,8 +18,8 @@ def inventory_of(model: Model) -> dict[str, Phoneme]:
     return {each: known.get(each, Phoneme()) for each in phonemes.symbols if each != phonemes.pause}
 
 
-def the_rest(split: Split, trained_on: Sequence[Utterance]) -> tuple[Utterance, ...]:
-    """Every recording that may be a test. Within a session, that includes unused training."""
+def remaining_tests(split: Split, trained_on: Sequence[Utterance]) -> tuple[Utterance, ...]:
+    """List the possible tests. With `Sessions.SAME` they include unused training recordings."""
     if split.sessions is Sessions.SAME:
         used = set(trained_on)
         spare = tuple(each for each in split.training if each not in used)

@@ -36,8 +36,8 @@ class Role(Enum):
 class Phone(Segment):
     """One spoken phoneme, timed from the start of its utterance.
 
-    confidence: 0 to 1, the mean likelihood of a frame under the aligned state over that under the
-    likeliest state, as a geometric mean; 1 for a TextGrid's
+    confidence: the geometric mean over its frames of the aligned state's likelihood divided by the
+    best state's, from 0 to 1. A phoneme from a TextGrid has 1.
     """
 
     confidence: float = 1.0
@@ -51,13 +51,13 @@ class Segmented:
 
     @property
     def seconds(self) -> Seconds:
-        """Of speech, without the pauses."""
+        """The duration of the speech, without the pauses."""
         return sum(phone.end - phone.start for phone in self.phones)
 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Small enough to send to a worker with each speaker."""
+    """Finds an utterance's phonemes. It is small enough to send to a worker with each speaker."""
 
     model: Model
     degrade: str = CLEAN

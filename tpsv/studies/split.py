@@ -13,7 +13,7 @@ from tpsv.errors import TpsvError
 
 
 class Sessions(StrEnum):
-    """Where the tests come from, beside the training speech."""
+    """Whether the tests come from the same sessions as the training speech."""
 
     SAME = "same"
     DIFFERENT = "different"
@@ -30,7 +30,7 @@ class Split:
     test: tuple[Utterance, ...]
 
     def tests_after(self, trained_on: Iterable[Utterance]) -> tuple[Utterance, ...]:
-        """A study that used only some of `training` may not have reached every session."""
+        """With `Sessions.SAME`, keep only the tests from sessions that were really trained on."""
         if self.sessions is Sessions.DIFFERENT:
             return self.test
         reached = {utterance.session for utterance in trained_on}
@@ -38,7 +38,7 @@ class Split:
 
 
 def split_speakers(corpus: Corpus, sessions: Sessions, seed: int, report: Report) -> list[Split]:
-    """Same: each session is halved, the largest first. Different: the largest is the training.
+    """Halve each session (`SAME`), or train on the largest and test on the rest (`DIFFERENT`).
 
     A speaker's split depends on no other speaker. Those who cannot be split go to `report`.
     """
@@ -52,7 +52,7 @@ def split_speakers(corpus: Corpus, sessions: Sessions, seed: int, report: Report
         if training and test:
             splits.append(Split(speaker, training[0].sex, sessions, tuple(training), tuple(test)))
         else:
-            report(Problem(f"speaker {speaker}", f"left out for want of {_NEEDS[sessions]}."))
+            report(Problem(f"speaker {speaker}", f"left out: they lack {_NEEDS[sessions]}."))
     if len(splits) < 2:
         raise TpsvError(
             "too_few_speakers",

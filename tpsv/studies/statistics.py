@@ -58,7 +58,7 @@ class Effect:
     degrees_of_freedom: int
     mean_square_ratio: float
     critical_ratio: float
-    """What chance exceeds at `SIGNIFICANCE`: the paper's "expected value"."""
+    """The critical F ratio at `SIGNIFICANCE`, which the paper calls the "expected value"."""
     p_value: float
 
 
@@ -77,7 +77,7 @@ class Anova:
 def arcsine_anova(
     rates: Floats, speakers: Sequence[str], categories: Sequence[str]
 ) -> Anova | None:
-    """Two factors and their cross, on arcsin √rate. Each argument has one entry an observation.
+    """Two-way ANOVA with interaction, on arcsin √rate. Each entry is one observation.
 
     The sums of squares are of type II, so cells may be unequal or empty. None if an effect cannot
     be tested: a factor has one level, or nothing varies within the cells.

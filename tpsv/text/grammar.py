@@ -89,7 +89,7 @@ def _slot(path: Path, words: str | list[str]) -> tuple[str, ...]:
 
 
 def read_word_list(path: Path) -> Grammar:
-    """Rows of different words, as few as give `WORD_LIST_BITS` of entropy."""
+    """Make prompts of distinct words, as short as still gives `WORD_LIST_BITS` of entropy."""
     lines = read_lines(path)
     for line in lines:
         if len({word[0].isdecimal() for word in _distinct(line)}) > 1:
@@ -108,19 +108,19 @@ def read_word_list(path: Path) -> Grammar:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Those that are neither empty nor a # comment."""
+    """Return the lines that are neither empty nor a # comment."""
     lines = map(str.strip, read_text(path, MAX_CONFIG_BYTES).splitlines())
     return [line for line in lines if line and not line.startswith("#")]
 
 
 def _distinct(text: str) -> tuple[str, ...]:
-    """Two spellings of one word would overstate the entropy."""
+    """Keep one spelling of each word, since duplicates would overstate the entropy."""
     words = {lookup_key(word).strip(".!?。"): word for word in _BETWEEN_WORDS.split(text)}
     return tuple(unicodedata.normalize("NFC", word) for key, word in words.items() if key)
 
 
 def _fault(grammar: Grammar) -> str | None:
-    """What would make `size` overstate the number of different sentences."""
+    """Describe any fault that would make `size` overstate the number of different sentences."""
     if not 1 <= len(grammar.patterns) <= MAX_PATTERNS:
         return f"give 1 to {MAX_PATTERNS} patterns"
     for number, pattern in enumerate(grammar.patterns, start=1):

@@ -17,7 +17,7 @@ _VARIANT = re.compile(rb"\(\d+\)$")
 
 
 class Lexicon:
-    """The dictionaries as they are now. Later ones add pronunciations to earlier ones.
+    """A snapshot of the dictionaries. Later ones add pronunciations to earlier ones.
 
     Making one is cheap: a file is parsed again only when its bytes have changed. `base` is a
     dictionary in Sphinx's form, sorted by word, which is searched and never parsed whole.

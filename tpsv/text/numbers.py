@@ -22,7 +22,7 @@ Phrase: TypeAlias = tuple[str, ...]
 
 
 def number_phrases(written: str, rules: Rules) -> list[Phrase]:
-    """Each way to say `written`, as words and single digits. Empty if it is no number."""
+    """Each way to say `written`, as words and single digits. Empty if it is not a number."""
     phrases = [tuple(written)] if written.isdecimal() else []
     if written[0].isdecimal() and len(written) <= MAX_NUMBER_CHARACTERS and "number" in rules:
         try:

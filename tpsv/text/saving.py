@@ -30,7 +30,7 @@ def save_dictionary(folder: Path, lexicons: Sequence[Path], phonemes: Sequence[s
 
 
 def copy_language(source: Path, folder: Path, lexicons: Sequence[Path]) -> None:
-    """The `lexicons` join those that it has."""
+    """Copy a language's folder, and add the `lexicons` to its dictionaries."""
     folder.mkdir(parents=True, exist_ok=True)
     for path in filter(Path.is_file, source.iterdir()):
         shutil.copyfile(path, folder / path.name)
@@ -39,7 +39,7 @@ def copy_language(source: Path, folder: Path, lexicons: Sequence[Path]) -> None:
 
 
 def save_prompts(folder: Path, source: Path) -> None:
-    """A user's grammar or word list, in place of the folder's."""
+    """Replace the folder's prompts with a user's grammar or word list."""
     is_grammar = source.suffix.lower() == ".toml"
     (read_grammar if is_grammar else read_word_list)(source)  # A fault names the user's file.
     (folder / _GRAMMAR).unlink(missing_ok=True)

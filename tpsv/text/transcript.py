@@ -21,7 +21,7 @@ class Token:
 
     @property
     def usual_phonemes(self) -> list[str]:
-        """Those of the first reading, in each word's first pronunciation."""
+        """The phonemes of the first reading, in each word's first pronunciation."""
         return [symbol for word in self.readings[0] for symbol in word.pronunciations[0]]
 
 
@@ -29,5 +29,5 @@ Transcript: TypeAlias = tuple[Token, ...]
 
 
 def words_of(transcript: Transcript) -> list[Word]:
-    """Those of every reading."""
+    """List the words of every reading."""
     return [word for token in transcript for reading in token.readings for word in reading]

@@ -11,7 +11,7 @@ def starred(value: float, p_value: float, decimals: int = 2) -> str:
 
 
 def anova_table(title: str, anova: Anova | None, direction: Direction, note: str) -> Table:
-    """Beside the paper's figures for that direction."""
+    """The last column has the paper's figures for that direction."""
     effects = zip(anova.effects.items(), paper.RATIOS[direction], strict=True) if anova else ()
     rows = [
         Row(
@@ -20,9 +20,9 @@ def anova_table(title: str, anova: Anova | None, direction: Direction, note: str
                 str(effect.degrees_of_freedom),
                 starred(effect.mean_square_ratio, effect.p_value),
                 figure(effect.critical_ratio),
-                printed,
+                published,
             ]
         )
-        for (name, effect), printed in effects
+        for (name, effect), published in effects
     ]
     return Table(title, ("factor", "df", "mean square ratio", "1 % level", "paper"), rows, note)

@@ -11,11 +11,11 @@ from tpsv.reports.plots import INK, Plot, draw
 from tpsv.reports.study import Sheet, StudyReport, rounded
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 from tpsv.studies.listening import paper
-from tpsv.studies.listening.analysis import Listening
+from tpsv.studies.listening.analysis import ListeningResult
 from tpsv.studies.listening.stimuli import Direction
 from tpsv.units import Floats
 
-Results = Mapping[Direction, Listening]
+Results = Mapping[Direction, ListeningResult]
 
 _CORPORA_DIFFER = f"The corpora differ: the paper had {paper.CORPUS}."
 _STARS = "** is significant at 1 %."
@@ -46,21 +46,21 @@ def _percent(right: Floats, answers: Floats) -> float | None:
     return float(100 * right.sum() / answers.sum()) if answers.sum() else None
 
 
-def _rates(direction: Direction, own: Listening) -> Table:
+def _rates(direction: Direction, own: ListeningResult) -> Table:
     def row(label: str, right: Floats, answers: Floats) -> Row:
         cells = [*map(_percent, right, answers), _percent(right, answers)]
         return Row([label, *(figure(cell, 1) for cell in cells)])
 
     rows = [*map(row, own.speakers, own.right, own.answers)]
     rows.append(row("all", own.right.sum(axis=0), own.answers.sum(axis=0)))
-    printed = [paper.VOWEL_RATES[direction].get(own.paper_vowels[vowel]) for vowel in own.vowels]
-    printed.append(paper.OVERALL_RATES[direction])
-    rows.append(Row(["paper", *(figure(rate, 1) for rate in printed)], detail=True))
+    published = [paper.VOWEL_RATES[direction].get(own.paper_vowels[vowel]) for vowel in own.vowels]
+    published.append(paper.OVERALL_RATES[direction])
+    rows.append(Row(["paper", *(figure(rate, 1) for rate in published)], detail=True))
     note = f"Per cent correct; guessing gives {100 / len(own.speakers):.1f}. {_CORPORA_DIFFER}"
     return Table(f"Identification, {direction}", ["speaker", *own.vowels, "all"], rows, note)
 
 
-def _anova(direction: Direction, own: Listening) -> Table:
+def _anova(direction: Direction, own: ListeningResult) -> Table:
     note = (
         f"On the arcsine of each syllable's rate. {_STARS}"
         if own.anova
@@ -69,7 +69,7 @@ def _anova(direction: Direction, own: Listening) -> Table:
     return anova_table(f"Analysis of variance, {direction}", own.anova, direction, note)
 
 
-def _effective(direction: Direction, own: Listening) -> Table:
+def _effective(direction: Direction, own: ListeningResult) -> Table:
     rows = [
         Row(
             [
@@ -93,19 +93,19 @@ def _effective(direction: Direction, own: Listening) -> Table:
     return Table(f"Each speaker's vowels, {direction}", columns, rows, note, text_columns=3)
 
 
-def _rate_rows(own: Listening) -> Iterator[list[object]]:
+def _rate_rows(own: ListeningResult) -> Iterator[list[object]]:
     for speaker, right, answers in zip(own.speakers, own.right, own.answers, strict=True):
         for vowel, hits, count in zip(own.vowels, right, answers, strict=True):
             yield [speaker, vowel, int(count), rounded(hits), rounded(_percent(hits, count))]
 
 
-def _anova_rows(own: Listening) -> Iterator[list[object]]:
+def _anova_rows(own: ListeningResult) -> Iterator[list[object]]:
     for name, effect in own.anova.effects.items() if own.anova else ():
         ratios = map(rounded, (effect.mean_square_ratio, effect.critical_ratio))
         yield [name, effect.degrees_of_freedom, *ratios, effect.p_value]
 
 
-def _effective_rows(own: Listening) -> Iterator[list[object]]:
+def _effective_rows(own: ListeningResult) -> Iterator[list[object]]:
     for speaker, test, length in zip(own.speakers, own.effective, own.with_duration, strict=True):
         yield [
             *(speaker, rounded(test.chi_squared), test.degrees_of_freedom, test.p_value),
@@ -114,7 +114,7 @@ def _effective_rows(own: Listening) -> Iterator[list[object]]:
         ]
 
 
-def _plot(direction: Direction, own: Listening) -> Plot:
+def _plot(direction: Direction, own: ListeningResult) -> Plot:
     rates = np.ma.masked_array(100 * own.right, own.answers == 0) / own.answers
 
     def paint(axes: Axes) -> None:

@@ -35,7 +35,7 @@ def check_unused(folder: Path) -> None:
 
 def write_audio(experiment: Experiment, folder: Path) -> None:
     for number, voice in enumerate(experiment.voices, start=1):
-        _write_wav(folder / _introduction(number), voice.introduction)
+        _write_wav(folder / _introduction(number), voice.samples)
     for stimulus in experiment.stimuli:
         _write_wav(folder / _audio(stimulus), stimulus.samples)
 
@@ -71,7 +71,7 @@ def _audio(stimulus: Stimulus) -> str:
 
 
 def _introduction(number: int) -> str:
-    """A speaker's name may be no file name."""
+    """The file is numbered, since a speaker's name may not be a valid file name."""
     return f"voices/{number}.wav"
 
 

@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.studies.ranking import paper
 from tpsv.studies.ranking.checks import Comparison
-from tpsv.studies.ranking.contests import Estimate, Rate
 from tpsv.studies.ranking.study import Ranking
+from tpsv.studies.ranking.trials import Estimate, Rate
 
 _COLOURS = (GREEN, BLUE, ORANGE, PURPLE, "#56b4e9", RED)
 _GREY = "#8c959f"
@@ -63,7 +63,7 @@ def _bars(
     rates: Mapping[str, Rate],
     labels: list[str],
     fills: list[str],
-    printed: Mapping[str, Estimate],
+    published: Mapping[str, Estimate],
 ) -> None:
     bars = axes.barh(range(len(rates)), [rate.eer for rate in rates.values()], 0.72, color=fills)
     labels = labels.copy()
@@ -73,8 +73,8 @@ def _bars(
             labels[row] += " (thin)"
         elif rate.bootstrap:
             axes.plot(rate.bootstrap, (row, row), color=INK, linewidth=0.9)
-        if name in printed:
-            axes.plot(printed[name].eer, row, "D", color=INK, markersize=3.5)
+        if name in published:
+            axes.plot(published[name].eer, row, "D", color=INK, markersize=3.5)
     axes.set_yticks(range(len(rates)), labels)
     axes.set(xlabel="equal error rate, %", ylim=(len(rates) - 0.4, -0.6))
     axes.grid(False, axis="y")
@@ -106,4 +106,4 @@ def _group_colours(ranking: Ranking) -> dict[str, str]:
 
 
 def _colour(ranking: Ranking, phoneme: str) -> str:
-    return _group_colours(ranking).get(ranking.described[phoneme].group, _GREY)
+    return _group_colours(ranking).get(ranking.inventory[phoneme].group, _GREY)

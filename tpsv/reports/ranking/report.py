@@ -44,7 +44,7 @@ def _if_grouped(ranking: Ranking, make: Callable[[Ranking], Table]) -> list[Tabl
 
 
 def _facts(ranking: Ranking) -> dict[str, str]:
-    numbers = {number for contest in ranking.contests for number in contest.speakers}
+    numbers = {number for trials in ranking.all_trials for number in trials.speakers}
     speakers = [ranking.speakers[number] for number in sorted(numbers)]
     design = (ranking.sessions.value, ranking.degrade, ranking.seed)
     facts = corpus_facts(ranking.corpus.path, speakers, *design, len(ranking.skipped))

@@ -4,12 +4,12 @@ from tpsv.reports.listening.anova import anova_table, starred
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
 from tpsv.studies.listening.stimuli import Direction
 from tpsv.studies.ranking import paper
-from tpsv.studies.ranking.contests import MIN_TESTS, MIN_TRAINING_TOKENS, Estimate, Rate
 from tpsv.studies.ranking.individuality import MIN_CELL_TOKENS, Cell, Profile
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.methods import CODEBOOK_SIZE, PRIOR_FRAMES
 from tpsv.studies.ranking.study import Ranking
 from tpsv.studies.ranking.tokens import MAX_SECONDS, MAX_TOKENS, TOKEN_FRAMES
+from tpsv.studies.ranking.trials import MIN_TESTS, MIN_TRAINING_TOKENS, Estimate, Rate
 from tpsv.text.phonemes import PHONEME_FILE
 
 CORPORA_DIFFER = (
@@ -33,13 +33,13 @@ def phoneme_table(ranking: Ranking) -> Table:
     )
     if (run := ranking.method.tokens_a_test) > 1:
         note += f" One test joins {run} tokens, and is counted once."
-    if missing := [name for name in ranking.described if name not in ranking.phonemes]:
+    if missing := [name for name in ranking.inventory if name not in ranking.phonemes]:
         note += f" Too rare to test: {' '.join(missing)}."
     if not ranking.groups:
         note += f" For groups and vowels, add {PHONEME_FILE} to the model's language."
     rates = {ranking.label(name): rate for name, rate in ranking.phonemes.items()}
-    printed = [*map(ranking.paper.get, ranking.phonemes)]
-    return _rate_table("Phonemes", "phoneme", rates, printed, note)
+    published = [*map(ranking.paper.get, ranking.phonemes)]
+    return _rate_table("Phonemes", "phoneme", rates, published, note)
 
 
 def group_table(ranking: Ranking) -> Table:
@@ -47,8 +47,8 @@ def group_table(ranking: Ranking) -> Table:
         "±95 % is the paper's binomial limit; the limits over resampled speakers allow for one "
         f"speaker's tokens erring together. {CORPORA_DIFFER}"
     )
-    printed = [*map(paper.GROUPS.get, ranking.groups)]
-    return _rate_table("Groups", "group", ranking.groups, printed, note)
+    published = [*map(paper.GROUPS.get, ranking.groups)]
+    return _rate_table("Groups", "group", ranking.groups, published, note)
 
 
 def check_table(ranking: Ranking) -> Table:
@@ -101,13 +101,13 @@ def speaker_table(ranking: Ranking) -> Table:
 
 
 def _rate_table(
-    title: str, kind: str, rates: dict[str, Rate], printed: list[Estimate | None], note: str
+    title: str, kind: str, rates: dict[str, Rate], published: list[Estimate | None], note: str
 ) -> Table:
-    """With a column for the paper, if it has a figure for any row."""
-    columns = (kind, *_RATE_COLUMNS, *(["paper"] if any(printed) else []))
+    """The paper gets a column if it has a figure for any row."""
+    columns = (kind, *_RATE_COLUMNS, *(["paper"] if any(published) else []))
     rows = [
         Row([*_cells(name, rate), figure(theirs.eer if theirs else None, 1)][: len(columns)])
-        for (name, rate), theirs in zip(rates.items(), printed, strict=True)
+        for (name, rate), theirs in zip(rates.items(), published, strict=True)
     ]
     if any(rate.is_thin for rate in rates.values()):
         note = f"A thin row has under {MIN_TESTS} tests: too few to rank, or to give limits. {note}"

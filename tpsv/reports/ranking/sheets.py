@@ -7,8 +7,8 @@ import numpy as np
 
 from tpsv.reports.study import Sheet, rounded, skipped_sheet
 from tpsv.studies.ranking import paper
-from tpsv.studies.ranking.contests import Estimate, Rate
 from tpsv.studies.ranking.study import Ranking
+from tpsv.studies.ranking.trials import Estimate, Rate
 
 _Rows: TypeAlias = Iterator[list[object]]
 """The header first."""
@@ -37,7 +37,7 @@ def ranking_sheets(ranking: Ranking) -> Iterator[Sheet]:
 def _phonemes(ranking: Ranking) -> _Rows:
     yield ["phoneme", "ipa", "group", *_RATE]
     for name, rate in ranking.phonemes.items():
-        phoneme = ranking.described[name]
+        phoneme = ranking.inventory[name]
         if not rate.is_thin:
             yield [name, phoneme.ipa, phoneme.group, *_rate(rate, ranking.paper.get(name))]
 
@@ -50,7 +50,7 @@ def _groups(ranking: Ranking) -> _Rows:
 
 
 def _thin(ranking: Ranking) -> _Rows:
-    """Apart, so that whatever sorts phonemes.tsv or takes it as effectiveness.tsv meets none."""
+    """Thin rows have their own file, so that phonemes.tsv holds only reliable EERs."""
     yield ["kind", "name", "eer", "tokens", "speakers"]
     for kind, rates in ("phoneme", ranking.phonemes), ("group", ranking.groups):
         for name, rate in rates.items():
@@ -58,9 +58,9 @@ def _thin(ranking: Ranking) -> _Rows:
                 yield [kind, name, rounded(rate.eer), rate.tokens, rate.speakers]
 
 
-def _rate(rate: Rate, printed: Estimate | None) -> list[object]:
+def _rate(rate: Rate, published: Estimate | None) -> list[object]:
     limits = rate.bootstrap or (None, None)
-    others = map(rounded, (*limits, printed.eer if printed else None))
+    others = map(rounded, (*limits, published.eer if published else None))
     return [rounded(rate.eer), rounded(rate.ci95), rate.tokens, rate.speakers, *others]
 
 
@@ -70,16 +70,16 @@ def _tokens(ranking: Ranking) -> _Rows:
         *("genuine_score", "rank", "models"),
         *(f"vs_{name}" for name in ranking.speakers),
     ]
-    for contest in ranking.contests:
-        against = np.full((len(contest.places), len(ranking.speakers)), None, object)
-        against[:, contest.speakers] = contest.scores
-        models, group = len(contest.speakers), ranking.described[contest.phoneme].group
-        ranks = (models - contest.rivals_beaten).tolist()
-        tokens = zip(contest.places, contest.spoken_by, ranks, against, strict=True)
+    for trials in ranking.all_trials:
+        against = np.full((len(trials.places), len(ranking.speakers)), None, object)
+        against[:, trials.speakers] = trials.scores
+        models, group = len(trials.speakers), ranking.inventory[trials.phoneme].group
+        ranks = (models - trials.impostors_outscored).tolist()
+        tokens = zip(trials.places, trials.spoken_by, ranks, against, strict=True)
         for place, number, rank, scores in tokens:
             yield [
                 *(ranking.speakers[number], ranking.sexes[number], place.utterance),
-                *(round(place.start, 4), round(place.end, 4), contest.phoneme, group),
+                *(round(place.start, 4), round(place.end, 4), trials.phoneme, group),
                 *(scores[number], rank, models, *scores),
             ]
 

@@ -7,10 +7,17 @@ from tpsv.reports.study import corpus_facts, rounded
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.content import ContentStudy
 from tpsv.studies.second_order.duration import DurationStudy
-from tpsv.studies.second_order.identification import Tally
+from tpsv.studies.second_order.identification import Accuracy
 
 CORPORA_DIFFER = f"The corpora differ: the paper had {paper.CORPUS}."
-TALLY_COLUMNS = ("tests", "speakers", "i_percent", "m_percent", "bootstrap_low", "bootstrap_high")
+ACCURACY_COLUMNS = (
+    "tests",
+    "speakers",
+    "i_percent",
+    "m_percent",
+    "bootstrap_low",
+    "bootstrap_high",
+)
 SPEAKER_COLUMNS = ("measure", "speaker", "tests", "right")
 
 
@@ -21,14 +28,14 @@ def study_facts(study: DurationStudy | ContentStudy) -> dict[str, str]:
     )
 
 
-def tally_cells(tally: Tally) -> list[object]:
-    figures = tally.overall_percent, tally.speaker_mean_percent, *tally.ci95_percent
-    return [tally.count, int((tally.tests > 0).sum()), *map(rounded, figures)]
+def accuracy_cells(accuracy: Accuracy) -> list[object]:
+    figures = accuracy.overall_percent, accuracy.speaker_mean_percent, *accuracy.ci95_percent
+    return [accuracy.count, int((accuracy.tests > 0).sum()), *map(rounded, figures)]
 
 
 def speaker_cells(
-    speakers: Sequence[str], tallies: Mapping[Measure, Tally]
+    speakers: Sequence[str], accuracies: Mapping[Measure, Accuracy]
 ) -> Iterator[list[object]]:
-    for measure, tally in tallies.items():
-        for row in zip(speakers, tally.tests.tolist(), tally.right.tolist(), strict=True):
+    for measure, accuracy in accuracies.items():
+        for row in zip(speakers, accuracy.tests.tolist(), accuracy.right.tolist(), strict=True):
             yield [measure.value, *row]

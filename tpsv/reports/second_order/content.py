@@ -10,12 +10,12 @@ from tpsv.baselines.covariance import Measure
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, INK, Plot, draw
 from tpsv.reports.second_order.common import (
+    ACCURACY_COLUMNS,
     CORPORA_DIFFER,
     SPEAKER_COLUMNS,
-    TALLY_COLUMNS,
+    accuracy_cells,
     speaker_cells,
     study_facts,
-    tally_cells,
 )
 from tpsv.reports.study import Sheet, StudyReport, rounded, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
@@ -35,11 +35,11 @@ class _Entry:
     name: str
     label: str
     content: Content
-    printed: paper.Printed | None
+    published: paper.PaperRow | None
 
     @property
     def tests(self) -> int:
-        return self.content.tallies[Measure.G].count if self.content.tallies else 0
+        return self.content.accuracies[Measure.G].count if self.content.accuracies else 0
 
 
 def content_report(study: ContentStudy) -> StudyReport:
@@ -56,7 +56,7 @@ def content_report(study: ContentStudy) -> StudyReport:
         f"As in the paper, only phonemes with over {paper.FEW_TESTS} tests are shown; "
         "phonemes.tsv has all."
     )
-    if any(entry.printed for entry in common):
+    if any(entry.published for entry in common):
         few += " The paper's rows are the nearest French phonemes."
     if len(classes) == 1:
         design += f" For the paper's other classes, add {PHONEME_FILE} to the model's language."
@@ -68,7 +68,7 @@ def content_report(study: ContentStudy) -> StudyReport:
     by_speaker = [
         [entry.name, *row]
         for entry in (*classes, *phonemes)
-        for row in speaker_cells(study.speakers, entry.content.tallies)
+        for row in speaker_cells(study.speakers, entry.content.accuracies)
     ]
     sheets = [
         _sheet("classes.tsv", "class", classes),
@@ -85,29 +85,33 @@ def content_report(study: ContentStudy) -> StudyReport:
 
 
 def _phonemes(study: ContentStudy) -> list[_Entry]:
-    """Those that have a test, the best first."""
+    """List the phonemes that have a test, the best first."""
     entries = [
         _Entry(symbol, own.label(symbol), study.phonemes[symbol], paper.nearest_phoneme(own.ipa))
         for symbol, own in study.inventory.items()
-        if study.phonemes[symbol].tallies
+        if study.phonemes[symbol].accuracies
     ]
-    return sorted(entries, key=lambda entry: -entry.content.tallies[Measure.G].overall_percent)
+    return sorted(entries, key=lambda entry: -entry.content.accuracies[Measure.G].overall_percent)
 
 
 def _table(title: str, kind: str, entries: Sequence[_Entry], note: str) -> Table:
     rows = []
     for entry in entries:
-        tallies, purity, printed = entry.content.tallies, entry.content.purity, entry.printed
+        accuracies, purity, published = (
+            entry.content.accuracies,
+            entry.content.purity,
+            entry.published,
+        )
         ours = [
             figure(score, 1)
-            for tally in tallies.values()
-            for score in (tally.overall_percent, tally.speaker_mean_percent)
+            for accuracy in accuracies.values()
+            for score in (accuracy.overall_percent, accuracy.speaker_mean_percent)
         ] or [NO_FIGURE] * 2 * len(Measure)
         rows.append(Row([entry.label, str(entry.tests), *ours, figure(purity and 100 * purity, 0)]))
-        if printed:
-            label = "paper" if printed.name == entry.name else f"paper /{printed.name}/"
-            theirs = (figure(score, 1) for score in printed.figures)
-            rows.append(Row([label, str(printed.tests), *theirs, ""], detail=True))
+        if published:
+            label = "paper" if published.name == entry.name else f"paper /{published.name}/"
+            theirs = (figure(score, 1) for score in published.figures)
+            rows.append(Row([label, str(published.tests), *theirs, ""], detail=True))
     scores = [f"{measure.symbol} {score}" for measure in Measure for score in "IM"]
     return Table(title, [kind, "tests", *scores, "purity"], rows, note)
 
@@ -115,28 +119,28 @@ def _table(title: str, kind: str, entries: Sequence[_Entry], note: str) -> Table
 def _sheet(name: str, kind: str, entries: Sequence[_Entry]) -> Sheet:
     rows = [
         [
-            *(entry.name, measure.value, *tally_cells(tally), rounded(entry.content.purity)),
-            entry.printed.overall(measure) if entry.printed else None,
-            entry.printed.speaker_mean(measure) if entry.printed else None,
+            *(entry.name, measure.value, *accuracy_cells(accuracy), rounded(entry.content.purity)),
+            entry.published.overall(measure) if entry.published else None,
+            entry.published.speaker_mean(measure) if entry.published else None,
         ]
         for entry in entries
-        for measure, tally in entry.content.tallies.items()
+        for measure, accuracy in entry.content.accuracies.items()
     ]
-    columns = [kind, "measure", *TALLY_COLUMNS, "purity", "paper_i_percent", "paper_m_percent"]
+    columns = [kind, "measure", *ACCURACY_COLUMNS, "purity", "paper_i_percent", "paper_m_percent"]
     return Sheet(name, columns, rows)
 
 
 def _plot(caption: str, entries: Sequence[_Entry], measure: Measure) -> Plot:
-    tallies = [entry.content.tallies[measure] for entry in entries]
-    theirs = [entry.printed.overall(measure) if entry.printed else np.nan for entry in entries]
+    accuracies = [entry.content.accuracies[measure] for entry in entries]
+    theirs = [entry.published.overall(measure) if entry.published else np.nan for entry in entries]
     places = np.arange(len(entries))
 
     def paint(axes: Axes) -> None:
-        low, high = np.transpose([tally.ci95_percent for tally in tallies])
+        low, high = np.transpose([accuracy.ci95_percent for accuracy in accuracies])
         axes.hlines(places, low, high, color=BLUE, linewidth=1.2)
-        ours = [tally.overall_percent for tally in tallies]
+        ours = [accuracy.overall_percent for accuracy in accuracies]
         axes.plot(ours, places, "o", color=BLUE, markersize=5, label="this corpus")
-        if any(entry.printed for entry in entries):
+        if any(entry.published for entry in entries):
             axes.plot(theirs, places, "D", color=INK, markersize=4, label="the paper")
         axes.set_yticks(places, [entry.label for entry in entries])
         axes.set(xlabel="correct, I (%)", ylim=(len(entries) - 0.4, -0.6))

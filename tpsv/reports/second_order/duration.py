@@ -7,12 +7,12 @@ from tpsv.baselines.covariance import Measure
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.reports.second_order.common import (
+    ACCURACY_COLUMNS,
     CORPORA_DIFFER,
     SPEAKER_COLUMNS,
-    TALLY_COLUMNS,
+    accuracy_cells,
     speaker_cells,
     study_facts,
-    tally_cells,
 )
 from tpsv.reports.study import Sheet, StudyReport, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
@@ -32,17 +32,17 @@ def duration_report(study: DurationStudy) -> StudyReport:
         f"figures. {CORPORA_DIFFER}",
     )
     figures = [
-        [*cell, measure.value, *tally_cells(tally), paper.duration_percent(*cell, measure)]
-        for cell, tallies in study.cells.items()
-        for measure, tally in tallies.items()
+        [*cell, measure.value, *accuracy_cells(accuracy), paper.duration_percent(*cell, measure)]
+        for cell, accuracies in study.cells.items()
+        for measure, accuracy in accuracies.items()
     ]
     by_speaker = [
         [*cell, *row]
-        for cell, tallies in study.cells.items()
-        for row in speaker_cells(study.speakers, tallies)
+        for cell, accuracies in study.cells.items()
+        for row in speaker_cells(study.speakers, accuracies)
     ]
     sheets = [
-        Sheet("duration.tsv", [*_KEYS, "measure", *TALLY_COLUMNS, "paper_i_percent"], figures),
+        Sheet("duration.tsv", [*_KEYS, "measure", *ACCURACY_COLUMNS, "paper_i_percent"], figures),
         Sheet("speakers.tsv", [*_KEYS, *SPEAKER_COLUMNS], by_speaker),
         skipped_sheet(study.problems),
     ]
@@ -68,15 +68,15 @@ def _plot(study: DurationStudy, measure: Measure) -> Plot:
 
 
 def _percent(study: DurationStudy, training: int, test: int, measure: Measure) -> float | None:
-    tally = study.cells.get((training, test), {}).get(measure)
-    return tally.overall_percent if tally else None
+    accuracy = study.cells.get((training, test), {}).get(measure)
+    return accuracy.overall_percent if accuracy else None
 
 
 def _table(study: DurationStudy) -> Table:
     rows = []
     for test in TEST_SECONDS:
-        tally = study.cells[TRAINING_SECONDS[-1], test].get(Measure.G)
-        count = f"{tally.count if tally else 0} ({paper.DURATION_TESTS[test]})"
+        accuracy = study.cells[TRAINING_SECONDS[-1], test].get(Measure.G)
+        count = f"{accuracy.count if accuracy else 0} ({paper.DURATION_TESTS[test]})"
         for measure in Measure:
             cells = [
                 f"{figure(_percent(study, training, test, measure), 1)} "

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 from scipy import stats
 
-from tpsv.studies.listening.answers import Answer, Played
+from tpsv.studies.listening.answers import Answer, KeyEntry
 from tpsv.studies.listening.stimuli import Direction
 from tpsv.studies.statistics import Anova, Effectiveness, arcsine_anova, effectiveness
 from tpsv.units import Floats
@@ -21,11 +21,11 @@ class Correlation:
 
 
 @dataclass(frozen=True, eq=False)
-class Listening:
+class ListeningResult:
     """One direction's results.
 
     right, answers: (speakers, vowels); one listener's repeats of a stimulus make one answer
-    with_duration: for each speaker, a syllable's rate against its vowel's length
+    with_duration: for each speaker, the correlation of a syllable's rate with its vowel's length
     """
 
     speakers: tuple[str, ...]
@@ -39,8 +39,8 @@ class Listening:
     with_duration: tuple[Correlation | None, ...]
 
 
-def analyse_answers(answers: Sequence[Answer]) -> dict[Direction, Listening]:
-    """Those directions that have answers."""
+def analyse_answers(answers: Sequence[Answer]) -> dict[Direction, ListeningResult]:
+    """Analyse each direction that has answers."""
     by_direction = {
         direction: [answer for answer in answers if answer.played.direction is direction]
         for direction in Direction
@@ -48,20 +48,20 @@ def analyse_answers(answers: Sequence[Answer]) -> dict[Direction, Listening]:
     return {direction: _analyse(own) for direction, own in by_direction.items() if own}
 
 
-def _analyse(answers: Sequence[Answer]) -> Listening:
-    heard = _average_repeats(answers)
-    speakers = tuple(sorted({played.speaker for played in heard}))
-    vowels = tuple(sorted({played.vowel for played in heard}))
+def _analyse(answers: Sequence[Answer]) -> ListeningResult:
+    by_stimulus = _average_repeats(answers)
+    speakers = tuple(sorted({played.speaker for played in by_stimulus}))
+    vowels = tuple(sorted({played.vowel for played in by_stimulus}))
     right, counts = np.zeros((2, len(speakers), len(vowels)))
-    for played, shares in heard.items():
+    for played, rates_by_listener in by_stimulus.items():
         cell = speakers.index(played.speaker), vowels.index(played.vowel)
-        right[cell] += sum(shares)
-        counts[cell] += len(shares)
-    rates = {played: fmean(shares) for played, shares in heard.items()}
-    return Listening(
+        right[cell] += sum(rates_by_listener)
+        counts[cell] += len(rates_by_listener)
+    rates = {played: fmean(rates_by_listener) for played, rates_by_listener in by_stimulus.items()}
+    return ListeningResult(
         speakers,
         vowels,
-        {played.vowel: played.paper_vowel for played in heard},
+        {played.vowel: played.paper_vowel for played in by_stimulus},
         len({answer.listener for answer in answers}),
         right,
         counts,
@@ -75,9 +75,9 @@ def _analyse(answers: Sequence[Answer]) -> Listening:
     )
 
 
-def _average_repeats(answers: Sequence[Answer]) -> dict[Played, list[float]]:
+def _average_repeats(answers: Sequence[Answer]) -> dict[KeyEntry, list[float]]:
     """For each stimulus, each listener's share of right answers. Repeats are not independent."""
-    repeats: defaultdict[Played, defaultdict[str, list[bool]]] = defaultdict(
+    repeats: defaultdict[KeyEntry, defaultdict[str, list[bool]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for answer in answers:
@@ -85,7 +85,7 @@ def _average_repeats(answers: Sequence[Answer]) -> dict[Played, list[float]]:
     return {played: [*map(fmean, own.values())] for played, own in repeats.items()}
 
 
-def _with_duration(rates: Mapping[Played, float], speaker: str) -> Correlation | None:
+def _with_duration(rates: Mapping[KeyEntry, float], speaker: str) -> Correlation | None:
     pairs = np.array(
         [
             (played.vowel_ms, rate)

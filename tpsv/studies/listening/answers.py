@@ -17,7 +17,7 @@ ANSWER_COLUMNS = ("listener", "stimulus", "answer")
 
 
 @dataclass(frozen=True)
-class Played:
+class KeyEntry:
     stimulus: str
     speaker: str
     vowel: str
@@ -30,7 +30,7 @@ class Played:
 @dataclass(frozen=True, slots=True)
 class Answer:
     listener: str
-    played: Played
+    played: KeyEntry
     right: bool
 
 
@@ -56,8 +56,8 @@ def read_answers(path: Path, key_path: Path) -> list[Answer]:
     return answers
 
 
-def _read_key(path: Path) -> dict[str, Played]:
-    key: dict[str, Played] = {}
+def _read_key(path: Path) -> dict[str, KeyEntry]:
+    key: dict[str, KeyEntry] = {}
     problems: list[Problem] = []
     required, optional = ("stimulus", "speaker", "vowel"), ("paper_vowel", "direction", "vowel_ms")
     for line, cells in read_table(path, required, optional, problems.append):
@@ -71,7 +71,7 @@ def _read_key(path: Path) -> dict[str, Played]:
         else:
             speaker, vowel = plain_name(cells["speaker"]), plain_name(cells["vowel"])
             in_paper = cells["paper_vowel"].lower() or vowel
-            key[name] = Played(name, speaker, vowel, in_paper, direction, length)
+            key[name] = KeyEntry(name, speaker, vowel, in_paper, direction, length)
     refuse_problems("bad_table", problems)
     return key
 

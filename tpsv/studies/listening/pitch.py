@@ -1,4 +1,4 @@
-"""Chooses voices of like pitch, so that listeners cannot tell them apart by pitch alone."""
+"""Chooses voices of similar pitch, so that listeners cannot tell them apart by pitch alone."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,20 +18,20 @@ def median_pitch(samples: Samples) -> Hertz | None:
     if len(samples) < _WINDOW:
         return None
     frames = sliding_window_view(samples, _WINDOW)[::_HOP]
-    # Left to fall with the lag, the correlation prefers one period to two.
-    likeness = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * _WINDOW)) ** 2)[:, :_LONGEST]
-    likeness = likeness[likeness[:, 0] >= np.median(likeness[:, 0])]
-    past_dip = np.logical_or.accumulate(likeness < 0, axis=1)
-    peaks = np.where(past_dip, likeness, 0)[:, _SHORTEST:]
-    voiced = peaks.max(axis=1) > _VOICED * likeness[:, 0]
+    # The autocorrelation is not normalised by lag, so it prefers one period to two.
+    correlation = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * _WINDOW)) ** 2)[:, :_LONGEST]
+    correlation = correlation[correlation[:, 0] >= np.median(correlation[:, 0])]
+    past_dip = np.logical_or.accumulate(correlation < 0, axis=1)
+    peaks = np.where(past_dip, correlation, 0)[:, _SHORTEST:]
+    voiced = peaks.max(axis=1) > _VOICED * correlation[:, 0]
     periods = _SHORTEST + peaks[voiced].argmax(axis=1)
     return SAMPLE_RATE / float(np.median(periods)) if voiced.any() else None
 
 
-def most_alike(
+def closest_in_pitch(
     pitch_of: Mapping[str, Hertz], sex_of: Mapping[str, str | None], count: int
 ) -> list[str]:
-    """Up to `count` speakers in the narrowest range of pitch; of one sex, if two share one."""
+    """Choose up to `count` speakers in the narrowest range of pitch, of one sex if possible."""
     rising = sorted(pitch_of, key=pitch_of.__getitem__)
     by_sex = defaultdict(list)
     for name in rising:

@@ -15,9 +15,9 @@ from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.studies.listening.pitch import median_pitch, most_alike
-from tpsv.studies.listening.syllables import Syllable, levelled, syllables
-from tpsv.studies.material import inventory_of, the_rest
+from tpsv.studies.listening.pitch import closest_in_pitch, median_pitch
+from tpsv.studies.listening.syllables import Syllable, normalise_level, syllables
+from tpsv.studies.material import inventory_of, remaining_tests
 from tpsv.studies.segments import Role, Segmenter
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.text.language import Language
@@ -28,7 +28,7 @@ SPEAKERS = 8
 SYLLABLES = 18
 REPEATS = 3
 VOWELS = ("a", "e", "i", "o", "u")
-"""The paper's, in IPA. A language's phonemes.toml says which of its own are nearest."""
+"""The paper's vowels, in IPA. A language's phonemes.toml says which of its own are nearest."""
 
 _INTRODUCTION = 15 * SAMPLE_RATE
 
@@ -40,7 +40,7 @@ class Direction(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """Its `name` tells a listener nothing."""
+    """Its `name` is a serial number, which does not reveal the speaker."""
 
     name: str
     direction: Direction
@@ -53,16 +53,16 @@ class Stimulus:
 
 @dataclass(frozen=True, eq=False)
 class Supervector:
-    """`introduction` teaches listeners the voice. No stimulus comes from its recordings."""
+    """Speech from which listeners learn a voice. No stimulus comes from its recordings."""
 
     name: str
     pitch: Hertz | None
-    introduction: Samples
+    samples: Samples
 
 
 @dataclass(frozen=True)
-class Choices:
-    """With no `speakers`, those of most alike pitch are chosen."""
+class ListeningOptions:
+    """If `speakers` is empty, the speakers who are closest in pitch are chosen."""
 
     sessions: Sessions = Sessions.SAME
     seed: int = 0
@@ -75,7 +75,7 @@ class Experiment:
     """`paper_vowels` gives, by symbol, which of `VOWELS` a vowel stands for."""
 
     corpus: Path
-    choices: Choices
+    choices: ListeningOptions
     paper_vowels: dict[str, str]
     degrade: str
     voices: tuple[Supervector, ...]
@@ -85,7 +85,10 @@ class Experiment:
 
 
 def design_experiment(
-    corpus: Corpus, segmenter: Segmenter, choices: Choices, progress: Progress = no_progress
+    corpus: Corpus,
+    segmenter: Segmenter,
+    choices: ListeningOptions,
+    progress: Progress = no_progress,
 ) -> Experiment:
     language, inventory = segmenter.model.language, inventory_of(segmenter.model)
     choices = replace(choices, vowels=_checked_vowels(choices.vowels, language, inventory))
@@ -123,7 +126,7 @@ def design_experiment(
 def _checked_vowels(
     written: Sequence[str], language: Language, inventory: dict[str, Phoneme]
 ) -> tuple[str, ...]:
-    """In the lexicon's symbols, from any spelling that a TextGrid may have."""
+    """Convert the vowels to the lexicon's symbols, from any spelling that a TextGrid may have."""
     known = [symbol for symbol, phoneme in inventory.items() if phoneme.is_vowel]
     if not known:
         raise TpsvError(
@@ -157,7 +160,7 @@ def _check_speakers(chosen: set[str], splits: Sequence[Split]) -> None:
 def _alike(segmenter: Segmenter, splits: Sequence[Split], progress: Progress) -> list[str]:
     pitches = map_work(partial(_pitch, segmenter), splits, "Measuring pitch", progress)
     pitch_of = {split.speaker: own for split, own in zip(splits, pitches, strict=True) if own}
-    return most_alike(pitch_of, {split.speaker: split.sex for split in splits}, SPEAKERS)
+    return closest_in_pitch(pitch_of, {split.speaker: split.sex for split in splits}, SPEAKERS)
 
 
 def _pitch(segmenter: Segmenter, split: Split) -> Hertz | None:
@@ -167,17 +170,17 @@ def _pitch(segmenter: Segmenter, split: Split) -> Hertz | None:
 def _introduce(
     segmenter: Segmenter, split: Split, problems: list[Problem]
 ) -> tuple[Supervector, list[Utterance]]:
-    samples, spent = np.zeros(0, np.float32), []
+    samples, used = np.zeros(0, np.float32), []
     for utterance in split.training:
         if len(samples) >= _INTRODUCTION:
             break
         try:
             samples = np.concatenate([samples, utterance.load()[: 2 * _INTRODUCTION]])
-            spent.append(utterance)
+            used.append(utterance)
         except TpsvError as error:
             problems.append(Problem(utterance.id, error.message))
-    heard = levelled(segmenter.degraded(samples, Role.TRAINING))
-    return Supervector(split.speaker, median_pitch(samples), heard), spent
+    heard = normalise_level(segmenter.degraded(samples, Role.TRAINING))
+    return Supervector(split.speaker, median_pitch(samples), heard), used
 
 
 def _collect(
@@ -185,9 +188,9 @@ def _collect(
 ) -> tuple[Supervector, list[Syllable], list[Problem]]:
     """Aligns only until every vowel has its syllables."""
     problems: list[Problem] = []
-    voice, spent = _introduce(segmenter, split, problems)
+    voice, used = _introduce(segmenter, split, problems)
     found, wanted = [], Counter(dict.fromkeys(vowels, SYLLABLES))
-    for spoken in segmenter.gather(the_rest(split, spent), Role.TEST, problems.append):
+    for spoken in segmenter.gather(remaining_tests(split, used), Role.TEST, problems.append):
         for syllable in syllables(spoken, vowels, inventory):
             if wanted[syllable.vowel]:
                 wanted[syllable.vowel] -= 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.studies.material import SURE
+from tpsv.studies.material import MIN_CONFIDENCE
 from tpsv.studies.segments import Phone, Segmented
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
@@ -37,14 +37,14 @@ class Syllable:
 def syllables(
     spoken: Segmented, vowels: Collection[str], inventory: Mapping[str, Phoneme]
 ) -> Iterator[Syllable]:
-    """Each sure vowel of over 50 ms between two consonants, within a word or across two."""
+    """Yield each confidently aligned vowel of over 50 ms between two consonants."""
     consonants = {symbol for symbol, own in inventory.items() if own.group and not own.is_vowel}
     phones = spoken.phones
     for before, vowel, after in zip(phones, phones[1:], phones[2:], strict=False):
         if (
             vowel.label in vowels
             and {before.label, after.label} <= consonants
-            and vowel.confidence >= SURE
+            and vowel.confidence >= MIN_CONFIDENCE
             and _sample(vowel.end) - _sample(vowel.start) > _sample(SHORTEST_VOWEL)
             and _sample(before.end) == _sample(vowel.start)
             and _sample(vowel.end) == _sample(after.start)
@@ -52,8 +52,8 @@ def syllables(
             yield _cut(spoken, before, vowel, after)
 
 
-def levelled(samples: Samples) -> Samples:
-    """At one loudness, which would otherwise give a speaker away."""
+def normalise_level(samples: Samples) -> Samples:
+    """Scale to a fixed RMS level, since loudness would give a speaker away."""
     if not samples.any():
         return samples
     gain = min(_RMS / np.sqrt(np.mean(samples**2)), _PEAK / np.abs(samples).max())
@@ -74,7 +74,7 @@ def _cut(spoken: Segmented, before: Phone, vowel: Phone, after: Phone) -> Syllab
         utterance.id,
         utterance.start + start,
         utterance.start + end,
-        levelled(samples),
+        normalise_level(samples),
     )
 
 

@@ -1,4 +1,4 @@
-"""Eatock and Mason's two kinds of 12th-order cepstra. Neither has the level or takes off a mean."""
+"""Eatock and Mason's 12th-order mel and LPC cepstra, without c0 or mean subtraction."""
 
 import numpy as np
 from scipy.fft import dct
@@ -9,7 +9,7 @@ from tpsv.units import Floats
 
 ORDER = 12
 FILTERS = {Band.WIDE: FilterBank(24, 100.0, 7600.0), Band.NARROW: FilterBank(20, 300.0, 3400.0)}
-# Far below 16-bit audio's rounding noise: it only keeps digital silence finite.
+# This floor is far below 16-bit rounding noise, and only keeps the log of digital silence finite.
 SILENCE = 1e-16
 # Keeps the normal equations of a pure tone solvable.
 _WHITE_NOISE = 1e-9

@@ -1,4 +1,4 @@
-"""Eatock and Mason's checks that the ranking does not hang on how it was measured."""
+"""Eatock and Mason's checks that the ranking does not depend on how it was measured."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import spearmanr
 
-from tpsv.studies.ranking.contests import MIN_TRAINING_TOKENS, Contest, Entries, Estimate
 from tpsv.studies.ranking.methods import CODEBOOK_SIZE, vq_scores
 from tpsv.studies.ranking.tokens import MAX_TOKENS, View
+from tpsv.studies.ranking.trials import MIN_TRAINING_TOKENS, Estimate, PhonemeTokens, PhonemeTrials
 
 _MIN_PHONEMES_COMPARED = 5
 
@@ -21,10 +21,10 @@ class Variant:
     size: int = CODEBOOK_SIZE
     training_tokens: int = MAX_TOKENS
 
-    def estimate(self, entries: Entries) -> Estimate | None:
-        training, tests = entries.frames(self.view)
-        fewer = [tokens[: self.training_tokens] for tokens in training]
-        return entries.scored(vq_scores(fewer, tests, self.size)).estimate()
+    def estimate(self, tokens: PhonemeTokens) -> Estimate | None:
+        training, tests = tokens.frames(self.view)
+        fewer = [own[: self.training_tokens] for own in training]
+        return tokens.scored(vq_scores(fewer, tests, self.size)).estimate()
 
 
 MAIN = Variant()
@@ -44,7 +44,7 @@ VARIANTS = tuple(variant for sides in CHECKS.values() for _, variant in sides if
 
 @dataclass(frozen=True)
 class Comparison:
-    """`eers` has each phoneme's two, in per cent."""
+    """`eers` holds each phoneme's EER on the first and on the second side, in per cent."""
 
     name: str
     first: str
@@ -82,31 +82,33 @@ def compare(
 
 
 def compare_with_paper(
-    ours: Mapping[str, Estimate], printed: Mapping[str, Estimate]
+    ours: Mapping[str, Estimate], published: Mapping[str, Estimate]
 ) -> Comparison | None:
     """None for a language that has no figures of the paper's."""
-    return compare("table 2", ("this corpus", ours), ("the paper", printed)) if printed else None
+    return (
+        compare("table 2", ("this corpus", ours), ("the paper", published)) if published else None
+    )
 
 
-def compare_sexes(contests: Sequence[Contest], sexes: Sequence[str | None]) -> Comparison:
-    """Each sex meets only impostors of its own."""
+def compare_sexes(all_trials: Sequence[PhonemeTrials], sexes: Sequence[str | None]) -> Comparison:
+    """Compare women with men, each tested only against impostors of the same sex."""
 
     def within(sex: str) -> dict[str, Estimate | None]:
         among = np.array([each == sex for each in sexes])
-        return {contest.phoneme: contest.estimate(among) for contest in contests}
+        return {trials.phoneme: trials.estimate(among) for trials in all_trials}
 
     return compare("sex", ("female", within("f")), ("male", within("m")))
 
 
 def compare_variants(
-    contests: Sequence[Contest], estimates: Sequence[Mapping[Variant, Estimate | None]]
+    all_trials: Sequence[PhonemeTrials], estimates: Sequence[Mapping[Variant, Estimate | None]]
 ) -> list[Comparison]:
-    """`estimates` has those of `VARIANTS` for each contest."""
+    """`estimates` holds, for each phoneme, the EERs under the `VARIANTS`."""
 
     def side(label: str, variant: Variant) -> tuple[str, dict[str, Estimate | None]]:
         return label, {
-            contest.phoneme: contest.estimate() if variant == MAIN else others[variant]
-            for contest, others in zip(contests, estimates, strict=True)
+            trials.phoneme: trials.estimate() if variant == MAIN else others[variant]
+            for trials, others in zip(all_trials, estimates, strict=True)
         }
 
     return [compare(name, side(*first), side(*second)) for name, (first, second) in CHECKS.items()]

@@ -1,4 +1,4 @@
-"""Furui and Matsui's question, put to a machine: does each speaker have their own best sounds?"""
+"""Tests, as Furui and Matsui did with listeners, whether speakers differ in their best sounds."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from itertools import groupby
 import numpy as np
 from scipy.special import comb
 
-from tpsv.studies.ranking.contests import Contest
+from tpsv.studies.ranking.trials import PhonemeTrials
 from tpsv.studies.statistics import Anova, Effectiveness, arcsine_anova, effectiveness
 from tpsv.units import Floats
 
 LINE_UP = 8
-"""The paper's listeners chose among so many speakers."""
+"""The number of speakers that the paper's listeners chose among."""
 MIN_CELL_TOKENS = 5
 
 
@@ -48,10 +48,10 @@ class Individuality:
 
 
 def individuality(
-    contests: Sequence[Contest], speakers: Sequence[str], vowels: Collection[str]
+    all_trials: Sequence[PhonemeTrials], speakers: Sequence[str], vowels: Collection[str]
 ) -> Individuality:
-    line_up = min(LINE_UP, max(len(contest.speakers) for contest in contests))
-    found = (cell for contest in contests for cell in _cells(contest, speakers, line_up))
+    line_up = min(LINE_UP, max(len(trials.speakers) for trials in all_trials))
+    found = (cell for trials in all_trials for cell in _cells(trials, speakers, line_up))
     cells = sorted(found, key=lambda cell: cell.speaker)
     of_vowels = [cell for cell in cells if cell.phoneme in vowels]
     anova = arcsine_anova(
@@ -62,20 +62,22 @@ def individuality(
     return Individuality(line_up, tuple(cells), _profiles(cells), _profiles(of_vowels), anova)
 
 
-def identification_rates(contest: Contest, line_up: int) -> Floats:
-    """(tokens,), over every line-up: phonemes with more speakers are thus no harder."""
-    rivals = line_up - 1
-    return np.asarray(comb(contest.rivals_beaten, rivals) / comb(len(contest.speakers) - 1, rivals))
+def identification_rates(trials: PhonemeTrials, line_up: int) -> Floats:
+    """(tokens,): averaged over all line-ups, so a phoneme with more speakers is no harder."""
+    impostors = line_up - 1
+    return np.asarray(
+        comb(trials.impostors_outscored, impostors) / comb(len(trials.speakers) - 1, impostors)
+    )
 
 
-def _cells(contest: Contest, speakers: Sequence[str], line_up: int) -> Iterator[Cell]:
-    if len(contest.speakers) < line_up:
+def _cells(trials: PhonemeTrials, speakers: Sequence[str], line_up: int) -> Iterator[Cell]:
+    if len(trials.speakers) < line_up:
         return
-    rates = identification_rates(contest, line_up).clip(0, 1)
-    for number in contest.speakers:
-        own = rates[contest.spoken_by == number]
+    rates = identification_rates(trials, line_up).clip(0, 1)
+    for number in trials.speakers:
+        own = rates[trials.spoken_by == number]
         if len(own) >= MIN_CELL_TOKENS:
-            yield Cell(speakers[number], contest.phoneme, own)
+            yield Cell(speakers[number], trials.phoneme, own)
 
 
 def _profiles(cells: Sequence[Cell]) -> dict[str, Profile]:

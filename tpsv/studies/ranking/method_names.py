@@ -1,4 +1,4 @@
-"""The ranking's methods by name, apart from their code, which is slow to import."""
+"""The names of the ranking's methods, kept apart from their code, which is slow to import."""
 
 from enum import StrEnum
 
@@ -12,5 +12,5 @@ class Method(StrEnum):
 
     @property
     def tokens_a_test(self) -> int:
-        """μGc and μSc ignore the mean, and one token's covariance alone is little but chance."""
+        """μGc and μSc ignore the mean, and a single token's covariance is mostly noise."""
         return 4 if self in (Method.MU_GC, Method.MU_SC) else 1

@@ -17,28 +17,31 @@ from tpsv.units import Floats
 
 CODEBOOK_SIZE = 8
 PRIOR_FRAMES = 12
-_LEAST_DISTANCE = 1e-9
+_MIN_DISTANCE = 1e-9
 _STATES = (WHOLE * STATES_PER_PHONEME).astype(int)
 
 
 def vq_scores(training: Sequence[Floats], tests: Floats, size: int = CODEBOOK_SIZE) -> Floats:
     """Each speaker's tokens and the tests are (tokens, frames, dimensions) -> (tests, speakers)"""
     codebooks = np.array([train_codebook(_frames(tokens), size) for tokens in training])
-    return _likeness(distortions(tests, codebooks))
+    return _similarity(distortions(tests, codebooks))
 
 
 def measure_scores(measure: Measure, training: Sequence[Floats], tests: Floats) -> Floats:
-    """As `vq_scores`. A token has fewer frames than dimensions, so every covariance is given
-    `PRIOR_FRAMES` frames' worth of the one that the phoneme has on average."""
+    """Score by a covariance measure, with the shapes of `vq_scores`.
+
+    A token has fewer frames than dimensions, so each covariance is shrunk towards the phoneme's
+    average one, which counts as `PRIOR_FRAMES` frames.
+    """
     references = FullGaussians.fit(map(_frames, training))
     usual = np.average(references.covariances, axis=0, weights=references.frames)
 
-    def steadied(own: FullGaussians) -> FullGaussians:
+    def shrunk(own: FullGaussians) -> FullGaussians:
         share = (own.frames / (own.frames + PRIOR_FRAMES))[:, None, None]
         covariances = share * own.covariances + (1 - share) * usual
         return FullGaussians.from_moments(own.frames, own.means, covariances)
 
-    return _likeness(distances(measure, steadied(references), steadied(FullGaussians.fit(tests))).T)
+    return _similarity(distances(measure, shrunk(references), shrunk(FullGaussians.fit(tests))).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,5 +79,5 @@ def _frames(tokens: Floats) -> Floats:
     return tokens.reshape(-1, tokens.shape[-1])
 
 
-def _likeness(distance: Floats) -> Floats:
-    return -np.log(np.maximum(distance, _LEAST_DISTANCE))
+def _similarity(distance: Floats) -> Floats:
+    return -np.log(np.maximum(distance, _MIN_DISTANCE))

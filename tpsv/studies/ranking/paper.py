@@ -6,7 +6,7 @@ from pathlib import Path
 from tpsv.corpus.problems import at_line
 from tpsv.corpus.tables import parse_number, read_table
 from tpsv.errors import TpsvError
-from tpsv.studies.ranking.contests import Estimate
+from tpsv.studies.ranking.trials import Estimate
 
 GROUPS = {
     "nasals": Estimate(18.8, 926),

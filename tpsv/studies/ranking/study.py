@@ -16,31 +16,31 @@ from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.material import inventory_of
 from tpsv.studies.ranking import checks
 from tpsv.studies.ranking.checks import Comparison, Variant
-from tpsv.studies.ranking.contests import (
-    MIN_TRAINING_TOKENS,
-    Contest,
-    Entries,
-    Estimate,
-    Rate,
-    pooled_rate,
-)
 from tpsv.studies.ranking.individuality import Individuality, individuality
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.methods import PhonemeHmms, measure_scores, vq_scores
 from tpsv.studies.ranking.paper import paper_phonemes
-from tpsv.studies.ranking.tokens import Cutter, SpeakerTokens, View, usual_band
+from tpsv.studies.ranking.tokens import SpeakerTokens, TokenExtractor, View, usual_band
+from tpsv.studies.ranking.trials import (
+    MIN_TRAINING_TOKENS,
+    Estimate,
+    PhonemeTokens,
+    PhonemeTrials,
+    Rate,
+    pooled_rate,
+)
 from tpsv.studies.segments import Segmenter
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import Floats
 
 MAX_SPEAKERS = 200
-"""Every token meets every speaker, so a larger corpus is sampled."""
+"""Every token is scored against every speaker, so a larger corpus is sampled."""
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """`phonemes` and `groups` have the best first, the thin last. Contests number `speakers`."""
+    """`phonemes` and `groups` are sorted by EER, thin ones last. Trials index `speakers`."""
 
     corpus: Corpus
     method: Method
@@ -50,8 +50,8 @@ class Ranking:
     band: Band
     speakers: tuple[str, ...]
     sexes: tuple[str | None, ...]
-    described: dict[str, Phoneme]
-    contests: tuple[Contest, ...]
+    inventory: dict[str, Phoneme]
+    all_trials: tuple[PhonemeTrials, ...]
     phonemes: dict[str, Rate]
     groups: dict[str, Rate]
     paper: dict[str, Estimate]
@@ -65,7 +65,7 @@ class Ranking:
         return (self.against_paper, *self.checks) if self.against_paper else self.checks
 
     def label(self, symbol: str) -> str:
-        return self.described[symbol].label(symbol)
+        return self.inventory[symbol].label(symbol)
 
 
 def rank_phonemes(
@@ -79,18 +79,18 @@ def rank_phonemes(
     model, skipped = segmenter.model, list(corpus.problems)
     splits = _sampled(split_speakers(corpus, sessions, seed, skipped.append), seed, skipped.append)
     band = usual_band(splits, segmenter, progress) if len(model.bands) > 1 else model.bands[0]
-    cutter = Cutter(segmenter, band, _views(method))
-    everyone = list(map_work(cutter, splits, "Cutting phonemes", progress))
+    extractor = TokenExtractor(segmenter, band, _views(method))
+    everyone = list(map_work(extractor, splits, "Cutting phonemes", progress))
     skipped += [problem for speaker in everyone for problem in speaker.skipped]
 
-    described = inventory_of(model)
-    entries = _entries(everyone, described, method, skipped)
+    inventory = inventory_of(model)
+    tokens = _testable_phonemes(everyone, inventory, method, skipped)
     scorer = _Scorer(model, band, method, seed, _adapt(model, band, method, everyone))
-    contests, rates, variants = zip(*map_work(scorer, entries, "Scoring", progress), strict=True)
+    all_trials, rates, variants = zip(*map_work(scorer, tokens, "Scoring", progress), strict=True)
     names, sexes = zip(*((each.speaker, each.sex) for each in everyone), strict=True)
-    vowels = {symbol for symbol, phoneme in described.items() if phoneme.is_vowel}
-    ranked = _best_first([contest.phoneme for contest in contests], rates)
-    printed = paper_phonemes(model.language.folder)
+    vowels = {symbol for symbol, phoneme in inventory.items() if phoneme.is_vowel}
+    ranked = _best_first([trials.phoneme for trials in all_trials], rates)
+    published = paper_phonemes(model.language.folder)
     return Ranking(
         corpus=corpus,
         method=method,
@@ -100,17 +100,17 @@ def rank_phonemes(
         band=band,
         speakers=names,
         sexes=sexes,
-        described=described,
-        contests=contests,
+        inventory=inventory,
+        all_trials=all_trials,
         phonemes=ranked,
-        groups=_group_rates(contests, described, seed, progress),
-        paper=printed,
-        against_paper=checks.compare_with_paper(ranked, printed),
+        groups=_group_rates(all_trials, inventory, seed, progress),
+        paper=published,
+        against_paper=checks.compare_with_paper(ranked, published),
         checks=(
-            checks.compare_sexes(contests, sexes),
-            *(checks.compare_variants(contests, variants) if method is Method.VQ else ()),
+            checks.compare_sexes(all_trials, sexes),
+            *(checks.compare_variants(all_trials, variants) if method is Method.VQ else ()),
         ),
-        individuality=individuality(contests, names, vowels),
+        individuality=individuality(all_trials, names, vowels),
         skipped=tuple(skipped),
     )
 
@@ -123,20 +123,22 @@ class _Scorer:
     seed: int
     offsets: dict[int, Floats]
 
-    def __call__(self, entries: Entries) -> tuple[Contest, Rate, dict[Variant, Estimate | None]]:
-        contest = entries.scored(self._scores(entries))
+    def __call__(
+        self, tokens: PhonemeTokens
+    ) -> tuple[PhonemeTrials, Rate, dict[Variant, Estimate | None]]:
+        trials = tokens.scored(self._scores(tokens))
         variants = checks.VARIANTS if self.method is Method.VQ else ()
-        others = {variant: variant.estimate(entries) for variant in variants}
-        return contest, pooled_rate([contest], self.seed), others
+        others = {variant: variant.estimate(tokens) for variant in variants}
+        return trials, pooled_rate([trials], self.seed), others
 
-    def _scores(self, entries: Entries) -> Floats:
+    def _scores(self, tokens: PhonemeTokens) -> Floats:
         if self.method is Method.VQ:
-            return vq_scores(*entries.frames(View.MEL))
+            return vq_scores(*tokens.frames(View.MEL))
         if self.method is Method.HMM:
-            offsets = [self.offsets[number] for number in entries.speakers]
-            _, tests = entries.frames(View.MODEL)
-            return _hmms(self.model, self.band).scores(entries.phoneme, offsets, tests)
-        return measure_scores(Measure(self.method.value), *entries.frames(View.MEL))
+            offsets = [self.offsets[number] for number in tokens.speakers]
+            _, tests = tokens.frames(View.MODEL)
+            return _hmms(self.model, self.band).scores(tokens.phoneme, offsets, tests)
+        return measure_scores(Measure(self.method.value), *tokens.frames(View.MEL))
 
 
 def _views(method: Method) -> tuple[View, ...]:
@@ -169,14 +171,14 @@ def _sampled(splits: list[Split], seed: int, report: Report) -> list[Split]:
     return [split for split in splits if split.speaker in drawn]
 
 
-def _entries(
+def _testable_phonemes(
     everyone: Sequence[SpeakerTokens],
-    described: Mapping[str, Phoneme],
+    inventory: Mapping[str, Phoneme],
     method: Method,
     skipped: Sequence[Problem],
-) -> list[Entries]:
-    every = (Entries.of(phoneme, everyone, method.tokens_a_test) for phoneme in described)
-    if usable := [entries for entries in every if len(entries.speakers) > 1]:
+) -> list[PhonemeTokens]:
+    every = (PhonemeTokens.of(phoneme, everyone, method.tokens_a_test) for phoneme in inventory)
+    if usable := [tokens for tokens in every if len(tokens.speakers) > 1]:
         return usable
     cause = f" Skipped: {len(skipped)}, such as {skipped[-1]}" if skipped else ""
     raise TpsvError(
@@ -187,12 +189,15 @@ def _entries(
 
 
 def _group_rates(
-    contests: Sequence[Contest], described: Mapping[str, Phoneme], seed: int, progress: Progress
+    all_trials: Sequence[PhonemeTrials],
+    inventory: Mapping[str, Phoneme],
+    seed: int,
+    progress: Progress,
 ) -> dict[str, Rate]:
     members = defaultdict(list)
-    for contest in contests:
-        if group := described[contest.phoneme].group:
-            members[group].append(contest)
+    for trials in all_trials:
+        if group := inventory[trials.phoneme].group:
+            members[group].append(trials)
     rates = map_work(partial(pooled_rate, seed=seed), [*members.values()], "Groups", progress)
     return _best_first(list(members), list(rates))
 

@@ -21,9 +21,9 @@ from tpsv.units import SAMPLE_RATE, Floats, Ints, Seconds
 
 TOKEN_FRAMES = 6
 MAX_TOKENS = 20
-"""Of one phoneme from one speaker, for training and again for tests."""
+"""The most tokens of one phoneme from one speaker, for training and again for tests."""
 MAX_SECONDS: Seconds = 60.0
-"""Of one speaker's speech, for training and again for tests."""
+"""The most speech from one speaker, for training and again for tests."""
 _BAND_PROBES = 9
 
 # Where in its phoneme each frame of a token lies, from 0 to 1.
@@ -51,8 +51,8 @@ _CEPSTRA = {
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """Timed from the start of the audio file."""
+class TokenTimes:
+    """Where a token lies, timed from the start of the audio file."""
 
     utterance: str
     start: Seconds
@@ -63,11 +63,11 @@ class Place:
 class Tokens:
     """frames: each (tokens, TOKEN_FRAMES, dimensions)"""
 
-    places: tuple[Place, ...]
+    places: tuple[TokenTimes, ...]
     frames: dict[View, Floats]
 
     def in_runs(self, run: int) -> "Tokens":
-        """Each `run` tokens joined into one, at the first's place. Any left over are dropped."""
+        """Join each `run` tokens into one, with the times of the first. Drop any left over."""
         end = len(self.places) // run * run
         frames = {
             view: each[:end].reshape(-1, run * TOKEN_FRAMES, each.shape[-1])
@@ -88,7 +88,7 @@ class SpeakerTokens:
 
 
 @dataclass(frozen=True)
-class Cutter:
+class TokenExtractor:
     segmenter: Segmenter
     band: Band
     views: tuple[View, ...]
@@ -103,7 +103,7 @@ class Cutter:
         return SpeakerTokens(split.speaker, split.sex, training, test, tuple(skipped))
 
     def _cut(self, speech: Iterable[Segmented]) -> tuple[dict[str, Tokens], list[Utterance]]:
-        places: defaultdict[str, list[Place]] = defaultdict(list)
+        places: defaultdict[str, list[TokenTimes]] = defaultdict(list)
         frames: defaultdict[tuple[str, View], list[Floats]] = defaultdict(list)
         used = []
         for segmented in speech:
@@ -115,7 +115,7 @@ class Cutter:
             for phone in segmented.phones:
                 if len(places[phone.label]) < MAX_TOKENS:
                     times = (utterance.start + phone.start, utterance.start + phone.end)
-                    places[phone.label].append(Place(utterance.id, *times))
+                    places[phone.label].append(TokenTimes(utterance.id, *times))
                     kept.append(phone)
             for view in self.views if kept else ():
                 tokens = self._frames(view, power, kept, segmented.phones)
@@ -153,7 +153,7 @@ def frames_at(phones: Sequence[Phone], positions: Floats, frame_count: int) -> I
 
 
 def usual_band(splits: Sequence[Split], segmenter: Segmenter, progress: Progress) -> Band:
-    """Of the tests of a few speakers. Features of an empty band would measure only noise."""
+    """Find the commonest band in a few tests. Features of an empty band would measure noise."""
     probes = [split.test[0] for split in splits[:: len(splits) // _BAND_PROBES + 1]]
     bands = Counter(map_work(partial(_band_of, segmenter), probes, "Finding the band", progress))
     return Band.WIDE if bands[Band.WIDE] >= bands[Band.NARROW] else Band.NARROW

@@ -13,16 +13,16 @@ from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.studies.material import SURE, inventory_of
+from tpsv.studies.material import MIN_CONFIDENCE, inventory_of
 from tpsv.studies.second_order.identification import (
+    Accuracy,
     Design,
-    Subject,
-    Tally,
-    count_right,
+    EnrolledSpeaker,
+    accuracies,
+    count_correct,
     cut_tests,
     no_tests,
-    tallies,
-    train_panel,
+    train_references,
 )
 from tpsv.studies.segments import Phone, Role, Segmenter
 from tpsv.text.phonemes import Phoneme
@@ -30,16 +30,16 @@ from tpsv.units import FRAME_RATE, Ints, Mask
 
 WIDENING_FRAMES = 5
 TEST_SPEECH_SECONDS = 75
-"""Of each speaker. The paper had 165 s, of which its aligner rejected 55 %."""
+"""The test speech of each speaker. The paper had 165 s, of which its aligner rejected 55 %."""
 
-Sounds = frozenset[str]
+PhonemeClass = frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Content:
     """`purity` is the share of the test frames that lie inside the sounds themselves."""
 
-    tallies: dict[Measure, Tally]
+    accuracies: dict[Measure, Accuracy]
     purity: float | None
 
 
@@ -53,7 +53,7 @@ class ContentStudy:
     phonemes: dict[str, Content]
     inventory: dict[str, Phoneme]
     unsure_share: float
-    """Of the aligned phonemes, those that were dropped."""
+    """The fraction of the aligned phonemes that were dropped as unsure."""
     problems: tuple[Problem, ...]
 
 
@@ -67,23 +67,23 @@ def study_content(
     problems, inventory = list(corpus.problems), inventory_of(model)
     classes = phonetic_classes(inventory)
     phonemes = {symbol: frozenset([symbol]) for symbol in inventory}
-    panel = train_panel(corpus, design, problems.append, progress)
-    seconds = max(panel.references)
+    trained = train_references(corpus, design, problems.append, progress)
+    seconds = max(trained.references)
     work = partial(
         _test,
         Segmenter(model, design.degrade, tier),
-        panel.references[seconds],
+        trained.references[seconds],
         {*classes.values(), *phonemes.values()},
     )
-    tested = list(map_work(work, panel.subjects, "Aligning and testing", progress))
+    tested = list(map_work(work, trained.speakers, "Aligning and testing", progress))
     problems += (problem for own in tested for problem in own.problems)
     by_class = {name: _content(tested, sounds) for name, sounds in classes.items()}
-    if not any(content.tallies for content in by_class.values()):
+    if not any(content.accuracies for content in by_class.values()):
         raise no_tests(problems)
     return ContentStudy(
         corpus.path,
         design,
-        tuple(subject.name for subject in panel.subjects),
+        tuple(speaker.name for speaker in trained.speakers),
         seconds,
         by_class,
         {symbol: _content(tested, sounds) for symbol, sounds in phonemes.items()},
@@ -93,13 +93,13 @@ def study_content(
     )
 
 
-def phonetic_classes(inventory: Mapping[str, Phoneme]) -> dict[str, Sounds]:
-    """The paper's ten, from the lexicon's groups. Affricates count only among the consonants.
+def phonetic_classes(inventory: Mapping[str, Phoneme]) -> dict[str, PhonemeClass]:
+    """Build the paper's ten classes from the groups. Affricates count only as consonants.
 
     With no groups there is only the class of all phonemes.
     """
 
-    def of(*groups: str) -> Sounds:
+    def of(*groups: str) -> PhonemeClass:
         return frozenset(symbol for symbol, each in inventory.items() if each.group in groups)
 
     grouped = frozenset(inventory) - of("")
@@ -121,11 +121,11 @@ def phonetic_classes(inventory: Mapping[str, Phoneme]) -> dict[str, Sounds]:
     }
 
 
-def frames_of(phones: Sequence[Phone], sounds: Sounds, frames: int, widening: int) -> Mask:
-    """(frames,). Where two widened segments overlap, a frame is taken once."""
+def frames_of(phones: Sequence[Phone], sounds: PhonemeClass, frames: int, widening: int) -> Mask:
+    """Mask the frames of these sounds, with `widening` more frames on each side."""
     chosen = np.zeros(frames, bool)
     for phone in phones:
-        if phone.label in sounds and phone.confidence >= SURE:
+        if phone.label in sounds and phone.confidence >= MIN_CONFIDENCE:
             first, last = round(phone.start * FRAME_RATE), round(phone.end * FRAME_RATE)
             chosen[max(first - widening, 0) : last + widening] = True
     return chosen
@@ -133,20 +133,25 @@ def frames_of(phones: Sequence[Phone], sounds: Sounds, frames: int, widening: in
 
 @dataclass(frozen=True, eq=False)
 class _Tested:
-    counts: dict[Sounds, Ints]
-    frames: Counter[Sounds]
-    own_frames: Counter[Sounds]
+    counts: dict[PhonemeClass, Ints]
+    frames: Counter[PhonemeClass]
+    own_frames: Counter[PhonemeClass]
     unsure: Mask
     problems: list[Problem]
 
 
 def _test(
-    segmenter: Segmenter, references: FullGaussians, selections: set[Sounds], subject: Subject
+    segmenter: Segmenter,
+    references: FullGaussians,
+    selections: set[PhonemeClass],
+    speaker: EnrolledSpeaker,
 ) -> _Tested:
     problems: list[Problem] = []
-    gathered = segmenter.gather(subject.tests, Role.TEST, problems.append, TEST_SPEECH_SECONDS)
+    gathered = segmenter.gather(speaker.tests, Role.TEST, problems.append, TEST_SPEECH_SECONDS)
     spoken = [(spectral_vectors(each.samples), each.phones) for each in gathered]
-    unsure = np.array([phone.confidence < SURE for _, own in spoken for phone in own], bool)
+    unsure = np.array(
+        [phone.confidence < MIN_CONFIDENCE for _, own in spoken for phone in own], bool
+    )
     tested = _Tested({}, Counter(), Counter(), unsure, problems)
     for sounds in selections:
         parts = []
@@ -155,11 +160,11 @@ def _test(
             tested.frames[sounds] += len(parts[-1])
             tested.own_frames[sounds] += int(frames_of(phones, sounds, len(vectors), 0).sum())
         tests = cut_tests(np.concatenate(parts), 1) if parts else None
-        tested.counts[sounds] = count_right(references, tests, subject.place)
+        tested.counts[sounds] = count_correct(references, tests, speaker.place)
     return tested
 
 
-def _content(tested: Sequence[_Tested], sounds: Sounds) -> Content:
+def _content(tested: Sequence[_Tested], sounds: PhonemeClass) -> Content:
     frames = sum(own.frames[sounds] for own in tested)
     purity = sum(own.own_frames[sounds] for own in tested) / frames if frames else None
-    return Content(tallies([own.counts[sounds] for own in tested]), purity)
+    return Content(accuracies([own.counts[sounds] for own in tested]), purity)

@@ -10,15 +10,15 @@ from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.second_order.identification import (
+    Accuracy,
     Design,
-    Subject,
-    Tally,
+    EnrolledSpeaker,
+    accuracies,
     concatenate,
-    count_right,
+    count_correct,
     cut_tests,
     no_tests,
-    tallies,
-    train_panel,
+    train_references,
 )
 from tpsv.units import FRAME_RATE, Ints
 
@@ -33,7 +33,7 @@ class DurationStudy:
     corpus: Path
     design: Design
     speakers: tuple[str, ...]
-    cells: dict[tuple[int, int], dict[Measure, Tally]]
+    cells: dict[tuple[int, int], dict[Measure, Accuracy]]
     problems: tuple[Problem, ...]
 
 
@@ -41,28 +41,28 @@ def study_duration(
     corpus: Corpus, design: Design, progress: Progress = no_progress
 ) -> DurationStudy:
     problems = list(corpus.problems)
-    panel = train_panel(corpus, design, problems.append, progress)
-    work = partial(_test, design.degrade, panel.references)
+    trained = train_references(corpus, design, problems.append, progress)
+    work = partial(_test, design.degrade, trained.references)
     counts = []
-    for own, skipped in map_work(work, panel.subjects, "Testing", progress):
+    for own, skipped in map_work(work, trained.speakers, "Testing", progress):
         counts.append(own)
         problems += skipped
-    cells = {cell: tallies([own[cell] for own in counts]) for cell in counts[0]}
+    cells = {cell: accuracies([own[cell] for own in counts]) for cell in counts[0]}
     if not any(cells.values()):
         raise no_tests(problems)
-    speakers = tuple(subject.name for subject in panel.subjects)
+    speakers = tuple(speaker.name for speaker in trained.speakers)
     return DurationStudy(corpus.path, design, speakers, cells, tuple(problems))
 
 
 def _test(
-    degrade: str, references: dict[int, FullGaussians], subject: Subject
+    degrade: str, references: dict[int, FullGaussians], speaker: EnrolledSpeaker
 ) -> tuple[dict[tuple[int, int], Ints], list[Problem]]:
     problems: list[Problem] = []
     enough = TESTS_A_SPEAKER * max(TEST_SECONDS)
-    vectors, _ = concatenate(subject.tests, degradation(degrade).test, enough, problems.append)
+    vectors, _ = concatenate(speaker.tests, degradation(degrade).test, enough, problems.append)
     counts = {}
     for seconds in TEST_SECONDS:
         tests = cut_tests(vectors[: TESTS_A_SPEAKER * seconds * FRAME_RATE], seconds)
         for training, own in references.items():
-            counts[training, seconds] = count_right(own, tests, subject.place)
+            counts[training, seconds] = count_correct(own, tests, speaker.place)
     return counts, problems

@@ -14,7 +14,7 @@ from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import RESAMPLES, SEED
 from tpsv.parallel import Progress, map_work
-from tpsv.studies.material import the_rest
+from tpsv.studies.material import remaining_tests
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.units import FRAME_RATE, Floats, Ints, Samples
 
@@ -29,8 +29,8 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A speaker, their place among the references, and the recordings left for their tests."""
+class EnrolledSpeaker:
+    """A speaker, their index among the references, and the recordings left for their tests."""
 
     name: str
     place: int
@@ -38,15 +38,15 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
-    """references: by seconds of training, the longest first, one Gaussian for each subject"""
+class ReferenceSet:
+    """references: by seconds of training, the longest first, one Gaussian for each speaker"""
 
-    subjects: tuple[Subject, ...]
+    speakers: tuple[EnrolledSpeaker, ...]
     references: dict[int, FullGaussians]
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Accuracy:
     """right, tests: (speakers,). The figures need at least one test."""
 
     right: Ints
@@ -69,7 +69,7 @@ class Tally:
 
     @property
     def ci95_percent(self) -> tuple[float, float]:
-        """Of I, from resampled speakers, since one speaker's tests fail together."""
+        """The limits of I. Speakers are resampled, since one speaker's tests fail together."""
         tested = np.flatnonzero(self.tests)
         draws = np.random.default_rng(SEED).choice(tested, (RESAMPLES, len(tested)))
         rates = self.right[draws].sum(axis=1) / self.tests[draws].sum(axis=1)
@@ -77,29 +77,33 @@ class Tally:
         return float(low), float(high)
 
 
-def train_panel(corpus: Corpus, design: Design, report: Report, progress: Progress) -> Panel:
-    """Every duration has the same speakers. Those that most speakers cannot fill are left out."""
+def train_references(
+    corpus: Corpus, design: Design, report: Report, progress: Progress
+) -> ReferenceSet:
+    """Train the same speakers at every duration, omitting durations that most cannot fill."""
     splits = split_speakers(corpus, design.sessions, design.seed, report)
     work = partial(_train, degradation(design.degrade).enrolment)
     trained = list(map_work(work, splits, "Training", progress))
     longest = _longest_training([len(each.vectors) for each in trained])
-    subjects: list[Subject] = []
+    speakers: list[EnrolledSpeaker] = []
     kept = []
     for split, own in zip(splits, trained, strict=True):
         for problem in own.problems:
             report(problem)
         if len(own.vectors) < longest * FRAME_RATE:
-            what = f"left out for want of {longest} s of training speech."
+            what = f"left out: they lack {longest} s of training speech."
             report(Problem(f"speaker {split.speaker}", what))
         else:
-            subjects.append(Subject(split.speaker, len(subjects), the_rest(split, own.spent)))
+            speakers.append(
+                EnrolledSpeaker(split.speaker, len(speakers), remaining_tests(split, own.used))
+            )
             kept.append(own.vectors)
     references = {
         seconds: FullGaussians.fit(vectors[: seconds * FRAME_RATE] for vectors in kept)
         for seconds in TRAINING_SECONDS
         if seconds <= longest
     }
-    return Panel(tuple(subjects), references)
+    return ReferenceSet(tuple(speakers), references)
 
 
 def concatenate(
@@ -110,7 +114,7 @@ def concatenate(
 ) -> tuple[Floats, list[Utterance]]:
     """At most `seconds` of spectral vectors, and the utterances that were opened for them."""
     parts: list[Floats] = [np.empty((0, BANDS), np.float32)]
-    spent, frames = [], 0
+    used, frames = [], 0
     for utterance in utterances:
         if frames >= seconds * FRAME_RATE:
             break
@@ -119,13 +123,13 @@ def concatenate(
         except TpsvError as error:
             report(Problem(utterance.id, error.message))
             continue
-        spent.append(utterance)
+        used.append(utterance)
         frames += len(parts[-1])
-    return np.concatenate(parts)[: seconds * FRAME_RATE].copy(), spent
+    return np.concatenate(parts)[: seconds * FRAME_RATE].copy(), used
 
 
 def cut_tests(vectors: Floats, seconds: int) -> FullGaussians | None:
-    """As many whole tests as the vectors hold; None if that is none."""
+    """Cut as many whole tests as the vectors hold. None if they are too short for one."""
     length = seconds * FRAME_RATE
     count = len(vectors) // length
     return (
@@ -133,7 +137,7 @@ def cut_tests(vectors: Floats, seconds: int) -> FullGaussians | None:
     )
 
 
-def count_right(references: FullGaussians, tests: FullGaussians | None, place: int) -> Ints:
+def count_correct(references: FullGaussians, tests: FullGaussians | None, place: int) -> Ints:
     """(measures + 1,): the tests that are nearest to reference `place`, and then all the tests."""
     if tests is None:
         return np.zeros(len(Measure) + 1, int)
@@ -141,11 +145,11 @@ def count_right(references: FullGaussians, tests: FullGaussians | None, place: i
     return np.array([*(np.sum(found == place) for found in nearest), len(tests.frames)])
 
 
-def tallies(counts: Sequence[Ints]) -> dict[Measure, Tally]:
-    """From each speaker's `count_right`. Empty if there was no test."""
+def accuracies(counts: Sequence[Ints]) -> dict[Measure, Accuracy]:
+    """Combine each speaker's `count_correct`. Empty if there was no test."""
     *right, tests = np.transpose(counts)
     by_measure = zip(Measure, right, strict=True)
-    return {measure: Tally(own, tests) for measure, own in by_measure if tests.any()}
+    return {measure: Accuracy(own, tests) for measure, own in by_measure if tests.any()}
 
 
 def no_tests(problems: Sequence[Problem]) -> TpsvError:
@@ -159,14 +163,14 @@ def no_tests(problems: Sequence[Problem]) -> TpsvError:
 @dataclass(frozen=True, eq=False)
 class _Trained:
     vectors: Floats
-    spent: list[Utterance]
+    used: list[Utterance]
     problems: list[Problem]
 
 
 def _train(channel: Callable[[Samples], Samples], split: Split) -> _Trained:
     problems: list[Problem] = []
-    vectors, spent = concatenate(split.training, channel, TRAINING_SECONDS[0], problems.append)
-    return _Trained(vectors, spent, problems)
+    vectors, used = concatenate(split.training, channel, TRAINING_SECONDS[0], problems.append)
+    return _Trained(vectors, used, problems)
 
 
 def _longest_training(frames: Sequence[int]) -> int:

@@ -1,4 +1,4 @@
-"""One phoneme's test tokens against all of its speakers' models, and the error rates of that."""
+"""The scores of one phoneme's test tokens against every speaker's model, and their EERs."""
 
 import math
 from collections.abc import Sequence
@@ -9,19 +9,19 @@ import numpy as np
 
 from tpsv.evaluation.bootstrap import SpeakerScores, equal_error
 from tpsv.evaluation.rates import equal_error_rate
-from tpsv.studies.ranking.tokens import Place, SpeakerTokens, Tokens, View
+from tpsv.studies.ranking.tokens import SpeakerTokens, Tokens, TokenTimes, View
 from tpsv.units import Floats, Ints, Mask
 
 MIN_TRAINING_TOKENS = 3
 MIN_TESTS = 50
-"""With fewer, the limits of a usual EER are wider than the gaps between most phonemes."""
+"""With fewer tests, an EER's confidence interval is wider than the gaps between most phonemes."""
 SCORE_DECIMALS = 4
 """Scores are rounded before anything is counted, so that tokens.tsv gives the same EERs."""
 
 
 @dataclass(frozen=True, eq=False)
-class Entries:
-    """The tokens of those speakers who have enough of one phoneme. `speakers` are numbers."""
+class PhonemeTokens:
+    """One phoneme's tokens, from the speakers who have enough. `speakers` are their indices."""
 
     phoneme: str
     speakers: tuple[int, ...]
@@ -49,22 +49,22 @@ class Entries:
         tests = np.concatenate([tokens.frames[view] for tokens in self.test])
         return [tokens.frames[view] for tokens in self.training], tests
 
-    def scored(self, scores: Floats) -> "Contest":
+    def scored(self, scores: Floats) -> "PhonemeTrials":
         speakers = np.array(self.speakers)
         spoken_by = speakers.repeat([len(tokens.places) for tokens in self.test])
         places = tuple(place for tokens in self.test for place in tokens.places)
         rounded = scores.astype(float).round(SCORE_DECIMALS)
-        return Contest(self.phoneme, speakers, spoken_by, places, rounded)
+        return PhonemeTrials(self.phoneme, speakers, spoken_by, places, rounded)
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class PhonemeTrials:
     """speakers: (models,); spoken_by: (tokens,); scores: (tokens, models)"""
 
     phoneme: str
     speakers: Ints
     spoken_by: Ints
-    places: tuple[Place, ...]
+    places: tuple[TokenTimes, ...]
     scores: Floats
 
     @property
@@ -73,13 +73,13 @@ class Contest:
         return np.equal.outer(self.spoken_by, self.speakers)
 
     @property
-    def rivals_beaten(self) -> Ints:
+    def impostors_outscored(self) -> Ints:
         """(tokens,): how many models fit worse than the speaker's own."""
         beaten: Ints = (self.scores < self.scores[self.genuine][:, None]).sum(axis=1)
         return beaten
 
     def estimate(self, among: Mask | None = None) -> "Estimate | None":
-        """among: (all speakers,). None if fewer than two of them take part."""
+        """Return the EER within `among`, a mask of all speakers. None with fewer than two."""
         chosen = np.ones_like(self.scores, bool)
         if among is not None:
             chosen = np.outer(among[self.spoken_by], among[self.speakers])
@@ -98,7 +98,7 @@ class Estimate:
 
     @property
     def is_thin(self) -> bool:
-        """Too few tests to rank or compare."""
+        """Whether there are too few tests to rank or compare it."""
         return self.tokens < MIN_TESTS
 
     @property
@@ -114,14 +114,14 @@ class Rate(Estimate):
     """95 % limits over resampled speakers."""
 
 
-def pooled_rate(contests: Sequence[Contest], seed: int) -> Rate:
-    """With one threshold for all the phonemes."""
-    trials = SpeakerScores(
-        np.concatenate([each.scores.ravel() for each in contests]),
-        np.concatenate([np.tile(each.speakers, len(each.places)) for each in contests]),
-        np.concatenate([each.spoken_by.repeat(len(each.speakers)) for each in contests]),
+def pooled_rate(all_trials: Sequence[PhonemeTrials], seed: int) -> Rate:
+    """Return the EER under one threshold for all the phonemes."""
+    pooled = SpeakerScores(
+        np.concatenate([each.scores.ravel() for each in all_trials]),
+        np.concatenate([np.tile(each.speakers, len(each.places)) for each in all_trials]),
+        np.concatenate([each.spoken_by.repeat(len(each.speakers)) for each in all_trials]),
     )
-    genuine = trials.claimed == trials.spoken_by
-    error = equal_error(trials.where(genuine), trials.where(~genuine), seed=seed)
-    speakers = len(np.unique(trials.claimed))
+    genuine = pooled.claimed == pooled.spoken_by
+    error = equal_error(pooled.where(genuine), pooled.where(~genuine), seed=seed)
+    speakers = len(np.unique(pooled.claimed))
     return Rate(error.eer_percent, int(genuine.sum()), speakers, error.ci95_percent)
