@@ -12,7 +12,17 @@ import pytest
 
 from tests.store.databases import lacking
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
+PYTHONS = ["3.11", "3.12", "3.13", "3.14"]
+PLATFORMS = [
+    "x86_64-manylinux_2_28",
+    "aarch64-manylinux_2_28",
+    "x86_64-apple-darwin",
+    "aarch64-apple-darwin",
+    "x86_64-pc-windows-msvc",
+]
 
 
 @dataclass
@@ -39,16 +49,34 @@ class Environment:
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """From a wheel, with no extra."""
+def environment(tmp_path_factory):
+    """A new one, which reaches a package index."""
     environment = Environment(tmp_path_factory.mktemp("installed"))
     subprocess.run([sys.executable, "-m", "venv", environment.folder], check=True)
     probe = "pip", "download", "--retries=0", "--no-deps", "--dest=probe", "hatchling"
     if "Successfully downloaded" not in environment.run(*probe, status=None):
         lacking("needs a package index")
+    return environment
+
+
+@pytest.fixture(scope="module")
+def installed(environment):
+    """From a wheel, with no extra."""
     environment.run("pip", "wheel", "--no-deps", ROOT)
     environment.install(*environment.folder.glob("tpsv-*-py3-none-any.whl"))
     return environment
+
+
+@pytest.mark.usefixtures("environment")
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("python", PYTHONS)
+def test_every_dependency_has_a_wheel(python, platform):
+    extras = [f"--extra={name}" for name in ("service", "postgres", "cluster", "test")]
+    target = f"--python-version={python}", f"--python-platform={platform}"
+    resolve = sys.executable, "-m", "uv", "pip", "compile", "--only-binary=:all:"
+    command = [*resolve, *target, *extras, ROOT / "pyproject.toml"]
+    resolved = subprocess.run(command, capture_output=True, text=True)
+    assert resolved.returncode == 0, resolved.stderr
 
 
 def test_a_wheel_runs_the_demo_and_an_evaluation(installed):
