@@ -127,6 +127,7 @@ def local_scores(demo, tmp_path_factory):
     return out / "scores.tsv"
 
 
+@pytest.mark.slow
 def test_an_evaluation_gives_the_local_scores_from_relative_paths(
     cluster, client, local_scores, demo, model, tmp_path, monkeypatch
 ):
@@ -140,6 +141,7 @@ def test_an_evaluation_gives_the_local_scores_from_relative_paths(
     assert Path("out/scores.tsv").read_bytes() == local_scores.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_changes_no_score(client, local_scores, demo, tmp_path, monkeypatch):
     victim = tmp_path / "victim"
 

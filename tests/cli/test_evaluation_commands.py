@@ -41,6 +41,7 @@ def test_calibrate_refuses_a_list_too_small_for_the_rate(tpsv, demo, tmp_path):
     assert not (tmp_path / "policy.toml").exists()
 
 
+@pytest.mark.slow
 def test_calibrate_writes_a_config_that_evaluate_and_verify_take(tpsv, speech, voices, tmp_path):
     config, trials = tmp_path / "policy.toml", speech / "accent-dev"
     assert tpsv("calibrate", trials, "--out", config, "--far", "0.02").status == 0

@@ -87,6 +87,7 @@ def test_check_passes_a_sound_corpus(labelled, capsys, in_process):
     assert "TextGrids: 27" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["vq", "mu-g", "hmm"])
 def test_the_tokens_table_bears_out_the_ranking(labelled, tmp_path, method, in_process):
     assert call("phonemes", labelled, "--out", tmp_path, "--method", method) == 0
@@ -120,6 +121,7 @@ def test_an_unusable_corpus_is_refused_with_its_cause(labelled, tmp_path, capsys
     assert "no tier named 'segments'" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_real_speech_bears_out_eatock_and_mason(speech, tmp_path):
     assert call("phonemes", speech / "libri-dev" / "corpus.tsv", "--out", tmp_path) == 0
     groups = {row["group"]: row for row in rows(tmp_path / "groups.tsv")}

@@ -18,6 +18,8 @@ from tests.docs.reader import Reader
 from tests.service.servers import running
 from tpsv.audio.channels import telephone
 
+pytestmark = pytest.mark.slow
+
 NOT_RUN = {
     r"^python3 -m venv|^pip install": "installs: .ci/run and tests/test_install.py do that",
     r"^cp ": "names a user's own key: tests/cli/test_mistakes.py restores in this way",

@@ -35,6 +35,7 @@ def three(scores):
     return np.column_stack([scores.speaker_score, scores.text_score, scores.posterior_score])
 
 
+@pytest.mark.slow
 def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
     with Verifier() as verifier:
         for voice in "ljspeech", "cori", "john":

@@ -7,6 +7,8 @@ from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
 from tpsv.verifier.loading import load_judge
 
+pytestmark = pytest.mark.slow
+
 FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
 
 

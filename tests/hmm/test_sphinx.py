@@ -70,6 +70,7 @@ def test_word_boundaries_agree_with_pocketsphinx_on_synthetic_speech(model, demo
     assert np.mean(boundary_errors(model, utterances) < 0.045) > 0.9
 
 
+@pytest.mark.slow
 def test_word_boundaries_agree_with_pocketsphinx_on_real_speech(model, speech):
     errors = boundary_errors(model, read_corpus(speech / "libri-dev").utterances[::40])
     assert np.median(errors) < 0.015

@@ -17,6 +17,8 @@ from tests.service.launcher import SENTENCE
 from tests.service.servers import GENUINE, IMPOSTOR, ok, path_of, takes_of
 from tests.store.databases import lacking
 
+pytestmark = pytest.mark.slow
+
 DESKTOP, PHONE = {"width": 760, "height": 640}, {"width": 320, "height": 680}
 PATIENCE_MS = 30_000
 ALLOW_ORIGIN = "Access-Control-Allow-Origin"

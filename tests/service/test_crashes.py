@@ -9,6 +9,8 @@ import pytest
 from tests.service.servers import ROOT
 from tests.store.databases import postgres_schema
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])

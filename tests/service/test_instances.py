@@ -9,6 +9,8 @@ import pytest
 from tests.service.servers import GENUINE, IMPOSTOR, ok, refusal, running, speech
 from tests.store.databases import outage, postgres_database
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):

@@ -138,6 +138,7 @@ def test_a_signal_to_the_process_group_lets_the_answer_finish(tmp_path, number):
         assert not scorer.is_running()
 
 
+@pytest.mark.slow
 def test_stopping_killing_and_starting_again(tmp_path):
     """The key lasts, no worker is left behind, and beyond loopback there is no try-out page."""
     with running(tmp_path / "db", tmp_path / "key") as first:

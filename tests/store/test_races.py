@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
+import pytest
+
 from tests.store.databases import LIMITS, lockout_state
 from tpsv.errors import TpsvError
 from tpsv.store.store import NewSpeaker, Store, StoredTake
@@ -39,6 +41,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_racing_processes_share_one_key_one_challenge_and_one_answer(
     tmp_path, pytestconfig, new_location
 ):

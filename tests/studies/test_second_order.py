@@ -116,6 +116,7 @@ def test_content_without_transcripts_says_why(demo, model):
         study_content(bare, SAME, model)
 
 
+@pytest.mark.slow
 def test_real_speakers_are_identified_and_longer_speech_helps(speech):
     corpus = read_corpus(speech / "libri-dev" / "corpus.tsv")
     some = sorted({each.speaker for each in corpus.utterances})[:20]

@@ -25,6 +25,8 @@ from tpsv.training.recipe import read_recipe
 from tpsv.training.request import Request
 from tpsv.training.train import train_model
 
+pytestmark = pytest.mark.slow
+
 QUICK = """
 conditions = ["clean", "telephone"]
 [sizes]

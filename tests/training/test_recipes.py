@@ -50,6 +50,7 @@ def recipe_for(folder, **changes):
     return read_recipe(folder / "recipe.toml")
 
 
+@pytest.mark.slow
 def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, voices):
     pytest.importorskip("pocketsphinx")
     out = tmp_path / "model"

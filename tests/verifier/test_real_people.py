@@ -11,6 +11,8 @@ from tpsv import TpsvError, Verifier
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.tables import read_table
 
+pytestmark = pytest.mark.slow
+
 SPEAKERS = 10
 
 
