@@ -52,7 +52,7 @@ def cluster_pool(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[b
         raise TpsvError(
             "no_workers", "The scheduler has no workers. Start some with `dask worker ADDRESS`."
         )
-    # A task, which the scheduler can run again. Scattered data would die with its worker.
+    # Send the function as a task, which can be run again. Scattered data is lost with its worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         held = client.submit(bytes, work, pure=False)
     try:
@@ -93,12 +93,12 @@ def _unseen(paths: list[Path]) -> list[Path]:
 
 def _run(job: str, work: bytes, item: bytes) -> object:
     function, argument = _read_work(job, work), pickle.loads(item)
-    # Sums depend on the number of threads. It is not set back: other threads may be at work.
+    # Sums depend on the number of threads. The limit stays, as other tasks may be running.
     threadpool_limits(1)
     return function(argument)
 
 
 @lru_cache(maxsize=1)
 def _read_work(job: str, work: bytes) -> Any:
-    """Once for each job: workers outlive a job, and the files that it reads may change."""
+    """Unpickle anew for each job, as the files that the function reads may change between jobs."""
     return pickle.loads(work)

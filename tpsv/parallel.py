@@ -19,23 +19,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress: TypeAlias = Callable[[str, int, int], None]
-"""Told a stage's name, the items done and the items in all."""
+"""A callback that takes a stage's name, the number of items done, and their total."""
 
 PREFETCH_PER_WORKER = 4
-"""Running, waiting, or done and not yet read. Enough that one slow item idles nobody."""
+"""Items submitted and not yet read, for each worker: enough that one slow item stalls no others."""
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
 _Pool: TypeAlias = tuple[int, Callable[[bytes], Any]]
-"""How many workers hold a function, and how to get a future of its result on a pickled item."""
+"""The number of workers, and a function that submits a pickled item and returns a future."""
 _PoolFactory: TypeAlias = Callable[[bytes], AbstractContextManager[_Pool]]
 _cluster: ContextVar[_PoolFactory | None] = ContextVar("cluster", default=None)
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """The `Progress` of a caller who shows none."""
+    """A `Progress` that shows nothing."""
 
 
 @contextmanager
@@ -83,12 +83,12 @@ def map_work(
 
 
 def batches(items: Sequence[Item], size: int = 24) -> list[Sequence[Item]]:
-    """For items that are too quick to be worth a trip to a worker each."""
+    """Group items that are too quick to be worth sending to a worker one by one."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def named(progress: Progress, job: str) -> Progress:
-    """For a job whose stages are also those of another job."""
+    """Add the job's name to each stage's name, to tell apart jobs that share stages."""
     return lambda stage, done, total: progress(f"{stage}: {job}", done, total)
 
 
@@ -143,7 +143,7 @@ def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
 
 
 def _run_from_file(path: Path, item: bytes) -> object:
-    # The file goes when the job is given up, and then the items still waiting end at once.
+    # The file is deleted when the job is abandoned, so queued items then return at once.
     return _read_work(path)(pickle.loads(item)) if path.exists() else None
 
 

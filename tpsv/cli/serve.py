@@ -2,16 +2,13 @@
 
 import sys
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from tpsv.cli import options
 from tpsv.cli.terminal import say
 from tpsv.errors import TpsvError
-
-if TYPE_CHECKING:
-    from tpsv.service.server import Ready
 
 MAX_WORKERS = 64
 _MAX_DEFAULT_WORKERS = 8
@@ -52,11 +49,6 @@ def serve(
     server.serve(settings, (host, port), count, origins or (), _announce)
 
 
-def _announce(ready: "Ready") -> None:
-    say(f"Store: {ready.store}")
-    if ready.first_key:
-        say(f"API key, shown only now: {ready.first_key}")
-    if ready.try_link:
-        say(f"Try your voice (the link works once): {ready.try_link}")
-    say(f"Listening on {ready.url}. Ctrl-C stops.")
+def _announce(text: str) -> None:
+    say(text)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""Puts the routes and their guards together."""
+"""Builds the FastAPI application from its routes and middleware."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from tpsv.errors import TpsvError
 from tpsv.service.backend_api import backend_api
-from tpsv.service.errors import ErrorBody, handle
+from tpsv.service.errors import ErrorBody, error_response
 from tpsv.service.handlers import Handlers
 from tpsv.service.metrics import Metrics
 from tpsv.service.origins import RecorderOrigins
@@ -45,7 +45,7 @@ def make_app(
         responses={"default": {"model": ErrorBody, "description": "A refusal or a failure."}},
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
-        # FastAPI's own pages load their scripts from elsewhere.
+        # FastAPI's documentation pages load scripts from other sites.
         docs_url=None,
         redoc_url=None,
     )
@@ -57,7 +57,7 @@ def make_app(
         for router in (*try_out.routers(), pages(TRY_FILES)):
             app.include_router(router, include_in_schema=False)
     for kind in (TpsvError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, handle)
+        app.add_exception_handler(kind, lambda _, error: error_response(error))
     app.add_middleware(RequestLimits, metrics=metrics)
     # Outermost, so that a page can read even the refusals of RequestLimits.
     app.add_middleware(RecorderOrigins, origins=origins)

@@ -32,7 +32,7 @@ class NewEnrolment(_Body):
 
 
 class NewChallenge(_Body):
-    """`digits` asks for so many digits, not a sentence. The server alone chooses the prompt."""
+    """`digits` asks for that many digits instead of a sentence. The server chooses the prompt."""
 
     digits: int | None = None
 

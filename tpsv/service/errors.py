@@ -1,10 +1,9 @@
-"""Every failure as JSON with a stable code, and what a browser may be told of it."""
+"""Turns errors into JSON with a stable code, and hides from browsers what they must not learn."""
 
 import logging
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
 
-from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -28,10 +27,11 @@ _CODES = {
     "newer_store wrong_key missing_key",
 }
 _STATUS = {code: status for status, codes in _CODES.items() for code in codes.split()}
+_HTTP_CODES = {404: "not_found", 405: "wrong_method", 408: "too_slow", 413: "too_large"}
 _REFUSED = 422
 _RETRY_SECONDS = 1
 
-# The library's own words for these name commands and their options.
+# The library's messages for these codes name command-line options, which a backend lacks.
 _FOR_BACKENDS = {
     "speaker_exists": "The speaker is already enrolled. Send `add` or `replace` as true.",
     "unknown_speaker": "No speaker has this name. Enrol them first.",
@@ -41,7 +41,7 @@ _FOR_BACKENDS = {
 _RAW_BODY = "Send the file's bytes as the whole body: with curl, --data-binary @FILE, not -d or -F."
 _NOT_JSON = "Send the body as JSON, with the header Content-Type: application/json."
 _NOT_FOUND = "Nothing is at this path. The API is under /v1, and /openapi.json lists its routes."
-# Anything else could tell a browser of the speaker, and becomes `start_again`.
+# Any other error could reveal something about the speaker, so it becomes `start_again`.
 _FOR_BROWSERS = {
     "bad_token": "This has timed out. Start again.",
     "challenge_closed": "This sentence has been used, or has timed out. Start again.",
@@ -85,19 +85,12 @@ def error_response(error: Exception) -> JSONResponse:
         if isinstance(fault.get("input"), bytes):  # FastAPI left the body unparsed.
             return _response(_REFUSED, "bad_request", _NOT_JSON)
         place = ".".join(map(str, fault["loc"]))
-        return _response(_REFUSED, "bad_request", f"Mend the request's {place}: {fault['msg']}.")
+        return _response(_REFUSED, "bad_request", f"Correct the request's {place}: {fault['msg']}.")
     if isinstance(error, HTTPException):
         code = _HTTP_CODES.get(error.status_code, "bad_request")
         message = _NOT_FOUND if code == "not_found" else error.detail
         return _response(error.status_code, code, message, dict(error.headers or {}))
     return _response(500, "internal_error", "The service failed. Its log says why.")
-
-
-async def handle(request: Request, error: Exception) -> JSONResponse:
-    return error_response(error)
-
-
-_HTTP_CODES = {404: "not_found", 405: "wrong_method", 408: "too_slow", 413: "too_large"}
 
 
 def _explained(error: TpsvError) -> JSONResponse:

@@ -1,4 +1,4 @@
-"""The steps that carry audio, which backends and browsers share."""
+"""The request handlers that score audio, shared by the backend's and the recorder's routes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +16,6 @@ from tpsv.service.errors import overloaded
 from tpsv.service.metrics import Metrics
 from tpsv.service.runtime import Runtime
 from tpsv.service.workers import Workers
-from tpsv.store.attempts import challenge_closed
-from tpsv.store.drafts import enrolment_closed
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Ticket
 from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 from tpsv.verifier.results import Verification
@@ -35,7 +33,7 @@ AUDIO_BODY: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Upload:
-    """A body that is not read until its sender has been let in."""
+    """A request's body, which is read only after its key or token has been checked."""
 
     request: Request
     encoding: Encoding | None
@@ -78,8 +76,6 @@ class Handlers:
         self._busy: set[str] = set()
 
     async def answer(self, ticket: ChallengeTicket, upload: Upload) -> Verification:
-        if ticket.status != "open":
-            raise challenge_closed()
         with self._one_at_a_time(ticket):
             result = await self._score(
                 scoring.answer, self.runtime.settings, ticket, await upload.read()
@@ -88,8 +84,6 @@ class Handlers:
         return result
 
     async def add_take(self, ticket: EnrolmentTicket, upload: Upload, text: str | None) -> Progress:
-        if ticket.status != "open":
-            raise enrolment_closed()
         with self._one_at_a_time(ticket):
             audio = await upload.read()
             return await self._score(scoring.add_take, self.runtime.settings, ticket, audio, text)
@@ -97,14 +91,14 @@ class Handlers:
     async def finish(self, ticket: EnrolmentTicket) -> EnrolmentState:
         if ticket.status == "done":  # The caller may have missed the first reply.
             return self.runtime.enrolments.state(ticket)
-        if ticket.status != "open":
-            raise enrolment_closed()
         with self._one_at_a_time(ticket):
             return await self._score(scoring.finish, self.runtime.settings, ticket)
 
     @contextmanager
     def _one_at_a_time(self, ticket: Ticket) -> Iterator[None]:
-        """Keeps one token from filling the queue. It is the store that settles races."""
+        """Keep one token from filling the queue. The store settles races between instances."""
+        if ticket.status != "open":
+            raise ticket.closed_error()
         if ticket.id in self._busy:
             raise TpsvError(
                 "out_of_turn", "Another recording is being checked. Send one at a time."

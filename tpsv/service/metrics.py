@@ -1,4 +1,4 @@
-"""What Prometheus reads. No label holds a name, nor says which gate refused an attempt."""
+"""Prometheus metrics. No label holds a name or says which gate refused an attempt."""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ _USUAL_PORTS = {"http": "80", "https": "443"}
 
 
 def origin(typed: str) -> str:
-    """As a browser sends it."""
+    """Normalise an origin to the form of a browser's Origin header."""
     match = _ORIGIN.fullmatch(typed.strip().lower())
     if match is None:
         raise TpsvError(

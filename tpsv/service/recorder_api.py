@@ -10,8 +10,6 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from tpsv.errors import TpsvError
 from tpsv.service.errors import for_browser
 from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, secret_of
-from tpsv.store.attempts import challenge_closed
-from tpsv.store.drafts import enrolment_closed
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
 from tpsv.verifier.challenges import Verdict, verdict
 from tpsv.verifier.enrolment.stepwise import Progress
@@ -32,36 +30,34 @@ def recorder_api(handlers: Handlers, prefix: str = "") -> APIRouter:
     async def ticket_of_token(
         credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_TOKEN)],
     ) -> AsyncIterator[Ticket]:
-        """Whatever the route then raises passes through here."""
+        """The route's own errors also pass through here, and are reworded for a browser."""
         try:
             yield await handlers.call(handlers.runtime.store.ticket_for, secret_of(credentials))
         except TpsvError as error:
             raise for_browser(error) from None
 
-    held = Depends(ticket_of_token)
+    from_token = Depends(ticket_of_token)
     router = APIRouter(prefix=prefix + RECORDER_PATH)
 
     @router.get("/task")
-    async def recorder_task(ticket: Ticket = held) -> Task:
-        if isinstance(ticket, ChallengeTicket):
-            if ticket.status != "open":
-                raise challenge_closed()
-            return Task("challenge", ticket.prompt)
+    async def recorder_task(ticket: Ticket = from_token) -> Task:
         if ticket.status != "open":
-            raise enrolment_closed()
+            raise ticket.closed_error()
+        if isinstance(ticket, ChallengeTicket):
+            return Task("challenge", ticket.prompt)
         progress = handlers.runtime.enrolments.progress(ticket)
         return Task("enrolment", progress.sentence, progress)
 
     @router.post("/answer", openapi_extra=AUDIO_BODY)
-    async def recorder_answer(audio: Audio, ticket: Ticket = held) -> Verdict:
+    async def recorder_answer(audio: Audio, ticket: Ticket = from_token) -> Verdict:
         return verdict(await handlers.answer(_only(ChallengeTicket, ticket), audio))
 
     @router.post("/takes", openapi_extra=AUDIO_BODY)
-    async def recorder_take(audio: Audio, ticket: Ticket = held) -> Progress:
+    async def recorder_take(audio: Audio, ticket: Ticket = from_token) -> Progress:
         return await handlers.add_take(_only(EnrolmentTicket, ticket), audio, None)
 
     @router.post("/finish", status_code=204)
-    async def recorder_finish(ticket: Ticket = held) -> None:
+    async def recorder_finish(ticket: Ticket = from_token) -> None:
         await handlers.finish(_only(EnrolmentTicket, ticket))
 
     return router

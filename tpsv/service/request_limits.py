@@ -1,4 +1,4 @@
-"""Bounds what any request may cost, before anyone knows who sent it."""
+"""Middleware that limits requests' number, size and upload time, before authentication."""
 
 import asyncio
 import time
@@ -48,7 +48,7 @@ class RequestLimits:
 
 
 def _bounded(scope: Scope, receive: Receive) -> Receive:
-    """Raises `HTTPException`, as FastAPI hides any other that comes while it reads a body."""
+    """Raises `HTTPException`, as FastAPI hides other exceptions raised while it reads a body."""
     limit = MAX_UPLOAD_BYTES if scope["path"].endswith(_AUDIO_PATHS) else MAX_JSON_BYTES
     too_large = f"The body is over the limit of {limit // 2**10} kB. Send less."
     stated = int(Headers(scope=scope).get("content-length", 0))

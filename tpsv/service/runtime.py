@@ -1,4 +1,4 @@
-"""One store with the verifier's steps on it, as each of the service's processes opens it."""
+"""The verifier and its store, which each of the service's processes opens for itself."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

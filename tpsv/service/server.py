@@ -6,7 +6,7 @@ import signal
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,26 +26,16 @@ _SHUTDOWN_SECONDS = 20
 _KEEP_ALIVE_SECONDS = 75
 
 
-@dataclass(frozen=True)
-class Ready:
-    """There is a `first_key` on a store's first start, and a `try_link` on loopback."""
-
-    url: str
-    store: str
-    first_key: str | None
-    try_link: str | None
-
-
 def serve(
     settings: Settings,
     address: tuple[str, int],
     worker_count: int,
     allowed_origins: Sequence[str],
-    announce: Callable[[Ready], None],
+    announce: Callable[[str], None],
 ) -> None:
     origins = [origin(typed) for typed in allowed_origins]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    # uvicorn sends itself the signal again once it has stopped, and the clean-up must follow.
+    # uvicorn raises the signal again after it stops. As an exception, it lets the clean-up run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_listen(*address))
@@ -65,10 +55,12 @@ def serve(
 
         app = make_app(Handlers(runtime, workers, metrics), metrics, origins, try_out)
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        link = f"{url}{TRY_PATH}#{try_out.code}" if try_out else None
-        announce(
-            Ready(url, runtime.store.database.name, runtime.store.api_keys.create_first(), link)
-        )
+        announce(f"Store: {runtime.store.database.name}")
+        if first_key := runtime.store.api_keys.create_first():
+            announce(f"API key, shown only now: {first_key}")
+        if try_out:
+            announce(f"Try your voice (the link works once): {url}{TRY_PATH}#{try_out.code}")
+        announce(f"Listening on {url}. Ctrl-C stops.")
         config = uvicorn.Config(
             app,
             http="h11",  # Unlike httptools, it limits the size of headers.

@@ -1,8 +1,7 @@
-"""The page on which a newcomer tries their own voice. It plays the backend for its one visitor,
-on a temporary store that holds nobody else."""
+"""The page on which a newcomer tries their own voice. These routes act as the backend for one
+visitor, on a temporary store."""
 
 import secrets
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -20,13 +19,8 @@ _ACTOR = "try-out"
 _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-@dataclass(frozen=True)
-class Token:
-    token: str
-
-
 class TryOut:
-    """`code` goes in the link. The first visitor trades it for a session, and it is then void."""
+    """`code` goes in the link. It can be exchanged for a session only once."""
 
     def __init__(self, handlers: Handlers) -> None:
         self.code = secrets.token_urlsafe(16)
@@ -40,28 +34,27 @@ class TryOut:
         router.post("/challenge")(self.try_challenge)
         return [router, recorder_api(self._handlers, TRY_PATH)]
 
-    async def try_session(self, credentials: _Credentials) -> Token:
+    async def try_session(self, credentials: _Credentials) -> dict[str, str]:
         _check(credentials, None if self._session else self.code)
         self._session = secrets.token_urlsafe(32)
-        return Token(self._session)
+        return {"token": self._session}
 
-    async def try_enrolment(self, credentials: _Credentials) -> Token:
+    async def try_enrolment(self, credentials: _Credentials) -> dict[str, str]:
         _check(credentials, self._session)
         issue = self._handlers.runtime.enrolments.issue
-        return Token((await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True)).token)
+        return {"token": (await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True)).token}
 
-    async def try_challenge(self, credentials: _Credentials) -> Token:
-        """Failing on purpose is the point of the page, so its visitor is never locked out."""
+    async def try_challenge(self, credentials: _Credentials) -> dict[str, str]:
+        """The visitor is meant to try wrong answers too, and so is never locked out."""
         _check(credentials, self._session)
         runtime, call = self._handlers.runtime, self._handlers.call
         await call(runtime.store.attempts.unlock, _SPEAKER, _ACTOR)
-        return Token((await call(runtime.challenges.issue, _SPEAKER, None, _ACTOR)).token)
+        return {"token": (await call(runtime.challenges.issue, _SPEAKER, None, _ACTOR)).token}
 
 
 def _check(credentials: HTTPAuthorizationCredentials | None, expected: str | None) -> None:
-    if not (
-        expected and secrets.compare_digest(secret_of(credentials).encode(), expected.encode())
-    ):
+    given = secret_of(credentials).encode()
+    if not expected or not secrets.compare_digest(given, expected.encode()):
         raise TpsvError(
             "bad_link", "This link works once, in one tab. Run tpsv serve again for a new one."
         )

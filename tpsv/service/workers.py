@@ -22,8 +22,8 @@ SCORING_DEADLINE: Seconds = 60.0
 
 
 class Workers:
-    """Threads score nearly as fast as processes, but would share the event loop's lock, and a
-    decoder's crash on an upload would end the server. Call from the event loop alone."""
+    """Scoring runs in processes: threads would compete with the event loop for the GIL, and a
+    decoder's crash on an upload would end the server. Call this only from the event loop."""
 
     def __init__(self, settings: Settings, count: int) -> None:
         self._settings = settings
@@ -31,7 +31,7 @@ class Workers:
         self._threads = ThreadPoolExecutor(STORE_THREADS, "store")
         self._processes = self._new_processes()
         self.pending = 0
-        """The jobs that are being scored or are waiting to be."""
+        """The number of scoring jobs that are running or queued."""
 
     def warm_up(self) -> None:
         """Start every process, and raise whatever would keep them from scoring."""

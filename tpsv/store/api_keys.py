@@ -28,13 +28,13 @@ class KeyInfo:
 
 
 class ApiKeys:
-    """A revoked key keeps its name, so that a name in the audit trail means one key for good."""
+    """A revoked key keeps its name, so that a name in the audit trail is never ambiguous."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def create(self, name: str) -> str:
-        """Return the new key, which cannot be had again."""
+        """Return the new key. It cannot be read again."""
         if not _NAME.fullmatch(name) or name == LOCAL:
             raise TpsvError(
                 "bad_name",
@@ -48,7 +48,7 @@ class ApiKeys:
             return _add(tx, name)
 
     def create_first(self) -> str | None:
-        """None if the store has ever had a key."""
+        """Create a key for a new service. Return None if the store has ever had one."""
         self._database.create()
         with self._database.transaction("write") as tx:
             tx.backend.lock(tx.sql, API_KEYS.name)

@@ -1,4 +1,4 @@
-"""A challenge's life: asked for, spent, settled. Each step is one transaction."""
+"""Issues a challenge, spends it on an answer, and records the decision: one transaction each."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from tpsv.store.tables.tickets import ChallengeTicket, Issued
 
 @dataclass(frozen=True)
 class SpentChallenge:
-    """An answer that counts as failed until it is settled. No `owner` if nobody has the name."""
+    """An attempt, which counts as failed until it is settled. `owner` is None if not enrolled."""
 
     speaker: str
     prompt: str
@@ -25,13 +25,13 @@ class SpentChallenge:
 
 
 class Attempts:
-    """With a ticket or without, a name has one challenge, one count of failures and one limit."""
+    """The command line and the service share each name's challenge, failures and rate limit."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def challenge(self, name: str, prompt: str, limits: Limits) -> Challenge:
-        """The outstanding challenge, which is `prompt` only if there was none."""
+        """Return the outstanding challenge, or else issue a new one with `prompt`."""
         with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
             if challenge := challenges.outstanding(tx, name):
@@ -43,7 +43,7 @@ class Attempts:
     def issue(self, name: str, prompt: str, limits: Limits, actor: str) -> Issued[ChallengeTicket]:
         """A new ticket on the outstanding challenge, for any name, enrolled or not.
 
-        Were the ticket shared too, whoever asked second would be let in by the first's answer.
+        Each caller gets a ticket of their own, or one caller's answer would let another in.
         """
         name = speaker_name(name)
         self._database.create()
@@ -65,7 +65,7 @@ class Attempts:
             return tickets.add(tx, ticket)
 
     def ticket(self, ticket_id: str) -> ChallengeTicket:
-        """It has `expired` also if its challenge was spent through another."""
+        """The status is also `expired` if another ticket has spent the challenge."""
         with self._database.transaction("read") as tx:
             ticket = tickets.read(tx, ticket_id, ChallengeTicket)
             if ticket.status != "open" or _is_outstanding(tx, ticket):
@@ -74,7 +74,7 @@ class Attempts:
             return replace(ticket, status="expired") if ticket.status == "open" else ticket
 
     def spend(self, name: str, limits: Limits) -> SpentChallenge:
-        """Take the outstanding challenge. Of all who race for it, one gets it."""
+        """Use up the outstanding challenge. Of several concurrent callers, only one succeeds."""
         with speaker_transaction(self._database, name, "write") as (tx, name):
             owner = speakers.lock_known(tx, name)
             challenge = challenges.read(tx, name)
@@ -91,7 +91,7 @@ class Attempts:
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, ticket.speaker)
             if not _is_outstanding(tx, ticket):
-                raise challenge_closed()
+                raise ticket.closed_error()
             ticket = replace(ticket, status="scoring")
             tickets.rewrite(tx, ticket)
             return _spend(tx, SpentChallenge(ticket.speaker, ticket.prompt, owner, ticket), limits)
@@ -112,17 +112,11 @@ class Attempts:
             _record(tx, spent, decision, reason)
 
     def unlock(self, name: str, actor: str = LOCAL) -> None:
-        """Forget the speaker's failures and the challenges that they have asked for."""
+        """Reset the speaker's counts of failures and of requested challenges."""
         with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
             lockouts.clear(tx, name)
             audit.record(tx, actor, "unlock", name)
-
-
-def challenge_closed() -> TpsvError:
-    return TpsvError(
-        "challenge_closed", "This challenge has been answered, or has expired. Ask for a new one."
-    )
 
 
 def _count_request(tx: Transaction, name: str, limits: Limits) -> None:

@@ -36,7 +36,7 @@ def copy_store(source: Store, target: Store) -> None:
 def rotate_key(store: Store, new_key_file: Path) -> None:
     """Seal everything under the key in `new_key_file`, which is made unless it exists.
 
-    One transaction, so after a crash one of the two keys opens all of the store.
+    This is one transaction, so after a crash either the old or the new key opens the whole store.
     """
     with store.database.transaction("exclusive") as old:
         key = key_for_new_store(absolute(new_key_file))

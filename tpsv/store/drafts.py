@@ -1,4 +1,4 @@
-"""Enrolments in progress. Their takes wait here, so that any instance can carry one on."""
+"""Enrolments in progress. Their takes are stored, so that any instance can continue one."""
 
 from dataclasses import dataclass, field
 
@@ -64,7 +64,7 @@ class Drafts:
         return [msgspec.msgpack.decode(each, type=DraftTake) for each in packed]
 
     def record_try(self, ticket: EnrolmentTicket, take: DraftTake | None) -> EnrolmentTicket:
-        """Count a try, and keep its take unless it was left out."""
+        """Count a try and store its take, which is None if it was refused."""
         with self._database.transaction("write") as tx:
             _lock_unchanged(tx, ticket)
             if take:
@@ -79,7 +79,7 @@ class Drafts:
             return ticket
 
     def finish(self, ticket: EnrolmentTicket, new: NewSpeaker, result: bytes) -> EnrolmentTicket:
-        """Save the speaker and close the ticket, both or neither."""
+        """Save the speaker and close the ticket, in one transaction."""
         with self._database.transaction("write") as tx:
             _lock_unchanged(tx, ticket)
             speakers.save(tx, ticket.speaker, new, ticket.revision, ticket.actor)
@@ -92,14 +92,11 @@ class Drafts:
             return _close(tx, ticket, "failed", result)
 
 
-def enrolment_closed() -> TpsvError:
-    return TpsvError("enrolment_closed", "This enrolment has ended, or expired. Start a new one.")
-
-
 def _lock_unchanged(tx: Transaction, ticket: EnrolmentTicket) -> None:
-    current = tickets.lock(tx, ticket)
+    tx.lock_name(ticket.speaker)
+    current = tickets.read(tx, ticket.id, EnrolmentTicket)
     if current.status != "open" or tx.now >= current.expires:
-        raise enrolment_closed()
+        raise ticket.closed_error()
     if current != ticket:
         raise TpsvError("out_of_turn", "Another take arrived meanwhile. Send one at a time.")
 

@@ -52,7 +52,7 @@ class Challenge:
 
 @dataclass(frozen=True)
 class Limits:
-    """On one name's challenges. configs/policy.toml explains them."""
+    """Limits on one name's challenges. configs/policy.toml explains them."""
 
     challenge_seconds: Seconds
     challenges_per_hour: int

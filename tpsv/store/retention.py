@@ -14,7 +14,7 @@ UNENROLLED_LOCKOUT_LIFETIME: Seconds = 30 * 86_400.0
 
 
 def sweep(store: Store) -> None:
-    """Erase old challenges and tickets, abandoned takes, and failures on names that nobody has."""
+    """Erase old challenges and tickets, abandoned takes, and counts of names not enrolled."""
     with store.database.transaction("write") as tx:
         _remove(tx, CHALLENGES, CHALLENGES.c.expires < tx.now - READABLE_AFTER_EXPIRY)
         _remove(tx, TICKETS, TICKETS.c.expires < tx.now - READABLE_AFTER_EXPIRY)
@@ -25,7 +25,7 @@ def sweep(store: Store) -> None:
 
 
 def unused_speakers(store: Store, unused_for: Seconds) -> list[str]:
-    """Those who have been neither enrolled nor accepted for so long."""
+    """The speakers who have been neither enrolled nor accepted within `unused_for`."""
     with store.database.transaction("read") as tx:
         return [each.name for each in speakers.everyone(tx) if each.used < tx.now - unused_for]
 
@@ -57,7 +57,7 @@ def trim_audit(store: Store, older_than: Seconds, *, dry_run: bool = False) -> i
 
 
 def _remove(tx: Transaction, table: Table, condition: ColumnElement[bool]) -> None:
-    # A sweep holds no names. By passing over rows in use, it cannot deadlock with one who does.
+    # A sweep locks no names. It skips locked rows, so it cannot deadlock with other writers.
     [key] = table.primary_key
     stale = select(key).where(condition).with_for_update(skip_locked=True).correlate(None)
     tx.sql.execute(delete(table).where(key.in_(stale)))

@@ -1,5 +1,6 @@
 """Speakers, their enrolment audio, voiceprints and challenges, encrypted at rest."""
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Self
 from tpsv.errors import TpsvError
 from tpsv.store.api_keys import ApiKeys
 from tpsv.store.attempts import Attempts
-from tpsv.store.database.location import backend_at, is_named, key_path, locate
+from tpsv.store.database.location import backend_at, key_path, locate
 from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
 from tpsv.store.names import speaker_name
@@ -16,7 +17,7 @@ from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
 from tpsv.store.tables import audit, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
-from tpsv.store.tables.speakers import speaker_changed, speaker_transaction, unknown_speaker
+from tpsv.store.tables.speakers import speaker_changed, speaker_transaction
 from tpsv.units import Seconds
 
 __all__ = ["NewSpeaker", "SpeakerInfo", "Store", "StoredTake"]
@@ -39,7 +40,7 @@ class Store:
         is_backup: bool = False,
     ) -> None:
         self.location = locate(location)
-        self._is_named = is_named(location)
+        self._is_named = location is not None or bool(os.environ.get("TPSV_STORE"))
         self.key_file = key_path(key_file, self.location)
         backend = backend_at(self.location)
         self.database = Database(backend, self.key_file, clock, is_backup=is_backup)
@@ -67,14 +68,14 @@ class Store:
             pass
 
     def refuse_missing(self) -> None:
-        """A mistyped location must not pass for an empty store. The default one may."""
+        """Raise if a store was named but does not exist, as the location may be mistyped."""
         if self._is_named and not self.database.exists():
             raise self.database.no_store()
 
     def save_speaker(
         self, name: str, new: NewSpeaker, *, expected_revision: str | None
     ) -> SpeakerInfo:
-        """Make the speaker hold these takes, this voiceprint and nothing else.
+        """Replace all of the speaker's takes and voiceprints with these.
 
         `expected_revision` is None for a new speaker (`speaker_exists` if there is one), or else
         the revision read before the takes were (`speaker_changed` if it is no longer current).
@@ -86,7 +87,7 @@ class Store:
             raise speaker_changed(name)
         with self.database.transaction("write") as tx:
             speakers.save(tx, name, new, expected_revision, LOCAL)
-            return _known(speakers.find(tx, name), name)
+            return speakers.find_known(tx, name)
 
     def speakers(self) -> list[SpeakerInfo]:
         """Everyone, in order of name."""
@@ -105,7 +106,7 @@ class Store:
 
     def speaker(self, name: str) -> SpeakerInfo:
         with speaker_transaction(self.database, name, "read") as (tx, name):
-            return _known(speakers.find(tx, name), name)
+            return speakers.find_known(tx, name)
 
     def takes(self, name: str) -> list[StoredTake]:
         with speaker_transaction(self.database, name, "read") as (tx, name):
@@ -117,7 +118,7 @@ class Store:
             return speakers.read_voiceprint(tx, name, model_id)
 
     def save_voiceprint(self, name: str, model_id: str, data: bytes, revision: str) -> None:
-        """Keep a voiceprint rebuilt from the takes of `revision`, which stays the revision.
+        """Store a voiceprint rebuilt from the takes of `revision`. The revision does not change.
 
         Does nothing if the speaker has since been saved again or deleted.
         """
@@ -135,7 +136,7 @@ class Store:
         It writes once an hour at most, as a write would be a large part of a verification's time.
         """
         with speaker_transaction(self.database, name, "read") as (tx, name):
-            is_recent = tx.now - _known(speakers.find(tx, name), name).used < HOUR
+            is_recent = tx.now - speakers.find_known(tx, name).used < HOUR
         if not is_recent:
             with self.database.transaction("write") as tx:
                 speakers.mark_used(tx, speakers.lock_known(tx, name))
@@ -152,15 +153,9 @@ class Store:
             return tickets.by_token(tx, token)
 
     def events(self, count: int, name: str | None = None) -> list[Event]:
-        """The end of the audit trail, or of one name's part of it, enrolled or not."""
+        """The last `count` audit events, or only those about `name`, enrolled or not."""
         name = None if name is None else speaker_name(name)
         if not self.database.exists():
             return []
         with self.database.transaction("read") as tx:
             return audit.latest(tx, count, name)
-
-
-def _known(info: SpeakerInfo | None, name: str) -> SpeakerInfo:
-    if info is None:
-        raise unknown_speaker(name)
-    return info

@@ -36,10 +36,6 @@ def locate(location: str | Path | None) -> Location:
     return absolute(location)
 
 
-def is_named(location: str | Path | None) -> bool:
-    return location is not None or bool(os.environ.get("TPSV_STORE"))
-
-
 def key_path(key_file: Path | None, location: Location) -> Path:
     named = key_file or os.environ.get("TPSV_KEY_FILE")
     if isinstance(location, str):

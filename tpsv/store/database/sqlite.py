@@ -61,7 +61,7 @@ class Sqlite(Backend):
             sql.exec_driver_sql("BEGIN" if access == "snapshot" else "BEGIN IMMEDIATE")
 
     def lock(self, sql: Connection, subject: str) -> None:
-        """A writer already holds the whole file."""
+        """A writer has already locked the whole file."""
 
     def explain(self, error: BaseException) -> TpsvError:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:

@@ -173,7 +173,5 @@ class Database:
     def explaining_errors(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
-            raise self._backend.explain(error.orig or error) from error
-        except OSError as error:
-            raise self._backend.explain(error) from error
+        except (DBAPIError, OSError) as error:
+            raise self._backend.explain(getattr(error, "orig", error)) from error

@@ -1,4 +1,4 @@
-"""Making a file that only its owner can read, and that nobody ever sees half written."""
+"""Creates a file atomically, readable only by its owner."""
 
 import os
 import tempfile
@@ -26,7 +26,7 @@ def create_private_file(path: Path, content: bytes) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Keep a power cut from sparing the database but losing its key."""
+    """Flush the folder's entry, or a power cut could keep the database and lose its key."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

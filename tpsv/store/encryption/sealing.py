@@ -13,7 +13,7 @@ from tpsv.errors import TpsvError
 NONCE_BYTES = 12
 
 Context = tuple[str | int | float, ...]
-"""What a value is and whose it is. A sealed value opens in its own context alone."""
+"""A value's role and owner. A value decrypts only with the context that it was encrypted with."""
 
 
 class Sealer:
@@ -24,7 +24,7 @@ class Sealer:
     """
 
     def __init__(self, key: bytes, pepper: bytes) -> None:
-        """`pepper` keys the hashes. It outlives a rotation, as what was hashed is not kept."""
+        """`pepper` keys the hashes. It survives key rotation, as API keys cannot be rehashed."""
         self._key = key
         self._pepper = pepper
         self.key_check = key_check(key)
@@ -44,7 +44,7 @@ class Sealer:
         return type(self)(key, self._pepper)
 
     def name_hash(self, name: str) -> str:
-        """Stands for a name in indexes, whose stale entries a database does not wipe."""
+        """Indexes hold this instead of the name, as databases do not wipe stale index entries."""
         return _derive(self._pepper, "name", name).hex()
 
     def secret_hash(self, secret: str) -> str:
@@ -66,7 +66,7 @@ class Sealer:
 
 
 def key_check(key: bytes) -> str:
-    """Tells this key from any other, and reveals nothing of it."""
+    """A fingerprint that identifies the key without revealing it."""
     return _derive(key, "key check").hex()
 
 

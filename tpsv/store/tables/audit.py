@@ -9,7 +9,7 @@ from tpsv.store.database.transactions import Transaction
 from tpsv.units import Seconds
 
 LOCAL = "local"
-"""The actor who has the store's key: the command line or the library. Others are API keys."""
+"""The actor for the command line and the library. Every other actor is an API key's name."""
 
 _INSERT = insert(AUDIT).inline()
 _PSEUDONYM_DIGITS = 12
@@ -17,7 +17,7 @@ _PSEUDONYM_DIGITS = 12
 
 @dataclass(frozen=True)
 class Event:
-    """`speaker` is None unless the name is enrolled now. `pseudonym` stands for it regardless."""
+    """`speaker` is None unless the name is enrolled now. `pseudonym` is there either way."""
 
     time: Seconds
     actor: str
@@ -36,7 +36,7 @@ def record(
     detail: str = "",
     ticket_id: str | None = None,
 ) -> None:
-    """In the transaction of the change itself, so that neither is kept without the other."""
+    """Call this in the transaction of the change, so that both are committed or neither is."""
     row = {
         "time": tx.now,
         "actor": actor,
@@ -49,7 +49,7 @@ def record(
 
 
 def latest(tx: Transaction, count: int, name: str | None) -> list[Event]:
-    """The oldest first."""
+    """The last `count` events, oldest first."""
     query = (
         select(AUDIT, SPEAKERS.c.id, SPEAKERS.c.sealed_name)
         .outerjoin_from(AUDIT, SPEAKERS, AUDIT.c.name_hash == SPEAKERS.c.name_hash)

@@ -1,4 +1,4 @@
-"""How a name stands: its failures and its challenges since it was last accepted."""
+"""Lockouts and rate limits: a name's failures and challenges since it was last accepted."""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,11 +13,11 @@ from tpsv.store.records import Limits
 from tpsv.units import Seconds
 
 HOUR: Seconds = 3600.0
-_MAX_DOUBLINGS = 30  # A minute has become two thousand years.
+_MAX_DOUBLINGS = 30  # This prevents overflow: one minute has doubled to two thousand years.
 
 _NAMED = LOCKOUTS.c.name_hash == bindparam("name_hash")
 _READ = select(LOCKOUTS).where(_NAMED)
-# Both databases have this statement, but SQLAlchemy builds it for only one at a time.
+# Both databases accept this upsert, but SQLAlchemy has no portable way to build it.
 _WRITE = text(
     f"INSERT INTO {LOCKOUTS.name} (name_hash, failures, locked_until, hour_start, issued) "
     "VALUES (:name_hash, :failures, :locked_until, :hour_start, :issued) "
@@ -28,7 +28,7 @@ _CLEAR = delete(LOCKOUTS).where(_NAMED)
 
 
 class MustWaitError(TpsvError):
-    """A refusal that lifts by itself after so many `seconds`."""
+    """A refusal that ends after `seconds`."""
 
     seconds: int
 
@@ -52,7 +52,7 @@ class LockoutState:
         return replace(self, issued=self.issued + 1)
 
     def after_answer(self, now: Seconds, limits: Limits) -> Self:
-        """An answer counts as a failure from the start, so that no crash or race can spare it."""
+        """Count the answer as a failure before it is scored, so that a crash still counts."""
         self.check_unlocked(now)
         failures = self.failures + 1
         doublings = min(failures - limits.max_failures, _MAX_DOUBLINGS)
@@ -67,11 +67,9 @@ class LockoutState:
 
 def read(tx: Transaction, name: str) -> LockoutState:
     row = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).first()
-    return (
-        LockoutState(row.failures, row.locked_until, row.hour_start, row.issued)
-        if row
-        else LockoutState()
-    )
+    if row is None:
+        return LockoutState()
+    return LockoutState(row.failures, row.locked_until, row.hour_start, row.issued)
 
 
 def write(tx: Transaction, name: str, lockout_state: LockoutState) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import RowMapping, bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access
@@ -17,11 +17,11 @@ from tpsv.store.names import speaker_name
 from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
 from tpsv.store.tables import audit, challenges, lockouts, tickets
 
-NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
+_NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 
 # Built once, as building a statement takes longer than running it.
-_OWNER = select(SPEAKERS.c.id, SPEAKERS.c.revision).where(NAMED)
-_FIND = select(SPEAKERS).where(NAMED)
+_OWNER = select(SPEAKERS.c.id, SPEAKERS.c.revision).where(_NAMED)
+_FIND = select(SPEAKERS).where(_NAMED)
 _MARK_USED = update(SPEAKERS).where(SPEAKERS.c.id == bindparam("owner"))
 _VOICEPRINT = (
     select(SPEAKERS.c.id, SPEAKERS.c.revision, VOICEPRINTS.c.sealed_voiceprint)
@@ -31,13 +31,13 @@ _VOICEPRINT = (
         (VOICEPRINTS.c.speaker_id == SPEAKERS.c.id)
         & (VOICEPRINTS.c.model_id == bindparam("model_id")),
     )
-    .where(NAMED)
+    .where(_NAMED)
 )
 
 
 @dataclass(frozen=True)
 class Owner:
-    """One revision of one speaker: what each of their sealed values is bound to."""
+    """One revision of one speaker. Each of their encrypted values is bound to it."""
 
     id: str
     name: str
@@ -66,7 +66,7 @@ def speaker_changed(name: str) -> TpsvError:
 def speaker_transaction(
     database: Database, name: str, access: Access
 ) -> Iterator[tuple[Transaction, str]]:
-    """A transaction on a speaker who must be enrolled, and the name as it is kept."""
+    """Yield a transaction and the normalised name. With no store, the speaker is unknown."""
     name = speaker_name(name)
     if not database.exists():
         raise TpsvError(
@@ -77,14 +77,13 @@ def speaker_transaction(
 
 
 def lock(tx: Transaction, name: str) -> Owner | None:
-    """Hold the name until the transaction ends. None if it is not enrolled."""
+    """Lock the name until the transaction ends. None if it is not enrolled."""
     row = tx.sql.execute(_OWNER, {"name_hash": tx.lock_name(name)}).first()
     return None if row is None else Owner(row.id, name, row.revision)
 
 
 def lock_known(tx: Transaction, name: str) -> Owner:
-    owner = lock(tx, name)
-    if owner is None:
+    if (owner := lock(tx, name)) is None:
         raise unknown_speaker(name)
     return owner
 
@@ -110,8 +109,8 @@ def save(
 
 
 def remove(tx: Transaction, name: str) -> None:
-    """All that is kept under the name, but for the audit trail's hash of it."""
-    tx.sql.execute(delete(SPEAKERS).where(NAMED), {"name_hash": tx.sealer.name_hash(name)})
+    """Delete everything stored under the name, except its audit events."""
+    tx.sql.execute(delete(SPEAKERS).where(_NAMED), {"name_hash": tx.sealer.name_hash(name)})
     challenges.remove(tx, name)
     lockouts.clear(tx, name)
     tickets.remove_all(tx, name, tickets.ChallengeTicket, tickets.EnrolmentTicket)
@@ -122,13 +121,19 @@ def mark_used(tx: Transaction, owner: Owner) -> None:
 
 
 def find(tx: Transaction, name: str) -> SpeakerInfo | None:
-    row = tx.sql.execute(_FIND, {"name_hash": tx.sealer.name_hash(name)}).mappings().first()
+    row = tx.sql.execute(_FIND, {"name_hash": tx.sealer.name_hash(name)}).first()
     return None if row is None else _info(tx, row)
+
+
+def find_known(tx: Transaction, name: str) -> SpeakerInfo:
+    if (info := find(tx, name)) is None:
+        raise unknown_speaker(name)
+    return info
 
 
 def everyone(tx: Transaction) -> list[SpeakerInfo]:
     with tx.sql.execute(select(SPEAKERS)) as rows:
-        infos = [_info(tx, row) for row in rows.mappings()]
+        infos = [_info(tx, row) for row in rows]
     return sorted(infos, key=lambda info: (info.name.casefold(), info.name))
 
 
@@ -149,7 +154,7 @@ def read_takes(tx: Transaction, name: str) -> list[StoredTake]:
     query = (
         select(SPEAKERS.c.id, SPEAKERS.c.revision, SPEAKERS.c.take_count, TAKES)
         .outerjoin_from(SPEAKERS, TAKES)
-        .where(NAMED)
+        .where(_NAMED)
         .order_by(TAKES.c.position)
     )
     rows = tx.sql.execute(query, {"name_hash": tx.sealer.name_hash(name)}).all()
@@ -203,7 +208,7 @@ def _add(tx: Transaction, name: str, new: NewSpeaker) -> Owner:
     owner = Owner(secrets.token_hex(16), name, secrets.token_hex(16))
     columns = _name_columns(tx, owner) | _revised_columns(tx, owner, new)
     tx.sql.execute(insert(SPEAKERS), {"id": owner.id, "created": tx.now, **columns})
-    lockouts.clear(tx, name)  # Attempts on the name before it was anyone's.
+    lockouts.clear(tx, name)  # Forget attempts on the name from before it was enrolled.
     return owner
 
 
@@ -232,13 +237,8 @@ def _revised_columns(tx: Transaction, owner: Owner, new: NewSpeaker) -> dict[str
     }
 
 
-def _info(tx: Transaction, row: RowMapping) -> SpeakerInfo:
+def _info(tx: Transaction, row: Any) -> SpeakerInfo:
+    name = tx.sealer.unseal(row.sealed_name, (row.id, row.name_hash, "name")).decode()
     return SpeakerInfo(
-        name=tx.sealer.unseal(row["sealed_name"], (row["id"], row["name_hash"], "name")).decode(),
-        created=row["created"],
-        updated=row["updated"],
-        takes=row["take_count"],
-        speech_seconds=row["speech_seconds"],
-        revision=row["revision"],
-        used=row["used"],
+        name, row.created, row.updated, row.take_count, row.speech_seconds, row.revision, row.used
     )

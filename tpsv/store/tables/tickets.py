@@ -1,5 +1,5 @@
-"""A ticket is one caller's enrolment or challenge. Its id is for the backend, its token for a
-browser. It stays readable for a while after it expires, so that its result can be fetched."""
+"""Tickets. Each is one caller's enrolment or challenge, with an id for the backend and a token for
+the browser. A ticket stays readable for a while after it expires, so its result can be fetched."""
 
 import re
 import secrets
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 import msgspec
-from sqlalchemy import RowMapping, bindparam, delete, insert, select, update
+from sqlalchemy import Executable, bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.schema import TICKETS
@@ -21,7 +21,7 @@ EnrolmentStatus: TypeAlias = Literal["open", "done", "failed", "expired"]
 
 
 class _Ticket(msgspec.Struct, frozen=True, tag=True, kw_only=True):
-    """`result` is the verifier's to fill and to read."""
+    """`result` is opaque to the store: the verifier writes and reads it."""
 
     id: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
     speaker: str
@@ -31,16 +31,20 @@ class _Ticket(msgspec.Struct, frozen=True, tag=True, kw_only=True):
 
 
 class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
-    """Several may share one challenge. Only the one that answers it gets its result."""
+    """Several tickets may share one challenge. Only the one that answers it gets the result."""
 
     challenge_id: str
     prompt: str
     enrolled: bool
     status: ChallengeStatus = "open"
 
+    def closed_error(self) -> TpsvError:
+        message = "This challenge has been answered, or has expired. Ask for a new one."
+        return TpsvError("challenge_closed", message)
+
 
 class EnrolmentTicket(_Ticket, frozen=True, kw_only=True):
-    """`revision` is the speaker's when the ticket was issued; `tries` includes takes left out."""
+    """`revision` is the speaker's at the time of issue. `tries` also counts refused takes."""
 
     add: bool
     revision: str | None
@@ -50,6 +54,10 @@ class EnrolmentTicket(_Ticket, frozen=True, kw_only=True):
     speech_seconds: Seconds = 0.0
     status: EnrolmentStatus = "open"
 
+    def closed_error(self) -> TpsvError:
+        message = "This enrolment has ended, or expired. Start a new one."
+        return TpsvError("enrolment_closed", message)
+
 
 Ticket: TypeAlias = ChallengeTicket | EnrolmentTicket
 Kind = TypeVar("Kind", ChallengeTicket, EnrolmentTicket)
@@ -58,7 +66,7 @@ View = TypeVar("View")
 
 @dataclass(frozen=True)
 class Issued(Generic[View]):
-    """The token is known at this moment alone: the store keeps its hash."""
+    """A new ticket with its token. The token cannot be read again, as only its hash is stored."""
 
     ticket: View
     token: str = field(repr=False)
@@ -92,9 +100,7 @@ def rewrite(tx: Transaction, ticket: Ticket) -> None:
 
 def read(tx: Transaction, ticket_id: str, kind: type[Kind]) -> Kind:
     is_id = re.fullmatch("[0-9a-f]{32}", ticket_id)
-    ticket = (
-        _unseal(tx, tx.sql.execute(_BY_ID, {"id": ticket_id}).mappings().first()) if is_id else None
-    )
+    ticket = _fetch(tx, _BY_ID, id=ticket_id) if is_id else None
     if not isinstance(ticket, kind) or tx.now >= ticket.expires + READABLE_AFTER_EXPIRY:
         raise TpsvError(
             "unknown_id", "Nothing has this id, or it has been forgotten. Start a new one."
@@ -102,16 +108,9 @@ def read(tx: Transaction, ticket_id: str, kind: type[Kind]) -> Kind:
     return ticket
 
 
-def lock(tx: Transaction, ticket: Kind) -> Kind:
-    """Hold the ticket's speaker, and return the ticket as it now is."""
-    tx.lock_name(ticket.speaker)
-    return read(tx, ticket.id, type(ticket))
-
-
 def by_token(tx: Transaction, token: str) -> Ticket:
-    """A token dies with its ticket's expiry, and opens no ticket but the one that it names."""
-    row = tx.sql.execute(_BY_TOKEN, {"token_hash": tx.sealer.secret_hash(token)}).mappings().first()
-    ticket = _unseal(tx, row)
+    """A token expires with its ticket, and opens only the ticket whose id it starts with."""
+    ticket = _fetch(tx, _BY_TOKEN, token_hash=tx.sealer.secret_hash(token))
     if ticket is None or tx.now >= ticket.expires or not token.startswith(ticket.id):
         raise TpsvError("bad_token", "This has timed out. Start again.")
     return ticket
@@ -126,7 +125,7 @@ def _seal(tx: Transaction, ticket: Ticket) -> bytes:
     return tx.sealer.seal(msgspec.msgpack.encode(ticket), ("ticket", ticket.id))
 
 
-def _unseal(tx: Transaction, row: RowMapping | None) -> Ticket | None:
-    if row is None:
+def _fetch(tx: Transaction, query: Executable, **key: str) -> Ticket | None:
+    if (row := tx.sql.execute(query, key).first()) is None:
         return None
-    return _DECODER.decode(tx.sealer.unseal(row["sealed_ticket"], ("ticket", row["id"])))
+    return _DECODER.decode(tx.sealer.unseal(row.sealed_ticket, ("ticket", row.id)))
