@@ -47,19 +47,36 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def read_bytes(path: Path, max_bytes: int) -> bytes:
+@contextmanager
+def reading(path: PathName) -> Iterator[None]:
+    """Turn a failure to open or read `path` into an error for the user."""
     try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+        yield
     except OSError as error:
         raise TpsvError(
             "unreadable_file", f"Cannot read {path}: {error.strerror}. Check the path."
         ) from error
-    if len(data) > max_bytes:
+
+
+def check_size(size: int, max_bytes: int, name: PathName) -> None:
+    if size > max_bytes:
         raise TpsvError(
-            "too_large", f"{path} is over the limit of {max_bytes / 2**20:g} MB. Split it."
+            "too_large", f"{name} is over the limit of {max_bytes / 2**20:g} MB. Split it."
         )
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    with reading(path), path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    check_size(len(data), max_bytes, path)
     return data
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 with plain newlines, and make the file's folder if it is missing."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -121,26 +138,19 @@ def _unknown_keys(stated: Any, shape: shapes.Type, table: str) -> Iterator[str]:
         case list(), shapes.CollectionType(item_type=item_shape):
             for item in stated:
                 yield from _unknown_keys(item, item_shape, table)
-        case dict(), shapes.StructType() | shapes.DictType():
-            known = _keys_of(shape, stated)
-            for key, value in stated.items():
-                if key in known:
-                    yield from _unknown_keys(value, known[key], f"{table}.{key}".lstrip("."))
-                else:
-                    yield _unknown_key(key, table, list(known))
+        case dict(), shapes.StructType(fields=fields):
+            yield from _check_keys(stated, {each.encode_name: each.type for each in fields}, table)
+        case dict(), shapes.DictType(key_type=key, value_type=value):
+            keys = [each.value for each in key.cls] if isinstance(key, shapes.EnumType) else stated
+            yield from _check_keys(stated, dict.fromkeys(keys, value), table)
 
 
-def _keys_of(
-    shape: shapes.StructType | shapes.DictType, stated: dict[str, Any]
-) -> dict[str, shapes.Type]:
-    if isinstance(shape, shapes.StructType):
-        return {field.encode_name: field.type for field in shape.fields}
-    if isinstance(shape.key_type, shapes.EnumType):
-        return {member.value: shape.value_type for member in shape.key_type.cls}
-    return dict.fromkeys(stated, shape.value_type)
-
-
-def _unknown_key(key: str, table: str, known: list[str]) -> str:
-    nearest = get_close_matches(key.lower(), known, n=1)
-    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Its keys are {', '.join(known)}."
-    return f"{f'The table [{table}]' if table else 'The top level'} has no key {key!r}. {advice}"
+def _check_keys(stated: dict[str, Any], known: dict[str, shapes.Type], table: str) -> Iterator[str]:
+    place = f"The table [{table}]" if table else "The top level"
+    for key, value in stated.items():
+        if key in known:
+            yield from _unknown_keys(value, known[key], f"{table}.{key}".lstrip("."))
+        elif nearest := get_close_matches(key.lower(), known, n=1):
+            yield f"{place} has no key {key!r}. Did you mean {nearest[0]!r}?"
+        else:
+            yield f"{place} has no key {key!r}. Its keys are {', '.join(known)}."

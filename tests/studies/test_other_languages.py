@@ -12,7 +12,7 @@ from tpsv.errors import TpsvError
 from tpsv.model.model import load_model
 from tpsv.reports.listening.answers import listening_report
 from tpsv.reports.listening.stimuli import stimuli_report
-from tpsv.reports.ranking.report import write_ranking
+from tpsv.reports.ranking.report import ranking_report
 from tpsv.reports.second_order.content import content_report
 from tpsv.studies.listening.analysis import analyse_answers
 from tpsv.studies.listening.answers import read_answers
@@ -60,7 +60,7 @@ def assert_names_stay_text(folder):
 
 def test_the_ranking_leaves_out_groups_and_the_paper(bare, corpus, tmp_path):
     ranking = rank_phonemes(corpus, Segmenter(bare), Method.MU_G)
-    write_ranking(ranking, tmp_path)
+    ranking_report(ranking).write(tmp_path)
     assert len(table(tmp_path / "phonemes.tsv") + table(tmp_path / "thin.tsv")) > 15
     assert not ranking.paper and not ranking.groups
     assert [row["check"] for row in table(tmp_path / "checks.tsv")] == ["sex"]

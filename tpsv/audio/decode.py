@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from tpsv.audio.containers import Span, read_frames
 from tpsv.errors import TpsvError
-from tpsv.files import read_bytes
+from tpsv.files import check_size, read_bytes, reading
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 AudioSource: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any]
@@ -55,12 +56,11 @@ def load_audio(
         raise TpsvError(
             "bad_sample_rate", f"{name} states its own sample rate. Give one only with an array."
         )
-    with _open(source, name, whole=span is None) as file:
-        frames = read_frames(file, name, span.start if span else 0.0)
-        try:
-            return _load_frames(frames, name, max_seconds, span)
-        finally:
-            frames.close()
+    with (
+        _open(source, name, whole=span is None) as file,
+        closing(read_frames(file, name, span.start if span else 0.0)) as frames,
+    ):
+        return _load_frames(frames, name, max_seconds, span)
 
 
 def encode_flac(samples: Samples) -> bytes:
@@ -78,26 +78,15 @@ def encode_flac(samples: Samples) -> bytes:
 
 def _open(source: str | os.PathLike[str] | bytes, name: str, *, whole: bool) -> BinaryIO:
     if not isinstance(source, str | os.PathLike):
-        _check_size(len(source), name)
+        check_size(len(source), MAX_AUDIO_BYTES, name)
         return io.BytesIO(source)
     path = Path(source)
-    try:
+    with reading(name):
         if not path.is_file():  # A pipe cannot be rewound, which some formats need.
             return io.BytesIO(read_bytes(path, MAX_AUDIO_BYTES))
         if whole:
-            _check_size(path.stat().st_size, name)
+            check_size(path.stat().st_size, MAX_AUDIO_BYTES, name)
         return path.open("rb")
-    except OSError as error:
-        raise TpsvError(
-            "unreadable_file", f"Cannot read {name}: {error.strerror}. Check the path."
-        ) from error
-
-
-def _check_size(size: int, name: str) -> None:
-    if size > MAX_AUDIO_BYTES:
-        raise TpsvError(
-            "too_large", f"{name} is over the limit of {MAX_AUDIO_BYTES / 2**20:g} MB. Cut it."
-        )
 
 
 def _check_shape(rate: int, channels: int, name: str) -> None:

@@ -1,7 +1,6 @@
 """Recording from the system's default microphone."""
 
 from collections.abc import Callable
-from types import ModuleType
 
 import numpy as np
 
@@ -15,7 +14,14 @@ def record(max_seconds: Seconds, wait: Callable[[], object]) -> Samples:
 
     `wait` is called once the microphone is live, so it is the place to say "speak now".
     """
-    sounddevice = _import_sounddevice()
+    try:
+        import sounddevice
+    except (ImportError, OSError) as error:
+        raise TpsvError(
+            "no_microphone",
+            "Recording needs sounddevice and PortAudio. Run `pip install sounddevice` and, on "
+            "Debian or Ubuntu, `sudo apt install libportaudio2`, or give an audio file.",
+        ) from error
     try:
         device = sounddevice.query_devices(kind="input")
         rate = round(device["default_samplerate"])
@@ -50,16 +56,3 @@ class _Take:
         if self._room > 0:
             self.blocks.append(block[: self._room].copy())  # PortAudio reuses the buffer.
             self._room -= len(block)
-
-
-def _import_sounddevice() -> ModuleType:
-    try:
-        import sounddevice
-    except (ImportError, OSError) as error:
-        raise TpsvError(
-            "no_microphone",
-            "Recording needs sounddevice and PortAudio. Run `pip install sounddevice` and, on "
-            "Debian or Ubuntu, `sudo apt install libportaudio2`, or give an audio file.",
-        ) from error
-    module: ModuleType = sounddevice
-    return module

@@ -11,6 +11,7 @@ from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import is_file, speaker_summary
 from tpsv.errors import TpsvError
+from tpsv.files import write_text
 from tpsv.text.transcriber import LEXICON_ADVICE
 
 app = Typer(
@@ -78,7 +79,7 @@ def align(
 
     Example: tpsv align my-corpus --out textgrids
     """
-    from tpsv.reports.output import make_folder, write_text
+    from tpsv.reports.output import make_folder
     from tpsv.studies.labelling import make_textgrids, plan_textgrids
 
     loaded = chosen_model(model, lexicons)
@@ -90,7 +91,6 @@ def align(
     written, kept = 0, len(planned) - len(jobs)
     with long_job(scheduler, corpus, loaded) as progress:
         for target, text in make_textgrids(loaded, jobs, skipped.append, progress):
-            make_folder(target.parent)
             write_text(target, text)
             written += 1
     for problem in skipped:

@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from tpsv.cli import options, study_options
-from tpsv.cli.jobs import chosen_model, long_job, point_to_report
+from tpsv.cli.jobs import chosen_model, long_job
+from tpsv.cli.study import publish
 from tpsv.corpus.reader import read_corpus
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.split import Sessions
@@ -35,10 +36,8 @@ def phonemes(
 
     Example: tpsv phonemes LibriSpeech/dev-clean --out ranking
     """
-    import rich
-
     from tpsv.reports.output import make_report_folder
-    from tpsv.reports.ranking.report import ranking_tables, write_ranking
+    from tpsv.reports.ranking.report import ranking_report
     from tpsv.studies.ranking.study import rank_phonemes
     from tpsv.studies.segments import Segmenter
 
@@ -47,6 +46,4 @@ def phonemes(
     make_report_folder(out, "phonemes")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         ranking = rank_phonemes(listed, segmenter, method, sessions, seed, progress)
-    write_ranking(ranking, out)
-    rich.print(*ranking_tables(ranking))
-    point_to_report(out / "report.html", ranking.skipped, listed)
+    publish(ranking_report(ranking), out, ranking.skipped, listed)

@@ -50,7 +50,7 @@ def duration(
     make_report_folder(out, "study duration")
     with long_job(scheduler, corpus, None) as progress:
         study = study_duration(listed, Design(sessions, degrade, seed), progress)
-    _publish(duration_report(study), out, study.problems, listed)
+    publish(duration_report(study), out, study.problems, listed)
 
 
 @app.command()
@@ -80,7 +80,7 @@ def content(
     make_report_folder(out, "study content")
     with long_job(scheduler, corpus, loaded) as progress:
         study = study_content(listed, Design(sessions, degrade, seed), loaded, tier, progress)
-    _publish(content_report(study), out, study.problems, listed)
+    publish(content_report(study), out, study.problems, listed)
 
 
 @app.command()
@@ -137,7 +137,7 @@ def listening(
     with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)
     write_audio(experiment, out)
-    _publish(stimuli_report(experiment), out, experiment.problems, listed)
+    publish(stimuli_report(experiment), out, experiment.problems, listed)
 
 
 def _analyse(answers: Path, folder: Path) -> None:
@@ -145,10 +145,10 @@ def _analyse(answers: Path, folder: Path) -> None:
     from tpsv.studies.listening.analysis import analyse_answers
     from tpsv.studies.listening.answers import KEY_FILE, read_answers
 
-    _publish(listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE))), folder)
+    publish(listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE))), folder)
 
 
-def _publish(
+def publish(
     report: "StudyReport", out: Path, skipped: Sequence[Problem] = (), corpus: Corpus | None = None
 ) -> None:
     import rich

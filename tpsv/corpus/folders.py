@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tpsv.corpus.kaldi import Entry, read_by_id
-from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.problems import Problem, Report, reporting
 from tpsv.corpus.records import Utterance, files_beside, is_file, plain_name
 from tpsv.corpus.tables import parse_number
 from tpsv.errors import TpsvError
@@ -119,11 +119,9 @@ def _read_speaker_folders(root: Path, paths: list[Path], report: Report) -> Iter
 
 
 def _sidecar(path: Path, report: Report) -> str | None:
-    try:
+    with reporting(path, report):
         return sidecar_text(path)
-    except TpsvError as error:
-        report(Problem(str(path), error.message))
-        return None
+    return None
 
 
 def _librispeech_name(path: Path, root: Path) -> re.Match[str] | None:

@@ -1,15 +1,15 @@
 """Kaldi data folders."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from tpsv.audio.containers import Span
 from tpsv.audio.decode import MAX_CHANNELS
-from tpsv.corpus.problems import Problem, Report, at_line
+from tpsv.corpus.problems import Problem, Report, at_line, reporting
 from tpsv.corpus.records import Utterance, audio_path, is_file, parse_sex, parse_times, plain_name
-from tpsv.errors import TpsvError
 from tpsv.files import read_text
-from tpsv.units import Seconds
 
 # Kaldi counts channels from 0, and NIST's telephone corpora call the two sides A and B.
 _CHANNELS = {str(number): number for number in range(MAX_CHANNELS)} | {"A": 0, "B": 1}
@@ -20,20 +20,15 @@ class Entry(NamedTuple):
     value: str
 
 
-class _Segment(NamedTuple):
-    recording: str
-    start: Seconds = 0.0
-    end: Seconds | None = None
-    channel: int | None = None
+_Segment: TypeAlias = tuple[str, Span]
+"""A recording's id, and the part of it."""
 
 
 def read_by_id(path: Path, report: Report) -> dict[str, Entry]:
     """Read lines of an id and a value, as Kaldi and LibriSpeech write them, if the file exists."""
-    try:
+    lines = []
+    with reporting(path, report):
         lines = read_text(path).splitlines() if path.exists() else []
-    except TpsvError as error:
-        report(Problem(str(path), error.message))
-        return {}
     entries: dict[str, Entry] = {}
     for line, content in enumerate(lines, start=1):
         if not (fields := content.split(maxsplit=1)):
@@ -55,7 +50,7 @@ def read_kaldi(folder: Path, report: Report) -> Iterator[Utterance]:
     segments: dict[str, _Segment | None] = (
         _read_segments(folder / "segments", paths, report)
         if segmented
-        else {name: _Segment(name) for name in paths}
+        else {name: (name, Span(0.0)) for name in paths}
     )
     speakers = read_by_id(folder / "utt2spk", report)
     texts = read_by_id(folder / "text", report)
@@ -69,18 +64,11 @@ def read_kaldi(folder: Path, report: Report) -> Iterator[Utterance]:
         speaker = plain_name(speakers[name].value) if name in speakers else ""
         if not speaker:
             report(Problem(str(folder / "utt2spk"), f"{name} has no speaker. Add one."))
-        elif segment and (path := paths[segment.recording]):
-            yield Utterance(
-                id=name,
-                speaker=speaker,
-                path=path,
-                text=(texts[name].value or None) if name in texts else None,
-                sex=sex_of.get(speaker),
-                session=segment.recording if segmented else None,
-                start=segment.start,
-                end=segment.end,
-                channel=segment.channel,
-            )
+        elif segment and (path := paths[segment[0]]):
+            recording, span = segment
+            text = (texts[name].value or None) if name in texts else None
+            session = recording if segmented else None
+            yield Utterance(name, speaker, path, text, sex_of.get(speaker), session, *astuple(span))
 
 
 def _read_recordings(scp: Path, report: Report) -> dict[str, Path | None]:
@@ -120,7 +108,7 @@ def _parse_segment(fields: list[str], paths: dict[str, Path | None]) -> _Segment
     if fields[3:] and fields[3] not in _CHANNELS:
         raise ValueError(f"the channel is {fields[3]!r}. Write 0 for the first, 1 for the second.")
     channel = _CHANNELS[fields[3]] if fields[3:] else None
-    return _Segment(fields[0], *parse_times(fields[1], fields[2]), channel)
+    return fields[0], Span(*parse_times(fields[1], fields[2]), channel)
 
 
 def _read_sexes(file: Path, report: Report) -> Iterator[tuple[str, str | None]]:

@@ -1,6 +1,7 @@
 """Faults in a user's corpus or table, gathered so that all can be mended in one go."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -26,6 +27,15 @@ Report: TypeAlias = Callable[[Problem], None]
 
 def at_line(path: Path, line: int, what: str) -> Problem:
     return Problem(f"{path}, line {line}", what)
+
+
+@contextmanager
+def reporting(where: object, report: Report) -> Iterator[None]:
+    """Report a `TpsvError` as a problem, and go on after the block."""
+    try:
+        yield
+    except TpsvError as error:
+        report(Problem(str(where), error.message))
 
 
 def refuse_problems(code: str, problems: Sequence[Problem]) -> None:

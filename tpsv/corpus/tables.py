@@ -4,8 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,14 +38,10 @@ class Row(NamedTuple):
     """Trimmed text for every column asked for; empty where an optional one has none."""
 
 
-@dataclass(frozen=True)
-class _Header:
-    separator: str
+class _Header(NamedTuple):
     line: int
+    separator: str
     names: list[str]
-
-    def lacks(self, names: Sequence[str]) -> int:
-        return sum(name not in self.names for name in names)
 
 
 def _refuse(problem: Problem) -> None:
@@ -75,7 +70,7 @@ def read_table(
             report(at_line(path, line, what))
             continue
         row = blank | {name: cells[place] for name, place in places if place < len(cells)}
-        if all(_meaning(_column_name(row[name])) == name for name in required):
+        if all(_column_names([row[name]], [name]) == [name] for name in required):
             continue  # The header again, where two tables were joined.
         if empty := [name for name in required if not row[name]]:
             report(at_line(path, line, f"no {' or '.join(empty)}. Fill it in or delete the row."))
@@ -97,12 +92,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
         writing(path),
         path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file,
     ):
-        file.write(_format_row(columns))
-        file.writelines(map(_format_row, rows))
-
-
-def _format_row(row: Sequence[object]) -> str:
-    return "\t".join(map(_format_cell, row)) + "\n"
+        for row in chain([columns], rows):
+            file.write("\t".join(map(_format_cell, row)) + "\n")
 
 
 def _format_cell(value: object) -> str:
@@ -118,14 +109,15 @@ def _find_header(
     lines: list[str], path: Path, required: Sequence[str], optional: Sequence[str]
 ) -> _Header:
     candidates = [
-        _Header(separator, line, _column_names(cells, [*required, *optional]))
+        _Header(line, separator, _column_names(cells, [*required, *optional]))
         for separator in "\t,;"
         for line, cells in islice(_rows(lines, separator), MAX_ROWS_ABOVE_HEADER + 1)
     ]
-    best = min(
-        candidates,
-        key=lambda header: (header.lacks(required), header.lacks(optional), header.line),
-    )
+
+    def rank(header: _Header) -> tuple[int, int, int]:
+        return len({*required} - {*header.names}), len({*optional} - {*header.names}), header.line
+
+    best = min(candidates, key=rank)
     missing = [name for name in required if name not in best.names]
     if not missing:
         return best
@@ -138,19 +130,11 @@ def _find_header(
 
 def _column_names(cells: list[str], wanted: Sequence[str]) -> list[str]:
     """Use a column's other name only if the header lacks the column under its own."""
-    names = [*map(_column_name, cells)]
+    names = ["_".join(cell.lower().split()) for cell in cells]
     while names and not names[-1]:
         names.pop()
     lacking = set(wanted).difference(names)
-    return [_meaning(name) if _meaning(name) in lacking else name for name in names]
-
-
-def _column_name(cell: str) -> str:
-    return "_".join(cell.lower().split())
-
-
-def _meaning(name: str) -> str:
-    return _MEANINGS.get(name, name)
+    return [_MEANINGS[name] if _MEANINGS.get(name) in lacking else name for name in names]
 
 
 def _place_columns(header: _Header, path: Path, names: list[str]) -> list[tuple[str, int]]:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,6 +20,7 @@ MAX_TEXTGRID_BYTES = 64 * 2**20
 SUFFIX = ".TextGrid"
 WORD_TIER, PHONEME_TIER = "words", "phones"
 _LABELS_SHOWN = 12
+_ENTRY = attrgetter("start", "end", "label")
 
 _PHONEME_NAME = re.compile(r"(\b|_)(phones?|phonemes?|phons?|phn|segments?|ipa|arpabet)\b", re.I)
 _WORD_NAME = re.compile(r"(\b|_)(words?|wrd|ort|ort-mau)\b", re.I)
@@ -78,15 +81,11 @@ def format_textgrid(tiers: Mapping[str, Sequence[Segment]], duration: Seconds) -
 
     span = {"xmin": 0, "xmax": duration}
     described = [
-        {"class": "IntervalTier", "name": name, **span, "entries": _entries(segments)}
+        {"class": "IntervalTier", "name": name, **span, "entries": [*map(_ENTRY, segments)]}
         for name, segments in tiers.items()
     ]
     text: str = getTextgridAsStr({**span, "tiers": described}, "long_textgrid", True)
     return text
-
-
-def _entries(segments: Sequence[Segment]) -> list[tuple[float, float, str]]:
-    return [(each.start, each.end, each.label) for each in segments]
 
 
 def _phoneme_tier(path: Path, tiers: list[_Tier], wanted: str | None) -> _Tier:
@@ -108,7 +107,11 @@ def _phoneme_tier(path: Path, tiers: list[_Tier], wanted: str | None) -> _Tier:
 
 
 def _read_tiers(path: Path) -> list[_Tier]:
-    content = read_bytes(path, MAX_TEXTGRID_BYTES)
+    return _checked_tiers(path, read_bytes(path, MAX_TEXTGRID_BYTES))
+
+
+@lru_cache(maxsize=1)  # All the segments of a long recording share one TextGrid.
+def _checked_tiers(path: Path, content: bytes) -> list[_Tier]:
     if content.startswith(b"ooBinaryFile"):
         raise _bad(path, "is a binary TextGrid. Open it in Praat, and choose Save as text file.")
     try:

@@ -62,10 +62,10 @@ def read_trial_list(folder: PathName) -> TrialList:
     root = Path(folder).absolute()
     enroll_table, trial_table = _table(root, "enroll"), _table(root, "trials")
     problems: list[Problem] = []
-    recordings = _Recordings(root, problems.append)
-    enrolments = tuple(_read_enrolments(enroll_table, recordings, problems.append))
+    paths: dict[str, Path] = {}
+    enrolments = tuple(_read_enrolments(enroll_table, paths, problems.append))
     enrolled = {row.speaker for row in enrolments}
-    trials = tuple(_read_trials(trial_table, enrolled, recordings, problems.append))
+    trials = tuple(_read_trials(trial_table, enrolled, paths, problems.append))
     corpus_table = find_table(root, "corpus")
     spoken = [u for _, u in read_manifest(corpus_table, problems.append)] if corpus_table else []
     if not trials and not problems:
@@ -76,20 +76,13 @@ def read_trial_list(folder: PathName) -> TrialList:
     return TrialList(root, enrolments, trials, sex_of, speaker_of)
 
 
-class _Recordings:
-    """Looks for each file once, and gives all its rows the same Path."""
-
-    def __init__(self, folder: Path, report: Report) -> None:
-        self._folder = folder
-        self._report = report
-        self._paths: dict[str, Path] = {}
-
-    def find(self, audio: str, table: Path, line: int) -> Path:
-        if audio not in self._paths:
-            self._paths[audio] = audio_path(self._folder, audio)
-            if not is_file(self._paths[audio]):
-                self._report(at_line(table, line, f"there is no file {audio}. Check the path."))
-        return self._paths[audio]
+def _find_audio(audio: str, table: Path, line: int, paths: dict[str, Path], report: Report) -> Path:
+    """`paths` holds those found so far, since many trials share one recording."""
+    if audio not in paths:
+        paths[audio] = audio_path(table.parent, audio)
+        if not is_file(paths[audio]):
+            report(at_line(table, line, f"there is no file {audio}. Check the path."))
+    return paths[audio]
 
 
 def _table(folder: Path, stem: str) -> Path:
@@ -102,16 +95,14 @@ def _table(folder: Path, stem: str) -> Path:
     return path
 
 
-def _read_enrolments(
-    table: Path, recordings: _Recordings, report: Report
-) -> Iterator[EnrolmentRow]:
+def _read_enrolments(table: Path, paths: dict[str, Path], report: Report) -> Iterator[EnrolmentRow]:
     for line, cells in read_table(table, ("speaker", "audio", "text"), report=report):
-        path = recordings.find(cells["audio"], table, line)
+        path = _find_audio(cells["audio"], table, line, paths, report)
         yield EnrolmentRow(plain_name(cells["speaker"]), cells["audio"], path, cells["text"])
 
 
 def _read_trials(
-    table: Path, enrolled: set[str], recordings: _Recordings, report: Report
+    table: Path, enrolled: set[str], paths: dict[str, Path], report: Report
 ) -> Iterator[Trial]:
     seen_speakers = set(enrolled)
     kinds: dict[str, Kind | None] = {}
@@ -126,6 +117,6 @@ def _read_trials(
             if kinds[written_kind] is None:
                 what = f"the kind is {written_kind!r}. Write one of {', '.join(Kind)}."
                 report(at_line(table, line, what))
-        path = recordings.find(audio, table, line)
+        path = _find_audio(audio, table, line, paths, report)
         if kind := kinds[written_kind]:
             yield Trial(speaker, audio, path, prompt, kind)

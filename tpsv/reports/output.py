@@ -1,4 +1,4 @@
-"""Writing a report's files."""
+"""Making a report's folder."""
 
 from pathlib import Path
 
@@ -31,8 +31,3 @@ def make_report_folder(folder: Path, command: str) -> None:
 def make_folder(folder: Path) -> None:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with writing(path):
-        path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")

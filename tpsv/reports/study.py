@@ -9,7 +9,8 @@ import rich.table
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import speaker_summary
 from tpsv.corpus.tables import write_table
-from tpsv.reports.output import make_folder, write_text
+from tpsv.files import write_text
+from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery, render_page
 from tpsv.reports.tables import Table, for_terminal
 
@@ -30,6 +31,8 @@ class StudyReport:
     sections: Sequence[Table | Gallery]
     sheets: Sequence[Sheet]
     page: str = "report.html"
+    summary: Sequence[Table] = ()
+    """The tables for the terminal, if it is not to show them all."""
 
     def write(self, folder: Path) -> None:
         make_folder(folder)
@@ -38,7 +41,8 @@ class StudyReport:
         write_text(folder / self.page, render_page(self.title, self.facts, self.sections))
 
     def terminal_tables(self) -> list[rich.table.Table]:
-        return [for_terminal(each) for each in self.sections if isinstance(each, Table)]
+        shown = self.summary or self.sections
+        return [for_terminal(each) for each in shown if isinstance(each, Table)]
 
 
 def corpus_facts(

@@ -3,20 +3,20 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.manifest import find_table
-from tpsv.corpus.problems import Problem
+from tpsv.corpus.problems import Problem, reporting
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.textgrids import textgrid_beside
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, batches, map_work, no_progress
 from tpsv.studies.segments import Segmenter, align, check_length, transcript_of
 from tpsv.text.transcriber import UnknownWordsError, not_in_lexicon
-from tpsv.units import SAMPLE_RATE, Samples, Seconds
+from tpsv.units import SAMPLE_RATE, Seconds
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Inspection:
     """How many recordings hold each, the most frequent first."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Finding:
-    faults: list[str]
+    problems: list[Problem] = field(default_factory=list)
     seconds: Seconds = 0.0
     digest: bytes | None = None
     unknown_words: tuple[str, ...] = ()
@@ -43,24 +43,25 @@ def inspect_corpus(
     corpus: Corpus, segmenter: Segmenter, listen: bool = False, progress: Progress = no_progress
 ) -> Inspection:
     """With `listen`, each recording is also aligned, to see that it holds its words."""
-    work = partial(_inspect_batch, segmenter, listen)
-    found = map_work(work, batches(corpus.utterances), "Checking", progress)
-    findings = [finding for batch in found for finding in batch]
+
+    def work(batch: Sequence[Utterance]) -> list[_Finding]:
+        return [_inspect(segmenter, listen, utterance) for utterance in batch]
+
+    findings = [*chain(*map_work(work, batches(corpus.utterances), "Checking", progress))]
     problems = [*corpus.problems, *_lone_speaker(corpus)]
     first_with: dict[bytes, str] = {}
     for utterance, finding in zip(corpus.utterances, findings, strict=True):
-        problems += [Problem(utterance.id, fault) for fault in finding.faults]
+        problems += finding.problems
         first = first_with.setdefault(finding.digest, utterance.id) if finding.digest else None
         if first not in (None, utterance.id):
             problems.append(Problem(utterance.id, f"The audio is a copy of {first}. Keep one."))
-    sessions: dict[str, set[str | None]] = {}
-    for utterance in corpus.utterances:
-        sessions.setdefault(utterance.speaker, set()).add(utterance.session)
+    sessions = {(each.speaker, each.session) for each in corpus.utterances if each.session}
+    session_counts = Counter(speaker for speaker, _ in sessions)
     paths = {utterance.path for utterance in corpus.utterances}
     unknown = Counter(word for finding in findings for word in finding.unknown_words)
     return Inspection(
         recordings=len(findings),
-        speakers_with_sessions=sum(len(own - {None}) > 1 for own in sessions.values()),
+        speakers_with_sessions=sum(count > 1 for count in session_counts.values()),
         textgrids=sum(textgrid_beside(path) is not None for path in paths),
         seconds=sum(finding.seconds for finding in findings),
         problems=tuple(problems),
@@ -77,52 +78,29 @@ def _lone_speaker(corpus: Corpus) -> Iterator[Problem]:
             yield Problem(str(corpus.path), what)
 
 
-def _inspect_batch(
-    segmenter: Segmenter, listen: bool, utterances: Sequence[Utterance]
-) -> list[_Finding]:
-    return [_inspect(segmenter, listen, utterance) for utterance in utterances]
-
-
 def _inspect(segmenter: Segmenter, listen: bool, utterance: Utterance) -> _Finding:
-    faults: list[str] = []
-    unknown: tuple[str, ...] = ()
-    if utterance.text or not textgrid_beside(utterance.path):
-        try:
-            transcript_of(segmenter.model, utterance)
-        except UnknownWordsError as error:
-            unknown = error.words
-            faults.append(not_in_lexicon(unknown))
-        except TpsvError as error:
-            faults.append(error.message)
-    return replace(_inspect_audio(segmenter, listen, utterance, faults), unknown_words=unknown)
-
-
-def _inspect_audio(
-    segmenter: Segmenter, listen: bool, utterance: Utterance, faults: list[str]
-) -> _Finding:
+    """Check the text and the audio separately, so that a fault in one hides none in the other."""
+    found, model = _Finding(), segmenter.model
     labelled = textgrid_beside(utterance.path) is not None
-    samples: Samples | None = None
-    with _noting(faults):
+    checking = partial(reporting, utterance.id, found.problems.append)
+    if utterance.text or not labelled:
+        with checking():
+            try:
+                transcript_of(model, utterance)
+            except UnknownWordsError as error:
+                found.unknown_words = error.words
+                found.problems.append(Problem(utterance.id, not_in_lexicon(error.words)))
+    with checking():
         samples = utterance.load()
-    if samples is None:
-        return _Finding(faults)
-    seconds = len(samples) / SAMPLE_RATE
-    with _noting(faults):
-        if labelled:
-            segmenter.own_phones(utterance, seconds)
-        else:
-            check_length(samples)
-    if analyse(samples) is None:
-        return _Finding([*faults, "There is no sound in the audio. Check the recording."], seconds)
-    if listen and not labelled and not faults:
-        with _noting(faults):
-            align(segmenter.model, transcript_of(segmenter.model, utterance), samples)
-    return _Finding(faults, seconds, hashlib.sha256(samples.tobytes()).digest())
-
-
-@contextmanager
-def _noting(faults: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except TpsvError as error:
-        faults.append(error.message)
+        found.seconds = len(samples) / SAMPLE_RATE
+        with checking():
+            if labelled:
+                segmenter.own_phones(utterance, found.seconds)
+            else:
+                check_length(samples)
+        if analyse(samples) is None:
+            raise TpsvError("no_speech", "There is no sound in the audio. Check the recording.")
+        found.digest = hashlib.sha256(samples.tobytes()).digest()
+        if listen and not labelled and not found.problems:
+            align(model, transcript_of(model, utterance), samples)
+    return found

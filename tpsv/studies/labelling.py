@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.problems import Problem, Report, reporting
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.textgrids import PHONEME_TIER, SUFFIX, WORD_TIER, Segment, format_textgrid
 from tpsv.errors import TpsvError
@@ -69,34 +69,28 @@ def _label_batch(
 def _label(model: Model, utterances: Sequence[Utterance]) -> tuple[str | None, list[Problem]]:
     words: list[Segment] = []
     phones: list[Segment] = []
-    problems, end = [], 0.0
+    problems: list[Problem] = []
+    end = 0.0
     for utterance in utterances:
-        try:
-            transcript = transcript_of(model, utterance)
-            samples = utterance.load()
-            reading = align(model, transcript, samples)
-        except TpsvError as error:
-            problems.append(Problem(utterance.id, error.message))
-            continue
-        said = _shifted([Segment(w.word, w.start, w.end) for w in reading.words], utterance)
-        if words and said[0].start < words[-1].end:
-            what = "Its words overlap those before, which one tier cannot show. Mend its times."
-            problems.append(Problem(utterance.id, what))
-            continue
-        words += said
-        phones += _shifted(aligned_phones(reading), utterance)
-        end = max(end, round(utterance.start + len(samples) / SAMPLE_RATE, _DECIMALS))
+        with reporting(utterance.id, problems.append):
+            transcript, samples = transcript_of(model, utterance), utterance.load()
+            aligned = align(model, transcript, samples)
+            said = _shifted([Segment(w.word, w.start, w.end) for w in aligned.words], utterance)
+            if words and said[0].start < words[-1].end:
+                what = "Its words overlap those before, which one tier cannot show. Mend its times."
+                raise TpsvError("bad_table", what)
+            words += said
+            phones += _shifted(aligned_phones(aligned), utterance)
+            end = max(end, round(utterance.start + len(samples) / SAMPLE_RATE, _DECIMALS))
     tiers = {WORD_TIER: words, PHONEME_TIER: phones}
     return format_textgrid(tiers, end) if words else None, problems
 
 
 def _shifted(segments: Sequence[Segment], utterance: Utterance) -> list[Segment]:
-    return [
-        Segment(
-            each.label, *(round(utterance.start + t, _DECIMALS) for t in (each.start, each.end))
-        )
-        for each in segments
-    ]
+    def shifted(time: float) -> float:
+        return round(utterance.start + time, _DECIMALS)
+
+    return [Segment(each.label, shifted(each.start), shifted(each.end)) for each in segments]
 
 
 def _plain(path: Path) -> Path:

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
-from pathlib import Path
 
 import numpy as np
 
 from tpsv.audio.degrade import CLEAN, degradation
-from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.problems import Report, reporting
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment, read_phonemes, textgrid_beside
 from tpsv.decision.rule import holds_speech
@@ -18,11 +17,14 @@ from tpsv.hmm.sentence import PAUSE
 from tpsv.model.model import Model
 from tpsv.scoring.text.wording import wording
 from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
+from tpsv.text.phonemes import Phoneme
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Samples, Seconds
 from tpsv.verifier.evidence import describe_sound
 
 MAX_ALIGNED_SECONDS = 180
+MIN_CONFIDENCE = 0.3
+"""Below this, a phoneme's alignment is unsure. In read speech about one in four is."""
 # Labellers round the end of a recording up a little.
 _OVERHANG: Seconds = 0.1
 
@@ -62,9 +64,6 @@ class Segmenter:
     model: Model
     degrade: str = CLEAN
     tier: str | None = None
-    _last_read: dict[Path, tuple[Segment, ...]] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
 
     def __post_init__(self) -> None:
         degradation(self.degrade)
@@ -91,13 +90,10 @@ class Segmenter:
     ) -> Iterator[Segmented]:
         """Segment one after another, until they hold `seconds` of speech."""
         for utterance in utterances:
-            try:
+            with reporting(utterance.id, skipped):
                 segmented = self.segment(utterance, role)
-            except TpsvError as error:
-                skipped(Problem(utterance.id, error.message))
-                continue
-            yield segmented
-            seconds -= segmented.seconds
+                seconds -= segmented.seconds
+                yield segmented
             if seconds <= 0:
                 return
 
@@ -106,7 +102,7 @@ class Segmenter:
         path = textgrid_beside(utterance.path)
         if path is None:
             return None
-        segments = self._read(path)
+        segments = read_phonemes(path, self.model.language, self.tier)
         start, end = utterance.start, utterance.start + duration
         if utterance.end is None and segments[-1].end > end + _OVERHANG:
             raise TpsvError("bad_textgrid", f"{path} runs past its audio. Is it another file's?")
@@ -119,12 +115,11 @@ class Segmenter:
             raise TpsvError("bad_textgrid", f"{path} has no phonemes at this time. Label them.")
         return phones
 
-    def _read(self, path: Path) -> tuple[Segment, ...]:
-        """A long recording's TextGrid is not parsed again for each of its utterances."""
-        segments = self._last_read.get(path) or read_phonemes(path, self.model.language, self.tier)
-        self._last_read.clear()
-        self._last_read[path] = segments
-        return segments
+
+def inventory_of(model: Model) -> dict[str, Phoneme]:
+    """Every phoneme but the pause, with whatever the language's phonemes.toml says of it."""
+    phonemes, known = model.aligner.phonemes, model.language.inventory
+    return {each: known.get(each, Phoneme()) for each in phonemes.symbols if each != phonemes.pause}
 
 
 def transcript_of(model: Model, utterance: Utterance) -> Transcript:

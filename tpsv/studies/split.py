@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain, groupby
 
@@ -35,6 +35,13 @@ class Split:
             return self.test
         reached = {utterance.session for utterance in trained_on}
         return tuple(utterance for utterance in self.test if utterance.session in reached)
+
+    def remaining_tests(self, trained_on: Sequence[Utterance]) -> tuple[Utterance, ...]:
+        """Like `tests_after`, but within a session unused training recordings are tests too."""
+        used = set(trained_on)
+        spare = (each for each in self.training if each not in used)
+        tests = (*self.test, *spare) if self.sessions is Sessions.SAME else self.test
+        return replace(self, test=tests).tests_after(trained_on)
 
 
 def split_speakers(corpus: Corpus, sessions: Sessions, seed: int, report: Report) -> list[Split]:

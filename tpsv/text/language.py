@@ -15,6 +15,7 @@ from tpsv.errors import TpsvError
 from tpsv.files import LEXICON, Settings, read_config
 from tpsv.text.grammar import Grammar, RandBelow, read_grammar, read_lines, read_word_list
 from tpsv.text.lexicon import Lexicon
+from tpsv.text.phonemes import Phoneme, read_phonemes
 from tpsv.text.transcriber import Transcriber
 from tpsv.text.transcript import Transcript
 
@@ -82,6 +83,10 @@ class Language:
 
     def lexicon(self) -> Lexicon:
         return Lexicon(self.dictionaries, self.phonemes, self.base)
+
+    @property
+    def inventory(self) -> dict[str, Phoneme]:
+        return read_phonemes(self.folder)
 
     def transcribe(self, text: str) -> Transcript:
         return self.transcribe_all([text])[0]

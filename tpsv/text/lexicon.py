@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from tpsv.files import read_bytes
+from tpsv.files import read_bytes, reading
 from tpsv.text.dictionary import MAX_DICTIONARY_BYTES, Entry, PhonemeSet, read_entries
 from tpsv.text.spelling import lookup_key
 from tpsv.text.transcript import Pronunciation
@@ -29,7 +29,9 @@ class Lexicon:
         symbols = tuple(phonemes)
         self._layers: list[_Layer] = []
         if base is not None:
-            self._layers.append(_sorted_layer(base, _stamp(base), symbols))
+            with reading(base):
+                status = base.stat()
+            self._layers.append(_sorted_layer(base, (status.st_mtime_ns, status.st_size), symbols))
         for path in paths:
             content = read_bytes(path, MAX_DICTIONARY_BYTES)
             self._layers.append(_parsed(path, content, symbols).get)
@@ -66,11 +68,6 @@ class _SortedDictionary:
     def _word_at(self, offset: int) -> bytes:
         word = self._line_at(offset).partition(b" ")[0]
         return _VARIANT.sub(b"", word) if word.endswith(b")") else word
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    """None for a missing file, which `read_bytes` then reports."""
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
 @lru_cache(maxsize=4)

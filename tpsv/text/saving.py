@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomli_w
 
-from tpsv.files import read_text
+from tpsv.files import read_text, write_text
 from tpsv.text.dictionary import PhonemeSet, read_entries
 from tpsv.text.grammar import WORD_LIST_BITS, WORD_LIST_LENGTHS, read_grammar, read_word_list
 
@@ -24,9 +24,9 @@ def save_dictionary(folder: Path, lexicons: Sequence[Path], phonemes: Sequence[s
         for entry in read_entries(path, phonemes)
     )
     in_order = sorted(entries, key=lambda entry: entry[0])
-    folder.mkdir(parents=True, exist_ok=True)
-    _write(folder / "dictionary.sorted", "".join(f"{w} {' '.join(s)}\n" for w, s in in_order))
-    _write(folder / "language.toml", '[base]\npath = "dictionary.sorted"\n')
+    lines = (f"{word} {' '.join(symbols)}\n" for word, symbols in in_order)
+    write_text(folder / "dictionary.sorted", "".join(lines))
+    write_text(folder / "language.toml", '[base]\npath = "dictionary.sorted"\n')
 
 
 def copy_language(source: Path, folder: Path, lexicons: Sequence[Path]) -> None:
@@ -35,7 +35,7 @@ def copy_language(source: Path, folder: Path, lexicons: Sequence[Path]) -> None:
     for path in filter(Path.is_file, source.iterdir()):
         shutil.copyfile(path, folder / path.name)
     for number, path in enumerate(lexicons, start=len(list(source.glob("*.dict"))) + 1):
-        _write(folder / f"{number}-{path.stem}.dict", read_text(path))
+        write_text(folder / f"{number}-{path.stem}.dict", read_text(path))
 
 
 def save_prompts(folder: Path, source: Path) -> None:
@@ -43,19 +43,15 @@ def save_prompts(folder: Path, source: Path) -> None:
     is_grammar = source.suffix.lower() == ".toml"
     (read_grammar if is_grammar else read_word_list)(source)  # A fault names the user's file.
     (folder / _GRAMMAR).unlink(missing_ok=True)
-    _write(folder / (_GRAMMAR if is_grammar else _WORD_LIST), read_text(source))
+    write_text(folder / (_GRAMMAR if is_grammar else _WORD_LIST), read_text(source))
 
 
 def save_prompt_words(folder: Path, words: Sequence[str]) -> None:
     """Few words, such as the digits, make enough prompts only if a word may come again."""
     if len(words) >= _FEW_WORDS:
-        _write(folder / _WORD_LIST, "".join(f"{word}\n" for word in words))
+        write_text(folder / _WORD_LIST, "".join(f"{word}\n" for word in words))
         return
     length = min(math.ceil(WORD_LIST_BITS / math.log2(max(len(words), 2))), WORD_LIST_LENGTHS[-1])
     slots = {f"word{place}": " ".join(words) for place in range(1, length + 1)}
     pattern = " ".join(f"{{{name}}}" for name in slots)
-    _write(folder / _GRAMMAR, tomli_w.dumps({"patterns": [pattern], "slots": slots}))
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", newline="\n")
+    write_text(folder / _GRAMMAR, tomli_w.dumps({"patterns": [pattern], "slots": slots}))

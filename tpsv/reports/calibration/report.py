@@ -7,7 +7,7 @@ import rich.table
 import tomli_w
 
 from tpsv.evaluation.thresholds import Fitted
-from tpsv.reports.output import write_text
+from tpsv.files import write_text
 from tpsv.reports.tables import Row, Table, figure, for_terminal
 
 

@@ -11,9 +11,10 @@ import rich.table
 from tpsv.corpus.tables import write_table
 from tpsv.evaluation.metrics import Metrics
 from tpsv.evaluation.results import Scores
+from tpsv.files import write_text
 from tpsv.reports.evaluation.plots import galleries
 from tpsv.reports.evaluation.rows import metric_tables
-from tpsv.reports.output import make_folder, write_text
+from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery, render_page
 from tpsv.reports.tables import Table, for_terminal
 

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from tpsv.errors import TpsvError
 from tpsv.files import writing
-from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery
 from tpsv.reports.plots import BLUE, INK, Plot, draw
 from tpsv.reports.study import Sheet, StudyReport, corpus_facts, rounded, skipped_sheet
@@ -76,10 +75,10 @@ def _introduction(number: int) -> str:
 
 
 def _write_wav(path: Path, samples: Samples) -> None:
-    make_folder(path.parent)
     wav = io.BytesIO()
     soundfile.write(wav, samples, SAMPLE_RATE, "PCM_16", format="WAV")
     with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(wav.getvalue())
 
 

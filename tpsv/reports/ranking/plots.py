@@ -48,10 +48,8 @@ def _phoneme_plot(ranking: Ranking) -> Plot:
 
 
 def _group_plot(ranking: Ranking) -> Plot:
-    colours = _group_colours(ranking)
-
     def paint(axes: Axes) -> None:
-        fills = [colours[group] for group in ranking.groups]
+        fills = [_group_colours(ranking)[group] for group in ranking.groups]
         _bars(axes, ranking.groups, list(ranking.groups), fills, paper.GROUPS)
         axes.figure.legend(handles=[_PAPER], loc="outside upper right")
 

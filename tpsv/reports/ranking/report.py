@@ -1,46 +1,27 @@
 """What `tpsv phonemes` writes and prints."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-import rich.table
-
 from tpsv.reports.page import Gallery
 from tpsv.reports.ranking import rows
 from tpsv.reports.ranking.plots import check_plots, overview_plots
 from tpsv.reports.ranking.sheets import ranking_sheets
 from tpsv.reports.study import StudyReport, corpus_facts
-from tpsv.reports.tables import Table, for_terminal
+from tpsv.reports.tables import Table
 from tpsv.studies.ranking.study import Ranking
 
 
-def write_ranking(ranking: Ranking, folder: Path) -> None:
-    has_paper = ranking.groups or ranking.paper
-    sections: list[Table | Gallery] = [
-        Gallery("The ranking", overview_plots(ranking), rows.CORPORA_DIFFER if has_paper else ""),
-        *_if_grouped(ranking, rows.group_table),
-        rows.phoneme_table(ranking),
-        rows.check_table(ranking),
-    ]
+def ranking_report(ranking: Ranking) -> StudyReport:
+    phonemes, checks = rows.phoneme_table(ranking), rows.check_table(ranking)
+    groups = [rows.group_table(ranking)] if ranking.groups else []
+    vowels = [rows.vowel_table(ranking)] if ranking.groups else []
+    note = rows.CORPORA_DIFFER if ranking.groups or ranking.paper else ""
+    sections: list[Table | Gallery] = [Gallery("The ranking", overview_plots(ranking), note)]
+    sections += [*groups, phonemes, checks]
     if plots := check_plots(ranking):
         sections.append(Gallery("The checks, phoneme by phoneme", plots))
-    sections += [*_if_grouped(ranking, rows.vowel_table), rows.speaker_table(ranking)]
-    title = "Which phonemes tell speakers apart"
-    StudyReport(title, _facts(ranking), sections, [*ranking_sheets(ranking)]).write(folder)
-
-
-def ranking_tables(ranking: Ranking) -> list[rich.table.Table]:
-    tables = [
-        rows.phoneme_table(ranking),
-        *_if_grouped(ranking, rows.group_table),
-        rows.check_table(ranking),
-        *_if_grouped(ranking, rows.vowel_table),
-    ]
-    return [*map(for_terminal, tables)]
-
-
-def _if_grouped(ranking: Ranking, make: Callable[[Ranking], Table]) -> list[Table]:
-    return [make(ranking)] if ranking.groups else []
+    sections += [*vowels, rows.speaker_table(ranking)]
+    title, sheets = "Which phonemes tell speakers apart", [*ranking_sheets(ranking)]
+    summary = [phonemes, *groups, checks, *vowels]
+    return StudyReport(title, _facts(ranking), sections, sheets, summary=summary)
 
 
 def _facts(ranking: Ranking) -> dict[str, str]:

@@ -11,14 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from tpsv.corpus.labels import read_spellings
-from tpsv.corpus.problems import Problem
+from tpsv.corpus.problems import Problem, reporting
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.listening.pitch import closest_in_pitch, median_pitch
 from tpsv.studies.listening.syllables import Syllable, normalise_level, syllables
-from tpsv.studies.material import inventory_of, remaining_tests
-from tpsv.studies.segments import Role, Segmenter
+from tpsv.studies.segments import Role, Segmenter, inventory_of
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.text.language import Language
 from tpsv.text.phonemes import PHONEME_FILE, Phoneme
@@ -174,11 +173,9 @@ def _introduce(
     for utterance in split.training:
         if len(samples) >= _INTRODUCTION:
             break
-        try:
+        with reporting(utterance.id, problems.append):
             samples = np.concatenate([samples, utterance.load()[: 2 * _INTRODUCTION]])
             used.append(utterance)
-        except TpsvError as error:
-            problems.append(Problem(utterance.id, error.message))
     heard = normalise_level(segmenter.degraded(samples, Role.TRAINING))
     return Supervector(split.speaker, median_pitch(samples), heard), used
 
@@ -190,7 +187,7 @@ def _collect(
     problems: list[Problem] = []
     voice, used = _introduce(segmenter, split, problems)
     found, wanted = [], Counter(dict.fromkeys(vowels, SYLLABLES))
-    for spoken in segmenter.gather(remaining_tests(split, used), Role.TEST, problems.append):
+    for spoken in segmenter.gather(split.remaining_tests(used), Role.TEST, problems.append):
         for syllable in syllables(spoken, vowels, inventory):
             if wanted[syllable.vowel]:
                 wanted[syllable.vowel] -= 1

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.studies.material import MIN_CONFIDENCE
-from tpsv.studies.segments import Phone, Segmented
+from tpsv.studies.segments import MIN_CONFIDENCE, Phone, Segmented
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
 

@@ -81,15 +81,6 @@ def compare(
     return Comparison(name, first[0], second[0], eers)
 
 
-def compare_with_paper(
-    ours: Mapping[str, Estimate], published: Mapping[str, Estimate]
-) -> Comparison | None:
-    """None for a language that has no figures of the paper's."""
-    return (
-        compare("table 2", ("this corpus", ours), ("the paper", published)) if published else None
-    )
-
-
 def compare_sexes(all_trials: Sequence[PhonemeTrials], sexes: Sequence[str | None]) -> Comparison:
     """Compare women with men, each tested only against impostors of the same sex."""
 

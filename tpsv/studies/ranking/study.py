@@ -13,7 +13,6 @@ from tpsv.corpus.records import Corpus
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.studies.material import inventory_of
 from tpsv.studies.ranking import checks
 from tpsv.studies.ranking.checks import Comparison, Variant
 from tpsv.studies.ranking.individuality import Individuality, individuality
@@ -29,7 +28,7 @@ from tpsv.studies.ranking.trials import (
     Rate,
     pooled_rate,
 )
-from tpsv.studies.segments import Segmenter
+from tpsv.studies.segments import Segmenter, inventory_of
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import Floats
@@ -91,6 +90,7 @@ def rank_phonemes(
     vowels = {symbol for symbol, phoneme in inventory.items() if phoneme.is_vowel}
     ranked = _best_first([trials.phoneme for trials in all_trials], rates)
     published = paper_phonemes(model.language.folder)
+    against_paper = checks.compare("table 2", ("this corpus", ranked), ("the paper", published))
     return Ranking(
         corpus=corpus,
         method=method,
@@ -105,7 +105,7 @@ def rank_phonemes(
         phonemes=ranked,
         groups=_group_rates(all_trials, inventory, seed, progress),
         paper=published,
-        against_paper=checks.compare_with_paper(ranked, published),
+        against_paper=against_paper if published else None,
         checks=(
             checks.compare_sexes(all_trials, sexes),
             *(checks.compare_variants(all_trials, variants) if method is Method.VQ else ()),

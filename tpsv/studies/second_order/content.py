@@ -13,7 +13,6 @@ from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.studies.material import MIN_CONFIDENCE, inventory_of
 from tpsv.studies.second_order.identification import (
     Accuracy,
     Design,
@@ -24,7 +23,7 @@ from tpsv.studies.second_order.identification import (
     no_tests,
     train_references,
 )
-from tpsv.studies.segments import Phone, Role, Segmenter
+from tpsv.studies.segments import MIN_CONFIDENCE, Phone, Role, Segmenter, inventory_of
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import FRAME_RATE, Ints, Mask
 

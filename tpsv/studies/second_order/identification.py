@@ -9,12 +9,11 @@ import numpy as np
 from tpsv.audio.degrade import degradation
 from tpsv.baselines.covariance import BANDS, FullGaussians, Measure, distances
 from tpsv.baselines.recordings import spoken_vectors
-from tpsv.corpus.problems import Problem, Report
+from tpsv.corpus.problems import Problem, Report, reporting
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import RESAMPLES, SEED
 from tpsv.parallel import Progress, map_work
-from tpsv.studies.material import remaining_tests
 from tpsv.studies.split import Sessions, Split, split_speakers
 from tpsv.units import FRAME_RATE, Floats, Ints, Samples
 
@@ -95,7 +94,7 @@ def train_references(
             report(Problem(f"speaker {split.speaker}", what))
         else:
             speakers.append(
-                EnrolledSpeaker(split.speaker, len(speakers), remaining_tests(split, own.used))
+                EnrolledSpeaker(split.speaker, len(speakers), split.remaining_tests(own.used))
             )
             kept.append(own.vectors)
     references = {
@@ -118,13 +117,10 @@ def concatenate(
     for utterance in utterances:
         if frames >= seconds * FRAME_RATE:
             break
-        try:
+        with reporting(utterance.id, report):
             parts.append(spoken_vectors(channel(utterance.load())))
-        except TpsvError as error:
-            report(Problem(utterance.id, error.message))
-            continue
-        used.append(utterance)
-        frames += len(parts[-1])
+            used.append(utterance)
+            frames += len(parts[-1])
     return np.concatenate(parts)[: seconds * FRAME_RATE].copy(), used
 
 
