@@ -113,7 +113,8 @@ def read_config(path: Path, shape: type[T], defaults: T | None = None) -> T:
     try:
         stated = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise TpsvError("bad_config", f"{path} is not TOML: {error}.") from error
+        advice = "Write `key = value`, with plain spaces, decimal points and straight quotes."
+        raise TpsvError("bad_config", f"{path} is not TOML: {error}. {advice}") from error
     try:
         merged = _merged(msgspec.to_builtins(defaults or {}), stated)
         return msgspec.convert(merged, shape, strict=False)

@@ -16,6 +16,7 @@ SOURCES = {
     "channels": "audio.decode.MAX_CHANNELS",
     "an answer, or a recording to identify": "verifier.judge.MAX_ATTEMPT_SECONDS",
     "a text": "text.transcriber.MAX_TEXT_CHARACTERS text.transcriber.MAX_TEXT_WORDS",
+    "other spellings of an unknown word": "text.spelling.MAX_RESPELLINGS",
     "readings of one number": "text.numbers.MAX_READINGS",
     "a written number": "text.numbers.MAX_NUMBER_CHARACTERS",
     "a word in a script without spaces": "text.transcriber.MAX_UNSPACED_WORD_CHARACTERS",
@@ -66,7 +67,7 @@ SOURCES = {
     "aligning at once": "studies.segments.MAX_ALIGNED_SECONDS",
     "speakers in a ranking": "studies.ranking.study.MAX_SPEAKERS",
     "a speaker's speech in a ranking": "studies.ranking.tokens.MAX_SECONDS",
-    "a speaker's tokens of a phoneme": "studies.ranking.contests.MIN_TRAINING_TOKENS "
+    "a speaker's tokens of a phoneme": "studies.ranking.trials.MIN_TRAINING_TOKENS "
     "studies.ranking.tokens.MAX_TOKENS studies.ranking.tokens.MAX_TOKENS",
     "a speaker's tests of one duration": "studies.second_order.duration.TESTS_A_SPEAKER",
     "a speaker's test speech in the content study": "studies.second_order.content."

@@ -121,7 +121,7 @@ def _find_header(
     missing = [name for name in required if name not in best.names]
     if not missing:
         return best
-    remedy = f"Name the columns {', '.join(required)}, parted by tabs, commas or semicolons."
+    remedy = f"Name the columns {', '.join(required)}, separated by tabs, commas or semicolons."
     if len(missing) == len(required):
         raise TpsvError("bad_table", f"{path} has no header row. {remedy}")
     problem = at_line(path, best.line, f"the header has no {' or '.join(missing)}. {remedy}")
