@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import tomllib
 
 import numpy as np
@@ -58,3 +59,15 @@ def test_calibrate_writes_a_config_that_evaluate_and_verify_take(tpsv, speech, v
     assert "already fixes" in tpsv(*verify, "--far", "0.01").err
     config.write_text(config.read_text().replace("english-", "older-"))
     assert "tpsv calibrate" in tpsv(*verify).err
+
+
+@pytest.mark.slow
+def test_calibrate_prints_the_rates_that_evaluate_then_finds(tpsv, speech, tmp_path):
+    """It lowers the threshold here, so that attempts which were retries now pass."""
+    config, given = tmp_path / "policy.toml", (speech / "digits-dev", "--degrade", "test-handset")
+    printed = tpsv("calibrate", *given, "--far", "0.05", "--out", config).out
+    tpsv("evaluate", *given, "--out", tmp_path, "--config", config)
+    rows = rows_of(tmp_path / "scores.tsv")
+    for kind in {row["kind"] for row in rows}:
+        accepted = np.mean([row["decision"] == "accept" for row in rows if row["kind"] == kind])
+        assert re.search(rf"{kind}\W+([\d.]+)", printed)[1] == f"{100 * accepted:.2f}"

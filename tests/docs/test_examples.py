@@ -54,9 +54,7 @@ def test_command(reader, line):
     words = shlex.split(line)
     assert words[0] == "tpsv" and "://" not in line and "--scheduler" not in line, "see NOT_RUN"
     outcome = reader.run(line)
-    # A model of five speakers sets its threshold so high that it may turn the right voice away.
-    is_excused = "french" in words and outcome.out.startswith("reject (wrong_speaker)")
-    assert outcome.status == (1 if is_excused else 0), outcome.out + outcome.err
+    assert outcome.status == 0, outcome.out + outcome.err
     if "--out" in words:
         made = outcome.folder / words[words.index("--out") + 1]
         assert made.is_file() or any(made.iterdir())

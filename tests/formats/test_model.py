@@ -5,11 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import telephone
 from tpsv.audio.decode import load_audio
+from tpsv.model.folder import write_calibration, write_description
 from tpsv.model.migrations import FORMAT
 
 FOLDER = Path(__file__).parent / "model-1"
@@ -73,3 +75,27 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format": FORMAT + 1, "other": "keys"}))
     with pytest.raises(TpsvError, match="Upgrade tpsv"):
         Verifier(model=tmp_path)
+
+
+def test_it_gives_the_scores_that_its_release_gave(verifier):
+    """This fails if code that the arrays depend on changes. Then move it into the folder."""
+    result = verifier.verify("Zoé", FOLDER / "genuine.opus", PROMPT)
+    scores = result.speaker_score, result.text_score, result.posterior_score
+    assert scores == pytest.approx((15.37, 2.81, 6.64), abs=0.05)
+
+
+def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
+    folder = shutil.copytree(FOLDER / "model", tmp_path / "model")
+    description = verifier.model.description
+    write_calibration(folder, verifier.model.calibration)
+
+    def score(**changes):
+        constants = msgspec.structs.replace(description.constants, **changes)
+        write_description(folder, msgspec.structs.replace(description, constants=constants))
+        with Verifier(model=folder) as rewritten:
+            return rewritten.verify("Zoé", FOLDER / "genuine.opus", PROMPT).speaker_score
+
+    before = verifier.verify("Zoé", FOLDER / "genuine.opus", PROMPT).speaker_score
+    assert score() == pytest.approx(before, abs=0.01)
+    for name, value in ("softening", 0.3), ("hmm_relevance", 40), ("network_input_scale", 30):
+        assert score(**{name: value}) != pytest.approx(before, abs=0.01), name

@@ -13,7 +13,7 @@ import psutil
 import pytest
 import soundfile
 
-from tests.french import WORDS, speak
+from tests.french import VOICES, WORDS, speak
 from tpsv import Decision, Reason, TpsvError, Verifier
 from tpsv.audio.channels import telephone
 from tpsv.audio.spectrogram import Band
@@ -161,6 +161,10 @@ def test_the_folder_holds_plain_files_and_nothing_english(trained, home):
     described = (trained / "model.json").read_text(encoding="utf-8")
     assert {"ʁ", "ɔ̃", "œ"} < set(json.loads(described)["phonemes"]["symbols"])
     assert home.parent.name not in described
+    model = load_model(trained)
+    [background], [calibration] = model.description.trained_on, model.calibration.fitted_on
+    assert (len(background.speakers), len(calibration.speakers)) == (8, 4)
+    assert {*background.speakers, *calibration.speakers} == {*VOICES["m"], *VOICES["f"]}
     with pytest.raises(TpsvError, match="lexicon: hello"):
         load_model(trained).language.transcribe("hello château")
 
@@ -259,6 +263,7 @@ def test_a_faulty_lexicon_or_grammar_is_refused_before_any_work(
     given = (french / "corpus",), tmp_path / "model", read_recipe(), (files["lexicon"],)
     with pytest.raises(TpsvError, match=named):
         train_model(Request(*given, prompts=files["prompts"]), lambda *_: pytest.fail("it began"))
+    assert not (tmp_path / "model").exists()
 
 
 def test_a_mended_recording_is_read_again_and_the_models_folder_is_no_speaker(french, tmp_path):

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tpsv.files import Settings
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Floats, Hertz, Mask, Samples
 
-# Every stream shares one spectrum, so its framing is the one that Sphinx's model was trained on.
+# Every model shares one spectrum, so its framing is the one that Sphinx's model was trained on.
 WINDOW = 410
 HOP = SAMPLE_RATE // FRAME_RATE
 PRE_EMPHASIS = 0.97

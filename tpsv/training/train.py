@@ -71,9 +71,14 @@ def train_model(
         workspace = Workspace.open(request.out, [request.fingerprint(), listed.fingerprint()])
         folder = workspace.model / files.LANGUAGE_FOLDER
         write = partial(write_language, request, folder)
-        language = Language.load(folder, workspace.kept("phonemes", tuple[str, ...], write))
-        run = TrainingRun(request, workspace, language, progress, show_pass, problems, [])
-        trained = _train(run, listed)
+        try:
+            language = Language.load(folder, workspace.kept("phonemes", tuple[str, ...], write))
+            run = TrainingRun(request, workspace, language, progress, show_pass, problems, [])
+            material = _material(run, listed)
+        except TpsvError:
+            workspace.discard()  # The inputs must change, and changed inputs start afresh.
+            raise
+        trained = _train(run, listed, material)
         if problems:
             rows = ((each.where, each.what) for each in problems)
             write_table(workspace.model / PROBLEM_FILE, ("recording", "problem"), rows)
@@ -81,10 +86,9 @@ def train_model(
     return trained
 
 
-def _train(run: TrainingRun, listed: Listing) -> Trained:
+def _train(run: TrainingRun, listed: Listing, material: TrainingData) -> Trained:
     request, language = run.request, run.language
     weights = phoneme_weights(language, request.recipe.phoneme_emphasis)
-    material = _material(run, listed)
     sizes = choose_sizes(request.recipe.sizes, material.background, len(language.phonemes))
     if request.base:
         made = keep_aligner(run, request.base, material)

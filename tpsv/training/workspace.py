@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -63,6 +64,13 @@ class Workspace:
             np.save(path.with_stem("partial"), make())
             path.with_stem("partial").replace(path)
         return np.asarray(np.load(path, allow_pickle=False))
+
+    def discard(self) -> None:
+        """With the folders above it, up to `out`, if they hold nothing else."""
+        shutil.rmtree(self.folder)
+        with suppress(OSError):
+            self.folder.parent.rmdir()
+            self.out.rmdir()
 
     def finish(self) -> None:
         """The description goes last, so that no part of a model can be taken for one."""

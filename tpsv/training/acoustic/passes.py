@@ -20,10 +20,10 @@ from tpsv.training.acoustic.shards import Example, Shard
 from tpsv.training.run import Pass, TrainingRun
 from tpsv.units import FRAME_RATE, Floats, Ints
 
-# Small models learn no more from more speech, so only the last passes hear it all.
+# Small models learn no more from more speech, so only the last passes use all of it.
 _HOURS_FOR_SMALL_MODELS = 1.0
 _LEAST_TIMED_MINUTES = 2
-"""Fewer would leave too many phonemes unheard."""
+"""With fewer, too many phonemes would have no example."""
 _PASSES_ON_SHORT_RECORDINGS = 6
 _PASSES_AFTER_THOSE = 2
 _PASSES_AFTER_TEXTGRIDS = 3
@@ -43,7 +43,7 @@ class Trainer:
         timed = [shard for shard in shards if shard.is_timed]
         if 60 * sum(shard.hours for shard in timed) < _LEAST_TIMED_MINUTES:
             timed = []
-        # A flat start strays less in short recordings.
+        # A flat start is nearer the true alignment in short recordings.
         start = _up_to_an_hour(timed or sorted(shards, key=lambda shard: shard.longest))
         frames = np.concatenate([example.features for example in start[0].examples()])
         models = self._pass(flat_models(self.inventory, frames), start, aligning=False)

@@ -28,7 +28,7 @@ _STAY_RANGE = (0.1, 0.95)
 
 @dataclass(eq=False)
 class Counts:
-    """What aligned frames say about the models.
+    """The sufficient statistics of aligned frames.
 
     moments: (phonemes, gaussians, 2 * dimensions + 1), sums of `powers`
     usage: (phonemes, 3, neighbours, gaussians), the frames that each state gave each Gaussian

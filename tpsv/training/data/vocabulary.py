@@ -53,7 +53,7 @@ class Vocabulary:
             if sounds.isdisjoint(word.pronunciations):
                 sounds.update(word.pronunciations)
                 words.append(word)
-        # A small vocabulary cannot afford to be choosy.
+        # If too few words are suitable, all of them are used.
         for suits in self._is_well_trained, _is_of_middle_length, self._is_shared:
             if len(better := list(filter(suits, words))) >= min(_ENOUGH_WORDS, len(words)):
                 words = better

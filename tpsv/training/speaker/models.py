@@ -1,4 +1,4 @@
-"""Trains the speaker models of one band: the codebook, the states' weights, the voice space."""
+"""Trains the speaker models of one band: the codebook, the states' weights, the supervectors."""
 
 import math
 from collections.abc import Iterable, Sequence
