@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,15 +69,19 @@ def installed(environment):
 
 
 @pytest.mark.usefixtures("environment")
-@pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize("python", PYTHONS)
-def test_every_dependency_has_a_wheel(python, platform):
+def test_every_dependency_has_a_wheel_on_every_platform(python):
     extras = [f"--extra={name}" for name in ("service", "postgres", "cluster", "test")]
-    target = f"--python-version={python}", f"--python-platform={platform}"
     resolve = sys.executable, "-m", "uv", "pip", "compile", "--only-binary=:all:"
-    command = [*resolve, *target, *extras, ROOT / "pyproject.toml"]
-    resolved = subprocess.run(command, capture_output=True, text=True)
-    assert resolved.returncode == 0, resolved.stderr
+
+    def resolve_for(platform):
+        target = f"--python-version={python}", f"--python-platform={platform}"
+        command = [*resolve, *target, *extras, ROOT / "pyproject.toml"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    with ThreadPoolExecutor() as pool:
+        for platform, resolved in zip(PLATFORMS, pool.map(resolve_for, PLATFORMS), strict=True):
+            assert resolved.returncode == 0, f"{platform}: {resolved.stderr}"
 
 
 def test_a_wheel_runs_the_demo_and_an_evaluation(installed):
