@@ -26,6 +26,8 @@ def as_wav(samples: bytes, encoding: Encoding, sample_rate: int) -> bytes:
     if samples[:4] == b"RIFF" and samples[8:12] == b"WAVE":
         raise TpsvError("bad_audio", "This is a WAV file. Send it with no encoding or sample rate.")
     tag, width = _FORMATS[encoding]
+    # Older versions of FFmpeg drop the whole packet that ends in half a sample.
+    samples = samples[: len(samples) // width * width]
     form = struct.pack("<HHIIHH", tag, 1, sample_rate, sample_rate * width, width, 8 * width)
     return _chunk(b"RIFF", b"WAVE" + _chunk(b"fmt ", form) + _chunk(b"data", samples))
 
