@@ -16,6 +16,7 @@ def rows_of(path):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
+@pytest.mark.slow
 def test_evaluate_writes_a_row_a_trial_and_leaves_the_store_alone(tpsv, demo, tmp_path):
     result = tpsv("evaluate", demo, "--out", tmp_path / "out", "--degrade", "telephone")
     scores, trials = rows_of(tmp_path / "out" / "scores.tsv"), rows_of(demo / "trials.tsv")

@@ -50,6 +50,7 @@ def test_a_workbook_is_to_be_exported(tpsv):
     assert "Export it as CSV" in tpsv("corpus", "check", "t.xlsx").err
 
 
+@pytest.mark.slow
 def test_only_the_same_kind_of_result_is_replaced(tpsv, demo):
     for _ in range(2):
         printed = tpsv("study", "duration", demo, "--out", "out").out

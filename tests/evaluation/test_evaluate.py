@@ -48,6 +48,7 @@ def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
             assert scores.reason[place] == result.reason
 
 
+@pytest.mark.slow
 def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial_list, tmp_path):
     places = random.Random(0).sample(range(len(trial_list.trials)), 12)
     some = tuple(replace(trial_list.trials[p], kind=Kind.IMPOSTOR_WRONG) for p in places)
@@ -56,6 +57,7 @@ def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_recording_is_analysed_once_and_aligned_once_a_prompt(judge, trial_list, monkeypatch):
     calls = []
     for owner, name in (Aligner, "score"), (StateScores, "align"):
