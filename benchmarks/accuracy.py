@@ -51,7 +51,7 @@ def main(data: str, *chosen: str) -> None:
     rows = [f"{name}:{condition}" for condition in CONDITIONS for name in LISTS]
     print(HEADER)
     for each in chosen or [*rows, f"{CHILDREN}:clean"]:
-        name, condition = each.split(":")
+        name, condition = each.split(":", 1)
         trials = read_trials(Path(data), sources[name], judge.model.language, recipe.seed)
         print(row(judge, trials, name, condition), flush=True)
 

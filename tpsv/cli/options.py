@@ -46,7 +46,7 @@ Degrade = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="telephone, handset, noise-15, noise-5, pink-15, noisy-telephone, room, reverb "
-        "or opus, on both sides; with test- in front, on the tests alone.",
+        help="A bad channel, such as telephone, noise-15, reverb or clipping, or a random one, "
+        "such as codec:3. On both sides; with test- in front, on the tests alone.",
     ),
 ]
