@@ -57,7 +57,7 @@ def ravdess(folder: Path, random: Random) -> Iterator[Split]:
     those and some of the other moods', so that tests are partly in moods that enrolment lacks."""
     for actor in sorted(folder.glob("Actor_*")):
         mild: dict[str, list[Take]] = defaultdict(list)
-        others = []
+        others: list[Take] = []
         for path in sorted(actor.glob("*.wav")):
             _, _, mood, intensity, sentence, _, number = path.stem.split("-")
             sex = "m" if int(number) % 2 else "f"

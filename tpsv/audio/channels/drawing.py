@@ -37,7 +37,7 @@ ChannelKind: TypeAlias = Callable[[Generator, RealSounds], Drawn]
 
 
 def choose(random: Generator, options: Sequence[_T]) -> _T:
-    return options[random.integers(len(options))]
+    return options[int(random.integers(len(options)))]
 
 
 def whole_number(random: Generator, low: int, high: int) -> int:
