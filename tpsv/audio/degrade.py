@@ -42,6 +42,10 @@ class Degradation:
     channel: Channel
     enrolment_too: bool
 
+    @property
+    def keeps_timing(self) -> bool:
+        return self.channel is not noises.after_beep
+
     def test(self, samples: Samples) -> Samples:
         """Seeded by the samples, so that a recording's noise depends on nothing else in a list."""
         if not samples.any():

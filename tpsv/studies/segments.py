@@ -66,7 +66,11 @@ class Segmenter:
     tier: str | None = None
 
     def __post_init__(self) -> None:
-        degradation(self.degrade)
+        if not degradation(self.degrade).keeps_timing:
+            raise TpsvError(
+                "unknown_degradation",
+                f"{self.degrade} would move the phonemes in time. Use another condition.",
+            )
 
     def degraded(self, samples: Samples, role: Role) -> Samples:
         condition = degradation(self.degrade)

@@ -45,24 +45,26 @@ def steep_filter(
     return np.asarray(signal.oaconvolve(samples, taps.astype(np.float32), "same"), np.float32)
 
 
-def _steep(random: Generator, low: int, high: int) -> Drawn:
+def _steep(name: str, random: Generator, low: int, high: int) -> Drawn:
     transition, attenuation = whole_number(random, 80, 300), whole_number(random, 50, 90)
     return Drawn(
-        f"steep filter that passes {low} to {high} Hz, and is {attenuation} dB down outside",
+        f"steep {name} filter for {low} to {high} Hz, {attenuation} dB down outside",
         lambda samples, _: steep_filter(samples, low, high, transition, attenuation),
     )
 
 
 def _low_pass(random: Generator, _: RealSounds) -> Drawn:
-    return _steep(random, 0, whole_number(random, 3600, 7000))
+    return _steep("low-pass", random, 0, whole_number(random, 3600, 7000))
 
 
 def _high_pass(random: Generator, _: RealSounds) -> Drawn:
-    return _steep(random, whole_number(random, 180, 500), NYQUIST)
+    return _steep("high-pass", random, whole_number(random, 180, 500), NYQUIST)
 
 
 def _band_pass(random: Generator, _: RealSounds) -> Drawn:
-    return _steep(random, whole_number(random, 150, 400), whole_number(random, 4500, 7200))
+    return _steep(
+        "band-pass", random, whole_number(random, 150, 400), whole_number(random, 4500, 7200)
+    )
 
 
 def _bumps(hertz: Floats, centres: Floats, octaves: Floats, gains: Floats) -> Floats:
