@@ -37,4 +37,4 @@ def _symmetry(power: Floats, mirror: Hertz) -> float:
 def _detail(power: Floats) -> Floats:
     """Differences over frequency remove each frame's level, and those over time any filter."""
     logs = np.log(power + np.float32(1e-20))
-    return np.diff(logs[:, 2:] - logs[:, :-2], axis=0).ravel()
+    return np.asarray(np.diff(logs[:, 2:] - logs[:, :-2], axis=0)).ravel()

@@ -41,7 +41,7 @@ def tone_frames(power: Floats) -> Mask:
 
 def _peak_bins(power: Floats) -> Ints:
     """(frames, 5): the bins under the window's main lobe at each frame's highest peak."""
-    return np.clip(power.argmax(axis=1)[:, None] + _PEAK, 0, power.shape[1] - 1)
+    return np.asarray(np.clip(power.argmax(axis=1)[:, None] + _PEAK, 0, power.shape[1] - 1))
 
 
 def _change(power: Floats, starts: Ints) -> Floats:
