@@ -13,7 +13,7 @@ from tpsv.store.database.location import absolute
 from tpsv.store.database.transactions import Transaction
 from tpsv.store.encryption.key_file import key_for_new_store
 from tpsv.store.store import Store
-from tpsv.store.tables import audit, speakers
+from tpsv.store.tables import audit, recordings, references, speakers
 from tpsv.store.tables.audit import LOCAL
 
 # A restored challenge or ticket could be answered a second time.
@@ -45,6 +45,8 @@ def rotate_key(store: Store, new_key_file: Path) -> None:
             raise TpsvError("wrong_key", f"{new_key_file} is the current key. Name a new file.")
         for info in speakers.everyone(old):
             speakers.reseal(old, new, info.name)
+        recordings.reseal(old, new)
+        references.reseal(old, new)
         for table in (schema.CHALLENGES, schema.TICKETS):
             new.sql.execute(delete(table))
         new.sql.execute(update(schema.HEADER).values(new.sealer.header()))

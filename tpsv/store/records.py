@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 from tpsv.units import Seconds
 
+MAX_ENTRIES_A_KEY = 24
+"""Only this many of the oldest references that have a key are found by it."""
+MAX_REFERENCE_RECORDINGS = 1000
+
 
 @dataclass(frozen=True)
 class StoredTake:
@@ -16,6 +20,29 @@ class StoredTake:
 
 
 @dataclass(frozen=True)
+class NewReference:
+    """A voice that others' scores are normalised against. The store interprets none of it.
+
+    `group` names a model and its bands. `keys` are locality-sensitive hashes below 2**62, which
+    references on similar channels share.
+    """
+
+    group: str
+    keys: tuple[int, ...] = field(repr=False)
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ReferenceRecording:
+    """An untranscribed recording that the operator added. `name` is its file's name."""
+
+    name: str
+    seconds: Seconds
+    added: Seconds
+    id: str
+
+
+@dataclass(frozen=True)
 class NewSpeaker:
     """All that an enrolment saves."""
 
@@ -23,6 +50,7 @@ class NewSpeaker:
     speech_seconds: Seconds
     model_id: str
     voiceprint: bytes = field(repr=False)
+    references: Sequence[NewReference] = ()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,8 @@ from tpsv.store.database.location import backend_at, key_path, locate
 from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
 from tpsv.store.names import speaker_name
-from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
+from tpsv.store.records import NewReference, NewSpeaker, SpeakerInfo, StoredTake
+from tpsv.store.references import References
 from tpsv.store.tables import audit, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
@@ -46,6 +47,7 @@ class Store:
         self.database = Database(backend, self.key_file, clock, is_backup=is_backup)
         self.attempts = Attempts(self.database)
         self.drafts = Drafts(self.database)
+        self.references = References(self.database)
         self.api_keys = ApiKeys(self.database)
         try:
             self.database.exists()  # A wrong file or key should fail before anyone records.
@@ -75,7 +77,7 @@ class Store:
     def save_speaker(
         self, name: str, new: NewSpeaker, *, expected_revision: str | None
     ) -> SpeakerInfo:
-        """Replace all of the speaker's takes and voiceprints with these.
+        """Replace all of the speaker's takes, voiceprints and references with these.
 
         `expected_revision` is None for a new speaker (`speaker_exists` if there is one), or else
         the revision read before the takes were (`speaker_changed` if it is no longer current).
@@ -117,10 +119,18 @@ class Store:
         with speaker_transaction(self.database, name, "read") as (tx, name):
             return speakers.read_voiceprint(tx, name, model_id)
 
-    def save_voiceprint(self, name: str, model_id: str, data: bytes, revision: str) -> None:
-        """Store a voiceprint rebuilt from the takes of `revision`. The revision does not change.
+    def save_voiceprint(
+        self,
+        name: str,
+        model_id: str,
+        data: bytes,
+        revision: str,
+        references: Sequence[NewReference] = (),
+    ) -> None:
+        """Replace a model's voiceprint and references with ones rebuilt from `revision`'s takes.
 
-        Does nothing if the speaker has since been saved again or deleted.
+        The revision does not change. Does nothing if the speaker has since been saved again or
+        deleted.
         """
         name = speaker_name(name)
         if not self.database.exists():
@@ -129,6 +139,7 @@ class Store:
             owner = speakers.lock(tx, name)
             if owner is not None and owner.revision == revision:
                 speakers.write_voiceprint(tx, owner, model_id, data)
+                speakers.write_references(tx, owner, model_id, references)
 
     def mark_used(self, name: str) -> None:
         """Keep a speaker who was accepted without a challenge from being purged.

@@ -12,7 +12,54 @@ from sqlalchemy import Connection
 
 from tpsv.store.encryption.sealing import Sealer
 
-STEPS: list[Callable[[Connection, Sealer], None]] = []
+
+def _add_references(sql: Connection, _: Sealer) -> None:
+    """The tables start empty, since only a model can make references from the takes."""
+    is_sqlite = sql.dialect.name == "sqlite"
+    blob, number = ("BLOB", "INTEGER") if is_sqlite else ("BYTEA", "BIGINT")
+    double = "DOUBLE" if is_sqlite else "DOUBLE PRECISION"
+    for statement in (
+        f"""CREATE TABLE tpsv_recordings (
+            id VARCHAR(32) NOT NULL,
+            audio_hash VARCHAR(64) NOT NULL,
+            added {double} NOT NULL,
+            seconds {double} NOT NULL,
+            sealed_name {blob} NOT NULL,
+            sealed_audio {blob} NOT NULL,
+            PRIMARY KEY (id),
+            UNIQUE (audio_hash)
+        )""",
+        """CREATE TABLE tpsv_processed_recordings (
+            recording_id VARCHAR(32) NOT NULL,
+            model_id VARCHAR NOT NULL,
+            PRIMARY KEY (recording_id, model_id),
+            FOREIGN KEY (recording_id) REFERENCES tpsv_recordings (id) ON DELETE CASCADE
+        )""",
+        f"""CREATE TABLE tpsv_references (
+            number {number} NOT NULL,
+            speaker_id VARCHAR(32),
+            recording_id VARCHAR(32),
+            model_id VARCHAR NOT NULL,
+            group_hash VARCHAR(64) NOT NULL,
+            sealed_data {blob} NOT NULL,
+            PRIMARY KEY (number),
+            FOREIGN KEY (speaker_id) REFERENCES tpsv_speakers (id) ON DELETE CASCADE,
+            FOREIGN KEY (recording_id) REFERENCES tpsv_recordings (id) ON DELETE CASCADE
+        )""",
+        f"""CREATE TABLE tpsv_reference_keys (
+            key_hash BIGINT NOT NULL,
+            number {number} NOT NULL,
+            PRIMARY KEY (key_hash, number),
+            FOREIGN KEY (number) REFERENCES tpsv_references (number) ON DELETE CASCADE
+        ) {"WITHOUT ROWID" if is_sqlite else ""}""",
+        "CREATE INDEX ix_tpsv_references_speaker_id ON tpsv_references (speaker_id)",
+        "CREATE INDEX ix_tpsv_references_recording_id ON tpsv_references (recording_id)",
+        "CREATE INDEX ix_tpsv_reference_keys_number ON tpsv_reference_keys (number)",
+    ):
+        sql.exec_driver_sql(statement)
+
+
+STEPS: list[Callable[[Connection, Sealer], None]] = [_add_references]
 """The first step upgrades format 1 to format 2."""
 
 

@@ -42,6 +42,9 @@ def _padding(dialect: Dialect) -> int:
 
 METADATA = MetaData()
 
+# SQLite uses a column as its own row number only if it is declared INTEGER.
+_ROW_NUMBER = BigInteger().with_variant(Integer, "sqlite")
+
 # Every format keeps this table's name and its first column, so any release can read the version.
 HEADER = Table(
     "tpsv_store",
@@ -81,6 +84,46 @@ VOICEPRINTS = Table(
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("model_id", String, primary_key=True),
     Column("sealed_voiceprint", Erasable, nullable=False),
+)
+
+RECORDINGS = Table(
+    "tpsv_recordings",
+    METADATA,
+    Column("id", String(32), primary_key=True),
+    Column("audio_hash", String(64), nullable=False, unique=True),
+    Column("added", Double, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("sealed_name", Erasable, nullable=False),
+    Column("sealed_audio", Erasable, nullable=False),
+)
+
+PROCESSED_RECORDINGS = Table(
+    "tpsv_processed_recordings",
+    METADATA,
+    Column("recording_id", ForeignKey(RECORDINGS.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("model_id", String, primary_key=True),
+)
+
+# A reference belongs to either a speaker or a recording. A later one has a higher number.
+REFERENCES = Table(
+    "tpsv_references",
+    METADATA,
+    Column("number", _ROW_NUMBER, primary_key=True, autoincrement=False),
+    Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), index=True),
+    Column("recording_id", ForeignKey(RECORDINGS.c.id, ondelete="CASCADE"), index=True),
+    Column("model_id", String, nullable=False),
+    Column("group_hash", String(64), nullable=False),
+    Column("sealed_data", Erasable, nullable=False),
+)
+
+REFERENCE_KEYS = Table(
+    "tpsv_reference_keys",
+    METADATA,
+    Column("key_hash", BigInteger, primary_key=True),
+    Column(
+        "number", ForeignKey(REFERENCES.c.number, ondelete="CASCADE"), primary_key=True, index=True
+    ),
+    sqlite_with_rowid=False,
 )
 
 # These tables are keyed by a name's hash, so that names which are not enrolled behave the same.
@@ -135,8 +178,7 @@ API_KEYS = Table(
 AUDIT = Table(
     "tpsv_audit",
     METADATA,
-    # SQLite numbers rows by itself only in a column that is declared INTEGER.
-    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("number", _ROW_NUMBER, primary_key=True),
     Column("time", Double, nullable=False),
     Column("actor", String, nullable=False),
     Column("action", String, nullable=False),

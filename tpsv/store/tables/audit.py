@@ -48,6 +48,10 @@ def record(
     tx.sql.execute(_INSERT, row)
 
 
+def pseudonym_of(name_hash: str) -> str:
+    return name_hash[:_PSEUDONYM_DIGITS]
+
+
 def latest(tx: Transaction, count: int, name: str | None) -> list[Event]:
     """The last `count` events, oldest first."""
     query = (
@@ -62,7 +66,7 @@ def latest(tx: Transaction, count: int, name: str | None) -> list[Event]:
     for row in tx.sql.execute(query):
         context = (row.id, row.name_hash, "name")
         speaker = row.id and tx.sealer.unseal(row.sealed_name, context).decode()
-        pseudonym = row.name_hash and row.name_hash[:_PSEUDONYM_DIGITS]
+        pseudonym = row.name_hash and pseudonym_of(row.name_hash)
         events.append(
             Event(row.time, row.actor, row.action, row.detail, speaker, pseudonym, row.ticket_id)
         )

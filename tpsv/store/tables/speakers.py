@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access
-from tpsv.store.database.schema import SPEAKERS, TAKES, VOICEPRINTS
+from tpsv.store.database.schema import REFERENCES, SPEAKERS, TAKES, VOICEPRINTS
 from tpsv.store.database.transactions import Database, Transaction
 from tpsv.store.encryption.sealing import Context, corrupt_store
 from tpsv.store.names import speaker_name
-from tpsv.store.records import NewSpeaker, SpeakerInfo, StoredTake
-from tpsv.store.tables import audit, challenges, lockouts, tickets
+from tpsv.store.records import NewReference, NewSpeaker, SpeakerInfo, StoredTake
+from tpsv.store.tables import audit, challenges, lockouts, references, tickets
 
 _NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 
@@ -103,6 +103,7 @@ def save(
     owner = _revise(tx, old, new) if old else _add(tx, name, new)
     write_takes(tx, owner, new.takes)
     write_voiceprint(tx, owner, new.model_id, new.voiceprint)
+    write_references(tx, owner, new.model_id, new.references)
     challenges.remove(tx, name)
     tickets.remove_all(tx, name, tickets.ChallengeTicket)
     audit.record(tx, actor, "re-enrol" if old else "enrol", name)
@@ -181,6 +182,24 @@ def write_voiceprint(tx: Transaction, owner: Owner, model_id: str, data: bytes) 
     tx.sql.execute(insert(VOICEPRINTS), {**key, "sealed_voiceprint": sealed})
 
 
+def write_references(
+    tx: Transaction, owner: Owner, model_id: str, new: Sequence[NewReference]
+) -> None:
+    references.replace_for_speaker(tx, owner.id, owner.name, owner.revision, model_id, new)
+
+
+def without_voiceprint(tx: Transaction, model_id: str, limit: int | None) -> list[str]:
+    has_one = exists().where(
+        VOICEPRINTS.c.speaker_id == SPEAKERS.c.id, VOICEPRINTS.c.model_id == model_id
+    )
+    latest_first = SPEAKERS.c.used.desc(), SPEAKERS.c.id
+    # Only the ids are sorted: SQLite would otherwise write sealed names to a temporary file.
+    chosen = select(SPEAKERS.c.id).where(~has_one).order_by(*latest_first).limit(limit)
+    with tx.sql.execute(select(SPEAKERS).where(SPEAKERS.c.id.in_(chosen.correlate(None)))) as rows:
+        found = [(-row.used, row.id, _info(tx, row).name) for row in rows]
+    return [name for *_, name in sorted(found)]
+
+
 def read_voiceprint(tx: Transaction, name: str, model_id: str) -> bytes | None:
     key = {"name_hash": tx.sealer.name_hash(name), "model_id": model_id}
     row = tx.sql.execute(_VOICEPRINT, key).first()
@@ -193,7 +212,7 @@ def read_voiceprint(tx: Transaction, name: str, model_id: str) -> bytes | None:
 
 
 def reseal(old: Transaction, new: Transaction, name: str) -> None:
-    """Seal all of a speaker's values under the key of `new`."""
+    """Seal a speaker's name, takes and voiceprints under the key of `new`."""
     owner = lock_known(old, name)
     takes = read_takes(old, name)
     new.sql.execute(delete(TAKES).filter_by(speaker_id=owner.id))
@@ -213,10 +232,10 @@ def _add(tx: Transaction, name: str, new: NewSpeaker) -> Owner:
 
 
 def _revise(tx: Transaction, old: Owner, new: NewSpeaker) -> Owner:
-    """Start a new revision, which as yet has no takes or voiceprints."""
+    """Start a new revision, which as yet has no takes, voiceprints or references."""
     owner = Owner(old.id, old.name, secrets.token_hex(16))
     tx.sql.execute(update(SPEAKERS).filter_by(id=owner.id).values(_revised_columns(tx, owner, new)))
-    for table in (TAKES, VOICEPRINTS):
+    for table in (TAKES, VOICEPRINTS, REFERENCES):
         tx.sql.execute(delete(table).filter_by(speaker_id=owner.id))
     return owner
 

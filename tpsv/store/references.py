@@ -1,0 +1,118 @@
+"""The voices that a score is normalised against: other speakers, and added recordings."""
+
+from collections.abc import Sequence
+
+from tpsv.errors import TpsvError
+from tpsv.store.database.transactions import Database, Transaction
+from tpsv.store.names import speaker_name
+from tpsv.store.records import MAX_REFERENCE_RECORDINGS, NewReference, ReferenceRecording
+from tpsv.store.tables import audit, recordings, references, speakers
+from tpsv.store.tables.audit import LOCAL
+from tpsv.units import Seconds
+
+
+class References:
+    """Each method is one transaction. Only `add` creates the store; the rest find it empty."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def nearest(
+        self, group: str, keys: Sequence[int], count: int, without: str | None
+    ) -> list[bytes]:
+        """The data of up to `count` of the group's references, in the order of `ranking.rank`.
+
+        The result is as if the speaker named `without` were not enrolled.
+        """
+        without = None if without is None else speaker_name(without)
+        if not self._database.exists():
+            return []
+        with self._database.transaction("snapshot") as tx:
+            return references.nearest(tx, group, keys, count, without)
+
+    def add(
+        self,
+        recordings: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]],
+        model_id: str,
+    ) -> int:
+        """Add each (name, seconds, audio, references) whose audio is new, and return how many."""
+        self._database.create()
+        with self._database.transaction("write") as tx:
+            return _add(tx, recordings, model_id)
+
+    def recordings(self) -> list[ReferenceRecording]:
+        """The added recordings, by time and then by name."""
+        if not self._database.exists():
+            return []
+        with self._database.transaction("read") as tx:
+            return recordings.everything(tx)
+
+    def clear(self) -> int:
+        """Erase the added recordings and their references, damaged or not. Return how many."""
+        if not self._database.exists():
+            return 0
+        with self._database.transaction("write") as tx:
+            references.lock(tx)
+            if count := recordings.remove_all(tx):
+                audit.record(tx, LOCAL, "clear-references", detail=_counted(count))
+            return count
+
+    def speakers_without(self, model_id: str, limit: int | None) -> list[str]:
+        """The names of those who have no voiceprint for this model, most recently used first."""
+        if not self._database.exists():
+            return []
+        with self._database.transaction("read") as tx:
+            return speakers.without_voiceprint(tx, model_id, limit)
+
+    def recordings_without(self, model_id: str, limit: int | None) -> list[tuple[str, bytes]]:
+        """The id and audio of recordings that were never processed for this model, oldest first."""
+        if not self._database.exists():
+            return []
+        with self._database.transaction("snapshot") as tx:
+            return recordings.unprocessed(tx, model_id, limit)
+
+    def save_for_recording(
+        self, id: str, model_id: str, references: Sequence[NewReference]
+    ) -> None:
+        """Mark a recording as processed. Does nothing if it already is, or has been cleared."""
+        if self._database.exists():
+            with self._database.transaction("write") as tx:
+                _save_once(tx, id, model_id, references)
+
+
+def _add(
+    tx: Transaction,
+    offered: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]],
+    model_id: str,
+) -> int:
+    references.lock(tx)
+    known = recordings.audio_hashes(tx)
+    before = len(known)
+    for name, seconds, audio, new in offered:
+        if (audio_hash := tx.sealer.audio_hash(audio)) in known:
+            continue
+        if len(known) >= MAX_REFERENCE_RECORDINGS:
+            raise TpsvError(
+                "too_many_recordings",
+                f"A store holds at most {MAX_REFERENCE_RECORDINGS:,} reference recordings, and "
+                f"this one has {before:,}, so none was added. "
+                "Add fewer, or run `tpsv references clear` first.",
+            )
+        known.add(audio_hash)
+        _save_once(tx, recordings.add(tx, name, seconds, audio, audio_hash), model_id, new)
+    if count := len(known) - before:
+        audit.record(tx, LOCAL, "add-references", detail=_counted(count))
+    return count
+
+
+def _save_once(
+    tx: Transaction, recording_id: str, model_id: str, new: Sequence[NewReference]
+) -> None:
+    references.lock(tx)
+    if recordings.is_unprocessed(tx, recording_id, model_id):
+        recordings.mark_processed(tx, recording_id, model_id)
+        references.add_for_recording(tx, recording_id, model_id, new)
+
+
+def _counted(count: int) -> str:
+    return "1 recording" if count == 1 else f"{count} recordings"
