@@ -38,6 +38,8 @@ SOURCES = {
     "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
     "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
+    "added reference recordings": "store.records.MAX_REFERENCE_RECORDINGS",
+    "references found by one key of a channel": "store.records.MAX_ENTRIES_A_KEY",
     "a key file": "store.encryption.key_file.MAX_KEY_FILE_BYTES",
     "waiting for a locked database": "store.database.backend.LOCK_TIMEOUT",
     "idle counts of a name that nobody has": "store.retention.UNENROLLED_LOCKOUT_LIFETIME",

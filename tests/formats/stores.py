@@ -1,4 +1,4 @@
-"""Copies of the store that tpsv 0.1.0 wrote, in either kind of database."""
+"""Copies of the sample store of each format, in either kind of database."""
 
 import shutil
 import sqlite3
@@ -17,16 +17,20 @@ NAME = "Zoë 007"
 _SQLITE_PADDING = 4096
 
 
-@contextmanager
 def format_1_store(database, folder):
-    file = Path(shutil.copy(FOLDER / "voices.db", folder / "old.db"))
+    return sample_store(FOLDER, database, folder)
+
+
+@contextmanager
+def sample_store(sample, database, folder):
+    file = Path(shutil.copy(sample / "voices.db", folder / "old.db"))
     if database == "sqlite":
         yield file
         return
     with postgres_schema() if database == "postgres" else pooled_database() as url:
         with closing(sqlite3.connect(file)) as source, psycopg.connect(url) as target:
             target.prepare_threshold = None
-            target.execute((FOLDER / "postgres.sql").read_text())
+            target.execute((sample / "postgres.sql").read_text())
             tables = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid"
             for (table,) in source.execute(tables).fetchall():
                 for row in source.execute(f"SELECT * FROM {table}"):

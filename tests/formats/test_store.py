@@ -15,6 +15,7 @@ from tpsv.audio.decode import load_audio
 from tpsv.cli.main import run
 from tpsv.errors import TpsvError
 from tpsv.store.drafts import DraftTake
+from tpsv.store.records import NewReference
 from tpsv.store.store import Store
 from tpsv.verifier.challenges import Challenges
 from tpsv.verifier.enrolment.stepwise import Enrolments
@@ -107,6 +108,15 @@ def test_the_api_keys_and_the_audit_trail(verifier):
     ]
     actions = [event.action for event in store.events(100, NAME)]
     assert actions == ["start-enrolment", "enrol", "challenge", "answer", "reject", "challenge"]
+
+
+def test_the_speaker_gains_references_with_no_new_enrolment(old):
+    with Store(old, KEY) as store:
+        assert store.references.speakers_without("new", None) == [NAME]
+        rebuilt = [NewReference("wide", (1,), b"voice")]
+        store.save_voiceprint(NAME, "new", b"print", store.speaker(NAME).revision, rebuilt)
+        assert store.references.nearest("wide", [1], 9, None) == [b"voice"]
+        assert store.references.speakers_without("new", None) == []
 
 
 def test_it_serves_as_a_backup_and_takes_a_new_key(copy, tmp_path, monkeypatch):

@@ -2,7 +2,9 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import event
 
+from tests.store.databases import postgres_only, sqlite_only
 from tpsv.store import references
 from tpsv.store.backup import copy_store, rotate_key
 from tpsv.store.ranking import rank
@@ -74,6 +76,53 @@ def test_every_instance_agrees_with_the_ranking_alone(store):
             assert nearest(other, *wanted, count=24) == expected
 
 
+def crowd(store, count):
+    """Adds references that all share the key 0."""
+    new = [reference("anyone", 0, *range(n, n + 5)) for n in range(1, count + 1)]
+    store.references.add([("crowd.wav", 1, str(count).encode(), new)], "m1")
+
+
+@sqlite_only
+def test_sqlite_takes_no_more_steps_in_a_crowd(store):
+    steps = []
+
+    def cost():
+        steps.clear()
+        assert len(nearest(store, 0, without="Ann")) == MAX_ENTRIES_A_KEY
+        save(store, "Ann", 0, revision=store.speaker("Ann").revision)
+        return len(steps)
+
+    save(store, "Ann", 0)
+    crowd(store, 30)
+    with store.database.transaction("read") as tx:  # The pool has only this connection.
+        tx.sql.connection.set_progress_handler(lambda: steps.append(1), 1)
+    among_few = cost()
+    crowd(store, 500)
+    assert 0 < cost() < 1.1 * among_few
+
+
+@postgres_only
+def test_postgres_reads_only_the_oldest_entries_of_a_crowded_key(store, sql):
+    def most_rows(plan):
+        read = plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0)
+        return max([read, *map(most_rows, plan.get("Plans", []))])
+
+    crowd(store, 400)
+    statements = []
+    with store.database.transaction("read") as tx:
+        engine = tx.backend.engine
+    event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
+    nearest(store, 0)
+    [(query, values)] = [each for each in statements if "tpsv_reference_keys" in each[0]]
+    for _ in ("without statistics", "with them"):
+        with store.database.transaction("snapshot") as tx:
+            [run] = tx.sql.exec_driver_sql(
+                f"EXPLAIN (ANALYZE, FORMAT JSON) {query}", values
+            ).scalar()
+        assert most_rows(run["Plan"]) == MAX_ENTRIES_A_KEY
+        sql("ANALYZE tpsv_reference_keys")
+
+
 def test_references_are_replaced_with_their_models_voiceprint(store):
     info = save(store, "Ann", 1)
     for name in ("first", "second"):
@@ -108,7 +157,7 @@ def test_a_recording_is_added_once_and_audited(store, clock):
     listed = [(each.name, each.seconds, each.added) for each in store.references.recordings()]
     assert listed == [("b.wav", 2.5, 1000), ("ä?.wav", 2.5, 1001)]
     assert [store.references.clear() for _ in range(2)] == [2, 0]
-    assert [(event.action, event.detail) for event in store.events(9)] == [
+    assert [(each.action, each.detail) for each in store.events(9)] == [
         ("add-references", "1 recording"),
         ("add-references", "1 recording"),
         ("clear-references", "2 recordings"),

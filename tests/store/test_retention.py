@@ -2,6 +2,7 @@ from tests.store.databases import LIMITS, lockout_state
 from tpsv.store import retention
 from tpsv.store.database.schema import METADATA
 from tpsv.store.drafts import DraftTake
+from tpsv.store.records import NewReference
 
 DAY = 86_400
 
@@ -41,9 +42,11 @@ def test_the_trail_says_who_did_what_and_when(store, enrol, clock):
 
 
 def test_deletion_leaves_only_a_nameless_trail(store, enrol, sql):
-    enrol("Ann")
+    references = [NewReference("wide", (1,), b"voice")]
+    store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, references)
     leave_traces(store, "Ann")
-    assert filled_tables(sql) == set(METADATA.tables) - {"tpsv_api_keys"}
+    not_hers = {"tpsv_api_keys", "tpsv_recordings", "tpsv_processed_recordings"}
+    assert filled_tables(sql) == set(METADATA.tables) - not_hers
     [before] = store.events(1)
     store.delete("Ann", "shop")
     assert filled_tables(sql) == {"tpsv_store", "tpsv_audit"}

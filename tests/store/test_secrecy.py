@@ -4,6 +4,7 @@ import pytest
 
 from tests.store.databases import LIMITS, sqlite_only
 from tpsv.store.drafts import DraftTake
+from tpsv.store.records import NewReference
 from tpsv.store.store import NewSpeaker, Store, StoredTake
 
 SEALED = {
@@ -12,6 +13,9 @@ SEALED = {
     "voiceprints": ["sealed_voiceprint"],
     "challenges": ["sealed_prompt"],
 }
+# test_references.py damages these.
+SEALED_REFERENCES = {"references": ["sealed_data"], "recordings": ["sealed_name", "sealed_audio"]}
+REFERENCE = NewReference("Annabel's band", (0x1122334455667788,), b"Annabel's vector")
 
 
 def on_disk(store):
@@ -22,7 +26,7 @@ def pieces(sql):
     """The start, middle and end of every ciphertext in the store."""
     values = [
         value.lstrip(b"\0")
-        for table, columns in SEALED.items()
+        for table, columns in (SEALED | SEALED_REFERENCES).items()
         for row in sql(f"SELECT {', '.join(columns)} FROM tpsv_{table}")
         for value in row
     ]
@@ -36,27 +40,39 @@ def test_nothing_is_stored_in_the_clear(store, enrol, everything):
     challenge = store.attempts.issue("Annabel", "", LIMITS, "shop")
     enrolment = store.drafts.issue("Annabel", ("Annabel reads",), None, "shop", add=False)
     store.drafts.record_try(enrolment.ticket, DraftTake("Annabel reads", 3, b"Annabel's voice"))
+    store.save_voiceprint("Annabel", "m1", b"", store.speaker("Annabel").revision, [REFERENCE])
+    store.references.add([("Annabel.wav", 3, b"Annabel's voice", [REFERENCE])], "m1")
     stored = everything()
+    [reference_key] = REFERENCE.keys
+    assert reference_key.to_bytes(8) not in stored
+    assert str(reference_key).encode() not in stored
     assert b"shop" in stored
     for secret in ("Annabel", key, challenge.token, enrolment.token):
         assert secret.encode() not in stored
     assert bytes.fromhex(store.key_file.read_text()) not in stored
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_deleting_and_replacing_leave_no_ciphertext(store, sql):
     """Enough speakers, of uneven sizes, for SQLite to split and merge its pages."""
     draw = random.Random(0)
     names = [f"speaker {n}" for n in range(40)]
 
+    def references():
+        sizes = draw.choices([9, 5000, 32_000], k=2)
+        return [NewReference("wide", (0, size), draw.randbytes(size)) for size in sizes]
+
     def save(name, revision):
         takes = [StoredTake(name, draw.randbytes(draw.choice([9, 300, 5000]))) for _ in range(3)]
         voiceprint = draw.randbytes(draw.randrange(900))
-        store.save_speaker(name, NewSpeaker(takes, 9, "m1", voiceprint), expected_revision=revision)
+        new = NewSpeaker(takes, 9, "m1", voiceprint, references())
+        store.save_speaker(name, new, expected_revision=revision)
         store.attempts.challenge(name, name, LIMITS)
 
     for name in names:
         save(name, None)
+        store.references.add([(name, 3, draw.randbytes(5000), references())], "m1")
     with Store() as bystander:
         assert len(bystander.speakers()) == 40
         ever, before = pieces(sql), on_disk(store)
@@ -67,6 +83,7 @@ def test_deleting_and_replacing_leave_no_ciphertext(store, sql):
         ever |= pieces(sql)
         for name in names[10:35]:
             store.delete(name)
+        store.references.clear()
         gone, after = ever - pieces(sql), on_disk(store)
         assert len(gone) > 1000
         assert [piece for piece in gone if piece in after] == []
@@ -79,6 +96,7 @@ def test_no_ciphertext_is_on_a_page_that_sqlite_rebalances(store, enrol, sql):
     """Rebalancing leaves stale copies only now and then, so deleting seldom shows the leak."""
     enrol("Ann")
     store.attempts.challenge("Ann", "hello", LIMITS)
+    store.references.add([("guest.wav", 3, b"audio", [REFERENCE])], "m1")
     [(size,)], data = sql("PRAGMA page_size"), store.location.read_bytes()
     pages = [data[at : at + size] for at in range(0, len(data), size)]
     # In SQLite's file format, these first bytes mark the four kinds of B-tree page.

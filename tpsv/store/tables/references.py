@@ -75,10 +75,11 @@ def nearest(
     own = tx.sealer.name_hash(without) if without else ""
     holders = tx.sql.scalars(_holders(len(hashes)), {"without": own, **hashes}).all()
     numbers = rank((map(int, each.split(",")) for each in holders if each), count)
-    rows = {row.number: row for row in tx.sql.execute(_READ, {"numbers": numbers}).all()}
-    if len(rows) != len(numbers):
+    with tx.sql.execute(_READ, {"numbers": numbers}) as rows:
+        data = {row.number: _unseal(tx, row, group_hash) for row in rows}
+    if len(data) != len(numbers):
         raise TpsvError("corrupt_store", "A reference is missing from the store. Restore a backup.")
-    return [_unseal(tx, rows[number], group_hash) for number in numbers]
+    return [data[number] for number in numbers]
 
 
 def reseal(old: Transaction, new: Transaction) -> None:

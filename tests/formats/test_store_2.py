@@ -1,0 +1,47 @@
+"""Every release must open the store that format 2 was first written as. See store-2/make.py."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from tests.formats.stores import NAME, layout, sample_store
+from tests.store.databases import postgres_schema
+from tpsv.store.store import Store, StoredTake
+
+FOLDER = Path(__file__).parent / "store-2"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    with (
+        sample_store(FOLDER, request.param, tmp_path) as location,
+        Store(location, FOLDER / "test-only.key") as opened,
+    ):
+        yield opened
+
+
+def test_it_gets_the_tables_of_a_new_store(store, tmp_path):
+    is_file = isinstance(store.location, Path)
+    place = nullcontext(tmp_path / "new.db") if is_file else postgres_schema()
+    with place as location, Store(location) as new:
+        new.database.create()
+        assert layout(store) == layout(new)
+
+
+def test_the_speaker_and_the_references(store):
+    assert store.takes(NAME) == [StoredTake("hello", b"take")]
+    assert store.voiceprint(NAME, "m1") == b"print"
+    nearest = store.references.nearest
+    assert nearest("wide", [0], 9, None) == [b"speaker", b"guest"]
+    assert nearest("wide", [0, 2**62 - 1], 9, None) == [b"guest", b"speaker"]
+    assert nearest("wide", [0, 1], 9, NAME) == [b"guest"]
+    assert nearest("narrow", [0], 9, None) == [b"telephone"]
+
+
+def test_the_recording(store):
+    [added] = store.references.recordings()
+    assert (added.name, added.seconds, added.added) == ("gäst.wav", 2.5, 1_800_000_000)
+    assert store.references.recordings_without("m1", None) == []
+    assert store.references.recordings_without("m2", None) == [(added.id, b"audio")]
+    assert store.references.add([("copy.wav", 2.5, b"audio", [])], "m1") == 0
