@@ -19,6 +19,7 @@ from tpsv.audio.channels import (
 )
 from tpsv.audio.channels.drawing import Channel, ChannelKind, RealSounds
 from tpsv.audio.channels.levels import with_peak
+from tpsv.audio.spectrogram import Band
 from tpsv.errors import TpsvError
 from tpsv.units import Decibels, Samples, Seconds
 
@@ -26,7 +27,7 @@ __all__ = [
     "CLEAN",
     "FAMILIES",
     "NAMES",
-    "NARROW_CHANNELS",
+    "TELEPHONE_BANDS",
     "Degradation",
     "RealSounds",
     "degradation",
@@ -122,7 +123,13 @@ _KINDS: dict[str, tuple[ChannelKind, ...]] = {
 }
 FAMILIES = tuple(_KINDS)
 CLEAN = "clean"
-NARROW_CHANNELS = ("telephone", "handset", "steep-telephone", "noisy-telephone")
+TELEPHONE_BANDS = {
+    "telephone": Band.NARROW,
+    "noisy-telephone": Band.NARROW,
+    "handset": Band.HANDSET,
+    "steep-telephone": Band.HANDSET,
+}
+"""The band in which each named telephone line leaves wideband speech."""
 _TEST_ONLY = "test-"
 NAMES = (CLEAN, *_NAMED, *(_TEST_ONLY + name for name in _NAMED))
 _RANDOM = re.compile(f"({'|'.join(FAMILIES)}):([0-9]{{1,9}})")

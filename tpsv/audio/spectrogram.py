@@ -1,5 +1,6 @@
 """Finds the sound in a recording, and measures how clean and how wide it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -7,7 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tpsv.audio.features import BIN_HERTZ, PRE_EMPHASIS, FilterBank, power_spectra
+from tpsv.audio.band_edges import band_edges
+from tpsv.audio.clipping import clipped_share
+from tpsv.audio.features import BIN_HERTZ, HOP, PRE_EMPHASIS, FilterBank, power_spectra
+from tpsv.audio.mirroring import mirror_frequency
+from tpsv.audio.tones import tone_frames
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Hertz, Mask, Samples, Seconds
 
 # The speech's level is that of its loudest fifth of a second, which no click can fill.
@@ -42,8 +47,21 @@ _LOUDNESS = np.where(
 
 
 class Band(StrEnum):
+    """Each lies within the one before it."""
+
     WIDE = "wide"
     NARROW = "narrow"
+    """All that 8 kHz sampling keeps."""
+    HANDSET = "handset"
+    """300 to 3,400 Hz, which every telephone line passes."""
+
+    def among(self, bands: Sequence["Band"]) -> tuple["Band", ...]:
+        """Those of `bands` in which sound that fills this one can be judged, the widest first.
+
+        Where there is no handset band, the narrow one serves for every telephone.
+        """
+        filled = tuple(band for band in tuple(Band)[tuple(Band).index(self) :] if band in bands)
+        return filled or tuple(band for band in bands if band != Band.WIDE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +79,11 @@ class Spectrogram:
     """From the loud speech down to the pauses, which is some 6 dB more than a mean SNR."""
     band: Band | None
     """The widest that the sound fills; None if it is duller than a telephone."""
+    clipped: float = 0.0
+    """The share of the speech's samples that were cut off."""
 
-    @property
-    def bands(self) -> tuple[Band, ...]:
-        """All that the sound fills, the widest first."""
-        return tuple(Band)[tuple(Band).index(self.band) :] if self.band else ()
+    def bands(self, known: Sequence[Band]) -> tuple[Band, ...]:
+        return self.band.among(known) if self.band else ()
 
     @property
     def useful_snr(self) -> Decibels:
@@ -106,6 +124,7 @@ def analyse(samples: Samples) -> Spectrogram | None:
     power = power_spectra(samples / peak)
     if len(power) < _LOUD_FRAMES:
         return None
+    power = _without_tones(power)
     loudness = power @ _LOUDNESS
     kept = _lasting_sound(_decibels(loudness))
     if kept is None:
@@ -113,9 +132,19 @@ def analyse(samples: Samples) -> Spectrogram | None:
     power, loudness = power[kept], loudness[kept]
     speech, noise = _speech_and_noise(_decibels(loudness))
     active = _active(loudness, speech, speech - noise)
-    return Spectrogram(
-        power, active, kept.start, speech - noise, _band(power, active, speech - noise)
-    )
+    band = _band(power, active, speech - noise)
+    sound = samples[kept.start * HOP : kept.stop * HOP]
+    return Spectrogram(power, active, kept.start, speech - noise, band, clipped_share(sound))
+
+
+def _without_tones(power: Floats) -> Floats:
+    """A beep is the same for every caller, so its frames become the recording's quietest sound."""
+    is_tone = tone_frames(power)
+    if is_tone.any():
+        levels = np.where(is_tone, np.inf, power @ _LOUDNESS)
+        quietest = np.argsort(levels)[: max(np.sum(~is_tone) // 20, 1)]
+        power[is_tone] = power[np.resize(quietest, is_tone.sum())]
+    return power
 
 
 def _lasting_sound(levels: Floats) -> slice | None:
@@ -162,4 +191,8 @@ def _band(power: Floats, active: Mask, snr: Decibels) -> Band | None:
     # words. Loud noise hides the difference, and the wide band then does better.
     loud, quiet = _speech_and_noise(_decibels(energy(_UPPER_BAND)))
     is_speech = loud - quiet > _ABOVE_NOISE or snr < LOUD_NOISE
-    return Band.WIDE if is_filled(_WIDE_TOP) and is_speech else Band.NARROW
+    # Upsampling with no filter fills the top with a mirror image, which is alike for everyone.
+    if is_filled(_WIDE_TOP) and is_speech and mirror_frequency(power, active) is None:
+        return Band.WIDE
+    edges = band_edges(power, active)
+    return Band.NARROW if edges.low_is_filled and edges.high_is_filled else Band.HANDSET

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
 from zipfile import BadZipFile
@@ -20,6 +21,7 @@ from tpsv.hmm.network import NetworkInput, PhonemeNetwork
 from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.arrays import read_arrays, write_arrays
 from tpsv.model.migrations import FORMAT, MIGRATIONS, Json, Migration
+from tpsv.scoring.voice.channel import ChannelScorer
 from tpsv.scoring.voice.mixtures import TiedMixtures
 from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.scoring.voice.space import SupervectorSpace
@@ -32,6 +34,7 @@ CALIBRATION_FILE = "calibration.json"
 PHONEME_FILE = "phonemes.npz"
 PHONEME_NOTICE_FILE = "phonemes.LICENSE"
 NETWORK_FILE = "network.npz"
+CHANNEL_FILE = "channels.npz"
 LANGUAGE_FOLDER = "language"
 
 _PHONEME_ARRAYS = (
@@ -84,6 +87,8 @@ class Description(Settings, frozen=True):
     speakers: int
     """How many the speaker models learnt from."""
     constants: Constants
+    has_references: bool
+    """Whether it can score against reference speakers. It then has a `CHANNEL_FILE`."""
     phoneme_weights: tuple[float, ...] = ()
     """How much each phoneme's frames count in the speaker score; with none, all count alike."""
     phonemes: Inventory | None = None
@@ -116,6 +121,10 @@ def write_speaker_models(folder: Path, models: SpeakerModels) -> None:
         **{name: getattr(models.space, name) for name in _SPACE_ARRAYS},
     }
     write_arrays(band_file(folder, models.band), arrays, compact=True)
+
+
+def write_channel_scorer(folder: Path, scorer: ChannelScorer) -> None:
+    write_arrays(folder / CHANNEL_FILE, asdict(scorer))
 
 
 def write_description(folder: Path, description: Description) -> None:
@@ -188,6 +197,11 @@ def read_speaker_models(folder: Path, description: Description, band: Band) -> S
             cohort_size=constants.cohort_size,
         )
         return SpeakerModels(band, mixtures, space, description.phoneme_weights)
+
+
+def read_channel_scorer(folder: Path) -> ChannelScorer:
+    with _reading(folder / CHANNEL_FILE) as path:
+        return ChannelScorer(**read_arrays(path))
 
 
 def _write_json(path: Path, record: object) -> None:

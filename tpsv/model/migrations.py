@@ -14,9 +14,10 @@ class Migration(NamedTuple):
 
 
 def _description_2(old: Json) -> Json:
-    """Format 1 took its constants from the code, and did not name its speakers."""
+    """Format 1 took its constants from the code, did not name its speakers, and had no references."""
     return _renamed(old, {"phoneme_shares": "phoneme_priors"}) | {
         "trained_on": [{"credit": credit} for credit in old["trained_on"]],
+        "has_references": False,
         "constants": {
             "softening": 0.6,
             "hmm_relevance": 10.0,

@@ -15,6 +15,7 @@ from tpsv.model.folder import (
     PHONEME_FILE,
     Description,
     read_calibration,
+    read_channel_scorer,
     read_description,
     read_network,
     read_phonemes,
@@ -23,6 +24,7 @@ from tpsv.model.folder import (
 from tpsv.scoring.scorer import Scorer
 from tpsv.scoring.text.wording import WordingScorer
 from tpsv.scoring.voice.adapted_hmm import AdaptedHmmScorer
+from tpsv.scoring.voice.channel import ChannelScorer
 from tpsv.scoring.voice.conditions import ConditionsScorer
 from tpsv.scoring.voice.cosine import CosineScorer
 from tpsv.scoring.voice.models import SpeakerModels
@@ -30,7 +32,7 @@ from tpsv.scoring.voiceprint import VOICEPRINT_LAYOUT
 from tpsv.text.language import ENGLISH, Language
 
 DEFAULT_MODEL = Path(__file__).parent / "english"
-SCORING_VERSION = 1
+SCORING_VERSION = 2
 """Raise this when the same model would give other scores. Fitted thresholds are then refused."""
 
 
@@ -57,7 +59,7 @@ class Model:
         return tuple(band for band in Band if band in self.description.front_ends)
 
     def bands_of(self, spectrogram: Spectrogram) -> tuple[Band, ...]:
-        return tuple(band for band in spectrogram.bands if band in self.description.front_ends)
+        return spectrogram.bands(self.bands)
 
     @property
     def text_scorers(self) -> list[Scorer[Any]]:
@@ -69,6 +71,11 @@ class Model:
             CosineScorer(self.speaker_models(band)),
             ConditionsScorer(band, self.description.phoneme_priors),
         ]
+
+    @cached_property
+    def channel_scorer(self) -> ChannelScorer | None:
+        """None for a model of format 1, which was calibrated without references."""
+        return read_channel_scorer(self.folder) if self.description.has_references else None
 
     def hmm_scorer(self, band: Band) -> AdaptedHmmScorer:
         constants, models = self.description.constants, self.speaker_models(band)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tpsv.audio.degrade import NARROW_CHANNELS, degradation
+from tpsv.audio.degrade import TELEPHONE_BANDS, degradation
 from tpsv.audio.features import FilterBank, FrontEnd
 from tpsv.audio.spectrogram import Band
 from tpsv.decision.calibration import TextOffsets
@@ -56,11 +56,15 @@ class Recipe(Settings, frozen=True):
 
     seed: Annotated[int, Meta(ge=0)]
     conditions: Annotated[tuple[str, ...], Meta(min_length=1)]
+    random_channels: Annotated[int, Meta(ge=0, le=400)]
     speeds: Annotated[tuple[_Speed, ...], Meta(min_length=1, max_length=4)]
     constants: Constants
     text_offsets: TextOffsets
     bands: dict[Band, FrontEnds]
     name: str = ""
+    rooms: str = ""
+    noises: str = ""
+    """Folders of real impulse responses and noises, from the data folder."""
     sphinx: bool = False
     """Whether to take Sphinx's English HMMs and CMUdict, and train no others."""
     background: tuple[Source, ...] = ()
@@ -77,10 +81,10 @@ def read_recipe(path: Path | None = None) -> Recipe:
     recipe = defaults if path is None else read_config(path, Recipe, defaults)
     for condition in recipe.conditions:
         degradation(condition)
-    if set(recipe.conditions).isdisjoint(NARROW_CHANNELS):
+    if set(recipe.conditions).isdisjoint(TELEPHONE_BANDS):
         raise TpsvError(
             "bad_config",
-            f"Mend {path}: `conditions` needs one of {', '.join(NARROW_CHANNELS)}, "
-            "to set thresholds for the narrow band.",
+            f"Mend {path}: `conditions` needs one of {', '.join(TELEPHONE_BANDS)}, "
+            "to set thresholds for telephone speech.",
         )
     return recipe

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from tpsv.audio.degrade import RealSounds
 from tpsv.errors import TpsvError
 from tpsv.files import MAX_TEXT_BYTES, read_bytes
 from tpsv.model.model import Model
@@ -36,6 +37,13 @@ class Request:
     def data(self) -> Path:
         """Where the sources' paths start."""
         return self.corpora[0].absolute()
+
+    @property
+    def real_sounds(self) -> RealSounds:
+        folders = (
+            self.data / name if name else None for name in (self.recipe.rooms, self.recipe.noises)
+        )
+        return RealSounds(*folders)
 
     @property
     def background(self) -> tuple[Source, ...]:

@@ -35,6 +35,7 @@ from tpsv.training.data.vocabulary import Vocabulary
 from tpsv.training.request import Request
 from tpsv.training.run import Pass, TrainingRun
 from tpsv.training.sizes import ModelSizes, choose_sizes
+from tpsv.training.speaker.channels import train_channel_scorer
 from tpsv.training.speaker.models import train_speaker_models
 from tpsv.training.speaker.retuning import retune_speaker_models
 from tpsv.training.speaker.stretches import stretches
@@ -132,7 +133,7 @@ def _write_speaker_models(run: TrainingRun, made: TrainedAligner, sizes: ModelSi
     for band in made.material.bands:
         if files.band_file(run.workspace.model, band).exists():
             continue
-        filling = [each for each in background if band in (each.band, Band.NARROW)]
+        filling = [each for each in background if band in each.band.among(made.material.bands)]
         voices = stretches(filling, sizes.stretches, np.random.default_rng(run.seed))
         if not voices:
             raise TpsvError("bad_corpus", "No speaker has 4 s of speech in a session. Add speech.")
@@ -141,6 +142,8 @@ def _write_speaker_models(run: TrainingRun, made: TrainedAligner, sizes: ModelSi
         else:
             models = train_speaker_models(run, made.aligner, voices, filling, band, sizes)
         files.write_speaker_models(run.workspace.model, models)
+    voices = stretches(background, sizes.stretches, np.random.default_rng(run.seed))
+    files.write_channel_scorer(run.workspace.model, train_channel_scorer(run, voices))
 
 
 def _base_to_retune(run: TrainingRun, made: TrainedAligner) -> Model | None:
@@ -177,6 +180,7 @@ def _describe(
         trained_on=(base.trained_on if base else ()) + corpora,
         speakers=speakers,
         constants=run.constants,
+        has_references=True,
         phoneme_weights=weights,
         phonemes=made.inventory,
     )

@@ -91,4 +91,4 @@ def speaker_score(model: Model, test: AlignedUtterance, voiceprint: Voiceprint) 
 
 
 def shared_band(test: AlignedUtterance, voiceprint: Voiceprint) -> Band | None:
-    return next((band for band in voiceprint.bands if band in test.spectrogram.bands), None)
+    return next(iter(test.spectrogram.bands(voiceprint.bands)), None)

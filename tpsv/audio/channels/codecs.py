@@ -96,7 +96,7 @@ def opus(samples: Samples, bits_per_second: int) -> Samples:
     coded = io.BytesIO()
     with av.open(coded, "w", format="ogg") as container:
         stream = container.add_stream("libopus", rate=SAMPLE_RATE, layout="mono")
-        stream.bit_rate = bits_per_second
+        stream.codec_context.bit_rate = bits_per_second
         frame = av.AudioFrame.from_ndarray(with_peak(samples, 0.5)[None], "flt", "mono")
         frame.sample_rate = SAMPLE_RATE
         container.mux([*stream.encode(frame), *stream.encode(None)])

@@ -3,7 +3,12 @@
 import numpy as np
 
 from tpsv.audio import channels
+from tpsv.audio.degrade import FAMILIES, RealSounds, degradation
+from tpsv.audio.spectrogram import Band
 from tpsv.units import Samples
+
+# Calibration draws its channels from the seeds below these.
+_SEEDS = (10**6, 10**9)
 
 
 def random_room(samples: Samples, random: np.random.Generator, *, noisy: bool) -> Samples:
@@ -21,3 +26,16 @@ def random_room(samples: Samples, random: np.random.Generator, *, noisy: bool) -
 
 def random_line(samples: Samples, random: np.random.Generator) -> Samples:
     return channels.telephone(samples, channels.HANDSET if random.random() < 0.5 else None)
+
+
+def random_channel(samples: Samples, random: np.random.Generator, sounds: RealSounds) -> Samples:
+    """Of any family but telephone lines."""
+    family = random.choice([family for family in FAMILIES if family != "line"])
+    return degradation(f"{family}:{random.integers(*_SEEDS)}", sounds).test(samples)
+
+
+def random_carrier(samples: Samples, random: np.random.Generator, band: Band) -> Samples:
+    """A telephone line for the speaker models of `band`. Most drawn lines cut off the narrow one."""
+    if band == Band.NARROW and random.random() < 0.7:
+        return channels.telephone(samples)
+    return degradation(f"line:{random.integers(*_SEEDS)}").test(samples)

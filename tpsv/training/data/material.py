@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from tpsv.audio.degrade import TELEPHONE_BANDS
 from tpsv.audio.spectrogram import Band
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
@@ -79,9 +80,7 @@ class TrainingData:
                 f"{_LEAST_TRANSCRIBED_MINUTES} are the least. Add speech.",
             )
         held = enough_for_trials([each for each in speech if each.utterance.speaker in apart])
-        is_wide = _is_wide(background) and _is_wide(held)
-        known = request.base.bands if request.base else Band
-        bands = tuple(band for band in known if is_wide or band != Band.WIDE)
+        bands = _bands(request, max(map(_usual_band, (background, held)), key=list(Band).index))
         return cls(background, held, lists, bands)
 
     def without_texts_of(self, wrong: Collection[Utterance]) -> Self:
@@ -117,8 +116,22 @@ def explained(error: TpsvError, problems: Sequence[Problem]) -> TpsvError:
     return TpsvError(error.code, f"{error} Problems: {len(problems):,}. {shown}")
 
 
-def _is_wide(speech: Sequence[UsableUtterance]) -> bool:
-    return 2 * hours_of([each for each in speech if each.band == Band.WIDE]) >= hours_of(speech)
+def _usual_band(speech: Sequence[UsableUtterance]) -> Band:
+    """The widest that half of the speech fills."""
+    filling = ([each for each in speech if band in each.band.among(tuple(Band))] for band in Band)
+    return next(
+        band
+        for band, own in zip(Band, filling, strict=True)
+        if 2 * hours_of(own) >= hours_of(speech)
+    )
+
+
+def _bands(request: Request, usual: Band) -> tuple[Band, ...]:
+    """The corpus's own, and each narrower one for which calibration has a telephone line."""
+    own, *narrower = usual.among(request.base.bands if request.base else tuple(Band))
+    lines = [band for name, band in TELEPHONE_BANDS.items() if name in request.recipe.conditions]
+    reached = {band.among([own, *narrower])[0] for band in lines}
+    return (own, *(band for band in narrower if band in reached))
 
 
 def _refuse_shared_speakers(

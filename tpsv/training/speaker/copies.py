@@ -1,4 +1,4 @@
-"""Each stretch of the background as several voices, in several rooms."""
+"""Each stretch of the background as several voices, on several channels."""
 
 import math
 from collections.abc import Sequence
@@ -9,20 +9,24 @@ from itertools import product
 import numpy as np
 
 from tpsv.audio.channels import change_speed
+from tpsv.audio.degrade import RealSounds
 from tpsv.audio.spectrogram import Band, Spectrogram, analyse
 from tpsv.parallel import batches, map_work
 from tpsv.scoring.voice.mixtures import TiedMixtures
 from tpsv.scoring.voice.space import whitened_offsets
-from tpsv.training.data.augment import random_line, random_room
+from tpsv.training.data.augment import random_carrier, random_channel, random_room
 from tpsv.training.run import TrainingRun
 from tpsv.training.speaker.stretches import MAX_STRETCHES, Stretch
-from tpsv.units import Floats
+from tpsv.units import SAMPLE_RATE, Floats
 
-CLEAN, ROOM, NOISY = range(3)
-_CHANNEL_SHARES = (0.5, 0.35, 0.15)
+CLEAN, ROOM, NOISY, RANDOM = range(4)
+_CHANNEL_SHARES = (0.5, 0.35, 0.15, 0.0)
 """Of the copies that a codebook is fitted to."""
 OWN_SPEED = 100
 _CHILDS_SPEED = 122
+_SHARE_BY_TELEPHONE = {Band.WIDE: 0.0, Band.NARROW: 0.6, Band.HANDSET: 0.8}
+# Random channels are slow to simulate, so they get no more than this.
+_RANDOM_CHANNEL_SAMPLES = 12 * SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Copy:
     channel: int
     band: Band
     seed: tuple[int, int]
+    sounds: RealSounds
 
     @property
     def voice(self) -> str:
@@ -40,20 +45,25 @@ class Copy:
     def record(self) -> Spectrogram | None:
         random = np.random.default_rng([*self.seed, self.speed, self.channel])
         samples = change_speed(self.stretch.load(), self.speed)
-        if self.channel != CLEAN:
+        if self.channel == RANDOM:
+            samples = random_channel(samples[:_RANDOM_CHANNEL_SAMPLES], random, self.sounds)
+        elif self.channel != CLEAN:
             samples = random_room(samples, random, noisy=self.channel == NOISY)
-        if self.band == Band.NARROW and random.random() < 0.6:
-            samples = random_line(samples, random)
-        return analyse(samples)
+        if random.random() < _SHARE_BY_TELEPHONE[self.band]:
+            samples = random_carrier(samples, random, self.band)
+        spectrogram = analyse(samples)
+        if self.channel == RANDOM and self.band == Band.WIDE and spectrogram:
+            return spectrogram if spectrogram.band == Band.WIDE else None
+        return spectrogram
 
 
 def copies_of(
-    stretches: Sequence[Stretch], speeds: Sequence[int], band: Band, seed: int
+    run: TrainingRun, stretches: Sequence[Stretch], speeds: Sequence[int], band: Band
 ) -> list[Copy]:
     """The cohort treats each speed as another speaker."""
-    kinds = [*product(speeds, (CLEAN, ROOM, NOISY)), (_CHILDS_SPEED, ROOM)]
+    kinds = [*product(speeds, (CLEAN, ROOM, NOISY, RANDOM)), (_CHILDS_SPEED, ROOM)]
     return [
-        Copy(stretch, speed, channel, band, (seed, number))
+        Copy(stretch, speed, channel, band, (run.seed, number), run.request.real_sounds)
         for number, stretch in enumerate(stretches)
         for speed, channel in kinds
     ]

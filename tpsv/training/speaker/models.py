@@ -48,7 +48,7 @@ def train_speaker_models(
 ) -> SpeakerModels:
     seed, progress, front_end = run.seed, run.progress, run.request.recipe.bands[band].speaker
     random = np.random.default_rng(seed)
-    copies = copies_of(stretches, run.request.recipe.speeds, band, seed)
+    copies = copies_of(run, stretches, run.request.recipe.speeds, band)
     work = partial(_features, front_end)
     heard = map_work(work, for_codebook(copies, random), f"Codebook, {band} band", progress)
     mixtures, whitening = _fit_codebook(

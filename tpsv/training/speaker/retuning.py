@@ -28,7 +28,7 @@ def retune_speaker_models(
     speakers = len({stretch.speaker for stretch in stretches})
     trust = np.float32(speakers / (speakers + _BASE_SPEAKERS))
     # Another speed would shift the channel's own response.
-    unchanged = copies_of(stretches, [OWN_SPEED], band, run.seed)
+    unchanged = copies_of(run, stretches, [OWN_SPEED], band)
     natural = for_codebook(unchanged, np.random.default_rng(run.seed))
     work = partial(_statistics, base.mixtures)
     heard = map_work(work, natural, f"Codebook, {band} band", run.progress)
@@ -39,7 +39,7 @@ def retune_speaker_models(
         codebook=Gaussians(codebook.means + offsets, codebook.variances),
         soft_means=base.mixtures.soft_means + offsets,
     )
-    copies = copies_of(stretches, run.request.recipe.speeds, band, run.seed)
+    copies = copies_of(run, stretches, run.request.recipe.speeds, band)
     vectors, _ = supervectors(run, mixtures, base.space.whitening, copies)
     centre = trust * vectors.mean(axis=0) + (1 - trust) * base.space.centre
     vectors -= centre

@@ -117,4 +117,6 @@ def _directions(model: Model, takes: Takes) -> Floats:
 
 
 def _common_band(model: Model, takes: Takes) -> Band:
-    return next(band for band in model.bands if all(band in t.spectrogram.bands for t in takes))
+    return next(
+        band for band in model.bands if all(band in model.bands_of(t.spectrogram) for t in takes)
+    )

@@ -16,6 +16,8 @@ _BAND_SHARE = 0.5
 def build_voiceprint(model: Model, takes: Sequence[AlignedUtterance]) -> Voiceprint:
     """From at least one take. Each must fill one of the model's bands."""
     templates = make_templates(model.text_scorers, takes)
+    if model.channel_scorer:
+        templates |= make_templates([model.channel_scorer], takes)
     # Every take fills the narrowest band.
     takes = model.hmm_scorer(list(_takes_by_band(model, takes))[-1]).realign(takes)
     by_band = _takes_by_band(model, takes)
@@ -28,7 +30,9 @@ def build_voiceprint(model: Model, takes: Sequence[AlignedUtterance]) -> Voicepr
 def _takes_by_band(
     model: Model, takes: Sequence[AlignedUtterance]
 ) -> dict[Band, list[AlignedUtterance]]:
-    filling = {band: [t for t in takes if band in t.spectrogram.bands] for band in model.bands}
+    filling = {
+        band: [t for t in takes if band in model.bands_of(t.spectrogram)] for band in model.bands
+    }
     enough = _BAND_SHARE * seconds_of(takes)
     return {band: own for band, own in filling.items() if seconds_of(own) >= enough}
 
