@@ -63,6 +63,10 @@ def _copy_store(folder):
         shutil.copy(folder / name, name)
 
 
+def _all_but(start):
+    return lambda _, names: [name for name in names if not name.startswith(start)]
+
+
 class Reader:
     """Each example starts in a folder of its own, with a store of its own."""
 
@@ -145,6 +149,12 @@ class Reader:
             self._write_corpus(path)
         elif name == "my-list":
             self._write_list(path, *((10, 50) if command == "calibrate" else (3, 1)))
+        elif name == "other-callers":
+            path.mkdir()
+            for voice in "cori", "john":
+                shutil.copytree(
+                    self._demo / "audio", path / voice, ignore=_all_but(f"{voice}-enrol")
+                )
         elif name == "calls":
             self._write_calls(path)
         elif name == "answers.tsv":
@@ -198,8 +208,12 @@ class Reader:
     def _small_defaults(self):
         folder = self._folders.mktemp("configs")
         lines = (CONFIGS / "training.toml").read_text(encoding="utf-8").splitlines()
-        two = 'conditions = ["clean", "telephone"]'
-        text = "\n".join(two if line.startswith("conditions") else line for line in lines)
+        fewer = {"conditions": ["clean", "telephone"], "random_channels": 0}
+        keys = (line.split(" = ")[0] for line in lines)
+        text = "\n".join(
+            f"{key} = {fewer[key]}" if key in fewer else line
+            for key, line in zip(keys, lines, strict=True)
+        )
         (folder / "training.toml").write_text(text + SMALL_SIZES, encoding="utf-8")
         return folder
 

@@ -63,7 +63,7 @@ SOURCES = {
     "a recording to train on": "training.data.survey.MAX_TRAINING_SECONDS",
     "its signal to noise": "training.data.survey._LEAST_SNR",
     "speakers held apart": "training.data.holdout.MOST_HELD_APART",
-    "speakers held apart, for measured thresholds": "training.calibration.fitting.SAFE_SPEAKERS",
+    "speakers held apart, for measured thresholds": "training.calibration.speaker.SAFE_SPEAKERS",
     "the network's speech, with its copies": "training.acoustic.network.MAX_NETWORK_HOURS",
     "stretches of speech for the speaker models": "training.speaker.stretches.MAX_STRETCHES",
     "aligning at once": "studies.segments.MAX_ALIGNED_SECONDS",

@@ -29,6 +29,7 @@ pytestmark = pytest.mark.slow
 
 QUICK = """
 conditions = ["clean", "telephone"]
+random_channels = 2
 [sizes]
 steps = 700
 hidden = [128, 128]
@@ -155,7 +156,7 @@ def test_the_folder_holds_plain_files_and_nothing_english(trained, home):
     names = {path.relative_to(trained).as_posix() for path in trained.rglob("*.*")}
     assert names == {
         *("model.json", "calibration.json", "problems.tsv"),
-        *("phonemes.npz", "network.npz", "wide.npz", "narrow.npz"),
+        *("phonemes.npz", "network.npz", "wide.npz", "narrow.npz", "channels.npz"),
         *("language/dictionary.sorted", "language/language.toml", "language/words.txt"),
     }
     described = (trained / "model.json").read_text(encoding="utf-8")

@@ -21,6 +21,7 @@ from tpsv.training.train import train_model
 RECIPE = {
     "sphinx": True,
     "conditions": ["clean", "telephone"],
+    "random_channels": 0,
     "sizes": {"hidden": [48], "steps": 500, "speaker_gaussians": 16, "axes": 4, "stretches": 3},
 }
 BACKGROUND = ["cori-100", "john-100", "ljspeech-92"]

@@ -21,6 +21,12 @@ def evaluate(
     compare: Annotated[
         bool, Option("--compare", help="Also score Furui and Matsui's methods. Slower.")
     ] = False,
+    references: Annotated[
+        int | None,
+        Option(
+            metavar="N", min=0, help="The most of the list's other speakers to use as references."
+        ),
+    ] = None,
     method: options.Baseline = None,
     far: options.Far = None,
     model: options.Model = None,
@@ -40,17 +46,20 @@ def evaluate(
     from tpsv.reports.evaluation.report import evaluation_tables, write_evaluation
     from tpsv.reports.output import make_report_folder
 
-    if method and (compare or model or config or far is not None):
+    if method and (compare or model or config or far is not None or references is not None):
         raise TpsvError(
             "bad_request",
             f"{method} uses no model and no threshold. "
-            "Leave out --compare, --far, --model and --config.",
+            "Leave out --compare, --references, --far, --model and --config.",
         )
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
     else:
         judge = load_judge(model, config, far, lexicons or ())
-        loaded, score = judge.model, partial(evaluate, judge, compare=compare)
+        loaded, score = (
+            judge.model,
+            partial(evaluate, judge, compare=compare, references=references),
+        )
     trial_list = read_trial_list(folder)
     make_report_folder(out, "evaluate")
     with long_job(scheduler, folder, loaded) as progress:

@@ -14,6 +14,7 @@ from tpsv.cli import (
     identify,
     keys,
     phonemes,
+    references,
     serve,
     speakers,
     study,
@@ -59,6 +60,7 @@ for command in (
     app.command()(command)
 app.add_typer(corpus.app)
 app.add_typer(keys.app)
+app.add_typer(references.app)
 app.add_typer(study.app)
 
 

@@ -138,3 +138,5 @@ def show_verification(result: Verification) -> None:
     ):
         if score is not None:
             say(f"  {gate + ' score':<13} {score:6.1f}, needs {threshold:.1f}")
+    if result.speaker_score is not None:
+        say(f"  {'references':<13} {result.references:6}")

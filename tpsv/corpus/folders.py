@@ -70,11 +70,11 @@ def _label(line: str) -> _Label | None:
     return None
 
 
-def read_folders(root: Path, report: Report) -> Iterator[Utterance]:
+def read_folders(root: Path, report: Report, loose_files: bool) -> Iterator[Utterance]:
     paths = list(_audio_files(root, report))
     if any(_librispeech_name(path, root) for path in paths):
         return _read_librispeech(root, paths, report)
-    return _read_speaker_folders(root, paths, report)
+    return _read_speaker_folders(root, paths, report, loose_files)
 
 
 def _audio_files(root: Path, report: Report) -> Iterator[Path]:
@@ -98,10 +98,12 @@ def _audio_files(root: Path, report: Report) -> Iterator[Path]:
                 report(Problem(str(path), "this leads to no file. Mend or delete the link."))
 
 
-def _read_speaker_folders(root: Path, paths: list[Path], report: Report) -> Iterator[Utterance]:
+def _read_speaker_folders(
+    root: Path, paths: list[Path], report: Report, loose_files: bool
+) -> Iterator[Utterance]:
     for path in paths:
         relative = path.relative_to(root)
-        folders = [*map(plain_name, relative.parts[:-1])]
+        folders = [*map(plain_name, relative.parts[:-1] or [path.stem] * loose_files)]
         timit = _TIMIT_SPEAKER.fullmatch("/".join(path.parts[-3:-1]))
         if timit:  # The folders above TIMIT's speakers are dialects, and TRAIN or TEST.
             folders = folders[-1:]

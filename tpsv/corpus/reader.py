@@ -13,14 +13,17 @@ from tpsv.errors import TpsvError
 from tpsv.files import PathName
 
 
-def read_corpus(path: PathName) -> Corpus:
+def read_corpus(path: PathName, *, loose_files: bool = False) -> Corpus:
     """List a corpus in any layout, decoding no audio.
 
     It raises only if there is no corpus at all. Other faults are in `Corpus.problems`.
+    With `loose_files`, a recording that is in no speaker's folder is a speaker of its own.
     """
     root = Path(path).absolute()
     problems: list[Problem] = []
-    found = list(_without_repeats(_read_layout(root, problems.append), problems.append))
+    found = list(
+        _without_repeats(_read_layout(root, problems.append, loose_files), problems.append)
+    )
     if not found and not problems:
         raise TpsvError(
             "no_corpus",
@@ -33,13 +36,13 @@ def read_corpus(path: PathName) -> Corpus:
     return Corpus(root, utterances, tuple(problems))
 
 
-def _read_layout(root: Path, report: Report) -> Iterator[Utterance]:
+def _read_layout(root: Path, report: Report, loose_files: bool) -> Iterator[Utterance]:
     table = find_table(root, "corpus", "validated") if root.is_dir() else root
     if table:
         return _read_listed(table, report)
     if (root / "wav.scp").is_file():
         return read_kaldi(root, report)
-    return read_folders(root, report)
+    return read_folders(root, report, loose_files)
 
 
 def _read_listed(table: Path, report: Report) -> Iterator[Utterance]:

@@ -40,6 +40,12 @@ class Utterance:
         span = None if whole else Span(self.start, self.end, self.channel)
         return load_audio(self.path, max_seconds=MAX_UTTERANCE_SECONDS, span=span)
 
+    def opening(self, seconds: Seconds) -> Samples:
+        """Its first so many seconds, however long it is."""
+        latest = self.start + seconds
+        span = Span(self.start, min(self.end or latest, latest), self.channel)
+        return load_audio(self.path, max_seconds=seconds + 1, span=span)
+
 
 @dataclass(frozen=True, slots=True)
 class Corpus:

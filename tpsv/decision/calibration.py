@@ -1,11 +1,10 @@
 """Turns an attempt's measures into log-likelihood ratios, and error rates into thresholds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tpsv.audio.spectrogram import Band
 from tpsv.decision.evidence import Gate
@@ -13,8 +12,11 @@ from tpsv.errors import TpsvError
 from tpsv.files import Settings
 from tpsv.units import Decibels, Floats
 
-Columns: TypeAlias = Mapping[str, float] | NDArray[np.void]
-"""One attempt's measures by name, or a record array of many attempts' measures."""
+Columns: TypeAlias = Mapping[str, float] | Mapping[str, Floats]
+"""One attempt's measures by name, or a column of many attempts' for each name."""
+
+ENOUGH_REFERENCES = (8, 18)
+"""Between these counts, scores move from the `few` regressions to the `many`."""
 
 
 class TrainingCorpus(Settings, frozen=True):
@@ -48,10 +50,10 @@ def surroundings(
 
 
 class Term(Settings, frozen=True):
-    """A measure is held within what calibration saw, so that no odd value earns a high score."""
+    """A measure is held within these bounds, so that no odd value earns a high score."""
 
     weight: float
-    high: float
+    high: float | None = None
     low: float | None = None
 
 
@@ -69,12 +71,43 @@ class Linear(Settings, frozen=True, dict=True):
     @cached_property
     def _columns(self) -> Floats:
         terms = self.terms.values()
-        return np.array([(t.weight, -np.inf if t.low is None else t.low, t.high) for t in terms]).T
+        weights, low, high = np.array([(t.weight, t.low, t.high) for t in terms], float).T
+        return np.array([weights, np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)])
+
+
+class SpeakerRegressions(Settings, frozen=True):
+    """The claimed speaker against another of the same sex. Each has one for each `surroundings`.
+
+    alone: with no references
+    few: with references that may not stand for the speaker's channel
+    many: with enough references that do
+    mismatch: 0 or less if the speaker is like one of their references, 1 or more if not at all
+    """
+
+    alone: tuple[Linear, ...]
+    few: tuple[Linear, ...] = ()
+    many: tuple[Linear, ...] = ()
+    mismatch: Linear | None = None
+
+    def __call__(self, measures: Columns, weights: Sequence[Floats]) -> Floats:
+        def score(regressions: Sequence[Linear]) -> Floats:
+            parts = zip(weights, regressions, strict=True)
+            return np.asarray(sum(weight * linear(measures) for weight, linear in parts))
+
+        if not (self.few and np.any(measures["references"])):
+            return score(self.alone)
+        normalised = score(self.few)
+        if self.many and self.mismatch:
+            trust = np.interp(measures["references"], ENOUGH_REFERENCES, (0, 1))
+            trust = trust * (1 - self.mismatch(measures).clip(0, 1))
+            normalised = normalised + trust * (score(self.many) - normalised)
+        if np.all(measures["references"]):
+            return normalised
+        return np.where(measures["references"], normalised, score(self.alone))
 
 
 class Calibration(Settings, frozen=True):
-    speaker: dict[Band, tuple[Linear, ...]]
-    """The claimed speaker against another of the same sex: in each of the `surroundings`."""
+    speaker: dict[Band, SpeakerRegressions]
     other_sentence: Linear
     """The prompt against another sentence."""
     other_word: Linear
@@ -99,12 +132,8 @@ class Calibration(Settings, frozen=True):
         return {gate: float(score) for gate, score in scores.items() if np.isfinite(score)}
 
     def speaker_score(self, measures: Columns, band: Band) -> Floats:
-        parts = zip(
-            surroundings(measures, self.noisy_to_quiet, self.echoing_to_dry),
-            self.speaker[band],
-            strict=True,
-        )
-        return np.asarray(sum(share * linear(measures) for share, linear in parts))
+        weights = surroundings(measures, self.noisy_to_quiet, self.echoing_to_dry)
+        return self.speaker[band](measures, weights)
 
     def text_score(self, measures: Columns) -> Floats:
         """The prompt against either kind of wrong text."""

@@ -26,16 +26,17 @@ class Evidence:
     snr: Decibels = math.nan
     is_muffled: bool = False
     """It fills none of the model's bands."""
+    clipped: float = 0.0
+    """The share of its samples that were cut off."""
     phonemes: int | None = None
     """Of the prompt as it was aligned. None if the recording is too short to hold it."""
     word_seconds: Seconds = 0.0
+    voice_seconds: Seconds = 0.0
+    """Of the words, the part that stands out from the rest of the recording."""
     stray_speech_seconds: Seconds = 0.0
     """Speech where the prompt has only pauses."""
     has_swapped_words: bool = False
     is_narrower_than_enrolment: bool = False
     has_more_echo_than_enrolment: bool = False
-    words_only_seconds: Seconds = math.inf
-    words_only_score: float = math.inf
-    """If there is stray speech: how much of the words stands out, and their own speaker score."""
     scores: Mapping[Gate, float] = field(default_factory=dict)
     """Log-likelihood ratios. A gate that could not be scored has no entry."""

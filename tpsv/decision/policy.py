@@ -27,6 +27,7 @@ class Policy(Settings, frozen=True):
     min_prompt_phonemes: Annotated[int, Meta(gt=0)]
     min_snr: _Score
     poor_snr: _Score
+    max_clipped: Annotated[float, Meta(ge=0, le=1)]
     min_enrolment_seconds: _Positive
     advised_enrolment_seconds: _Positive
     challenge_seconds: _Positive

@@ -21,6 +21,7 @@ class Reason(StrEnum):
     TOO_NOISY = "too_noisy"
     NARROWBAND = "narrowband"
     ECHO = "echo"
+    CLIPPED = "clipped"
 
     @property
     def decision(self) -> Decision:
@@ -45,5 +46,6 @@ _MESSAGES = {
     Reason.PROMPT_TOO_SHORT: "The prompt is too short to identify anyone. Use a longer one.",
     Reason.TOO_NOISY: "It is too noisy to judge. Move somewhere quieter, or nearer the microphone.",
     Reason.NARROWBAND: "The sound is too muffled to judge. Use a better microphone or line.",
+    Reason.CLIPPED: "The sound is distorted by being too loud. Turn the microphone down.",
     Reason.ECHO: "The room echoes too much to judge. Move nearer the microphone.",
 }

@@ -2,6 +2,7 @@
 
 import math
 
+from tpsv.audio.clipping import CLIPPED
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.policy import Policy, Thresholds
 from tpsv.decision.reasons import Reason
@@ -16,6 +17,8 @@ _STEADY_SOUND: Decibels = 5.0
 # An honest reader's breaths and hesitations stay under this time, or this share of the words'.
 _EXTRA_SECONDS: Seconds = 1.0
 _EXTRA_SHARE = 0.4
+# Less speech than this in the pauses is only the edge of a word.
+_WORD_EDGE: Seconds = 0.05
 # On a poor channel, a score this close below its threshold may be the channel's fault.
 _NARROW_FAILURE = 4.0
 
@@ -25,15 +28,15 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
     if unfit := why_unfit(evidence, policy):
         return unfit
     margins = _margins(evidence, thresholds)
+    if has_extra_speech(evidence) or _is_drowned_out(evidence, policy):
+        return Reason.EXTRA_SPEECH
     if unscored := [gate for gate in Gate if math.isnan(margins[gate])]:
         return _UNSCORED[unscored[0]]
-    if has_extra_speech(evidence):
-        return Reason.EXTRA_SPEECH
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
         return Reason.WRONG_ORDER
     failed = [gate for gate in Gate if margins[gate] < 0]
     if not failed:
-        return Reason.EXTRA_SPEECH if _borrows_voice(evidence, policy, thresholds) else Reason.OK
+        return Reason.OK
     is_close = min(margins.values()) > -_NARROW_FAILURE
     return (_poor_channel(evidence, policy) if is_close else None) or _FAILED[failed[0]]
 
@@ -45,8 +48,7 @@ def margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:
     """
     if decide(evidence, policy, dict.fromkeys(Gate, -math.inf)) is not Reason.OK:
         return -math.inf
-    words_only = evidence.words_only_score - thresholds[Gate.SPEAKER]
-    return min(*_margins(evidence, thresholds).values(), words_only)
+    return min(_margins(evidence, thresholds).values())
 
 
 def why_unfit(evidence: Evidence, policy: Policy) -> Reason | None:
@@ -66,6 +68,8 @@ def poor_sound(evidence: Evidence, policy: Policy) -> Reason | None:
         return Reason.NO_SPEECH
     if not evidence.snr >= policy.min_snr:
         return Reason.TOO_NOISY
+    if not evidence.clipped <= policy.max_clipped:
+        return Reason.CLIPPED
     return Reason.NARROWBAND if evidence.is_muffled else None
 
 
@@ -84,17 +88,18 @@ def _margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
     return {g: s - thresholds[g] if math.isfinite(s) else math.nan for g, s in scores.items()}
 
 
-def _borrows_voice(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> bool:
-    """A second of the speaker's recorded voice can carry another person who reads the words."""
-    # Beside a far louder recording, hardly any of the words stand out.
-    stand_out = evidence.words_only_seconds >= policy.min_speech_seconds
-    return not (stand_out and evidence.words_only_score >= thresholds[Gate.SPEAKER])
+def _is_drowned_out(evidence: Evidence, policy: Policy) -> bool:
+    """Beside far louder speech, such as a recording of the speaker, few of the words stand out."""
+    has_stray_speech = evidence.stray_speech_seconds > _WORD_EDGE
+    return has_stray_speech and not evidence.voice_seconds >= policy.min_speech_seconds
 
 
 def _poor_channel(evidence: Evidence, policy: Policy) -> Reason | None:
     """What about the channel could have failed an honest speaker."""
     if evidence.snr < policy.poor_snr:
         return Reason.TOO_NOISY
+    if evidence.clipped > CLIPPED:
+        return Reason.CLIPPED
     if evidence.is_narrower_than_enrolment:
         return Reason.NARROWBAND
     return Reason.ECHO if evidence.has_more_echo_than_enrolment else None

@@ -12,9 +12,9 @@ from tpsv.decision.reasons import Decision
 from tpsv.decision.rule import decide, margin
 from tpsv.errors import TpsvError
 from tpsv.evaluation.methods import score_methods
+from tpsv.evaluation.references import Claim, SimulatedStore
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
 from tpsv.evaluation.runner import Runner
-from tpsv.model.model import Model
 from tpsv.parallel import Progress, no_progress
 from tpsv.scoring.utterance import AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
@@ -22,6 +22,7 @@ from tpsv.verifier.enrolment.enrol import enrol
 from tpsv.verifier.enrolment.takes import Take
 from tpsv.verifier.evidence import weigh
 from tpsv.verifier.judge import Judge
+from tpsv.verifier.reference_index import list_references
 
 DEFAULT_METHOD = ("tied-mixture", "tpsv's two gates")
 
@@ -32,10 +33,12 @@ def evaluate(
     *,
     degrade: str = CLEAN,
     compare: bool = False,
+    references: int | None = None,
     progress: Progress = no_progress,
 ) -> Scores:
+    """references: the most of the list's other speakers that each claimed speaker may have"""
     runner = Runner(judge.model, trial_list, degradation(degrade), progress)
-    failed, outcomes = gather_evidence(judge, runner)
+    failed, outcomes = gather_evidence(judge, runner, references)
     count = len(trial_list.trials)
     columns = np.full((count, 4), np.nan)
     decisions, reasons = [Decision.REJECT.value] * count, [NOT_ENROLLED] * count
@@ -68,11 +71,14 @@ def evaluate(
 
 
 def gather_evidence(
-    judge: Judge, runner: Runner
+    judge: Judge, runner: Runner, references: int | None = None
 ) -> tuple[dict[str, str], Iterator[tuple[int, tuple[Evidence, float] | TpsvError]]]:
     """Who could not be enrolled and why; and each other trial's place, evidence and equation 1."""
     voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
-    return failed, runner.score(voiceprints, partial(_outcome, judge.model))
+    store = SimulatedStore(
+        judge.model, list_references(judge.model, voiceprints.items()), references
+    )
+    return failed, runner.score(voiceprints, partial(_outcome, store))
 
 
 def _voiceprint(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint:
@@ -80,7 +86,7 @@ def _voiceprint(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint
 
 
 def _outcome(
-    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint
+    store: SimulatedStore, test: AnalysedUtterance | None, voiceprint: Voiceprint, claim: Claim
 ) -> tuple[Evidence, float]:
-    measured = weigh(model, test, voiceprint)
+    measured = weigh(store.model, test, voiceprint, partial(store.normalise, claim))
     return measured.evidence, measured.measures.get("equation_1", np.nan)

@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 
 from tpsv.audio.spectrogram import Band
 from tpsv.errors import TpsvError
+from tpsv.evaluation.references import Claim
 from tpsv.evaluation.results import NO_NORMALISATION
 from tpsv.evaluation.runner import Runner
 from tpsv.hmm.mixture import Gaussians, posteriors
@@ -90,7 +91,7 @@ def _frames(
 
 @lru_cache(maxsize=1)
 def _sentences(models: SpeakerModels, utterance: AlignedUtterance) -> list[SentencePosteriors]:
-    classes = utterance.alignment.classes[utterance.spectrogram.active]
+    classes = utterance.alignment.classes[utterance.voice_frames]
     variants = _frames(models, models.frames(utterance))
     return [mixtures.sentence(frames, classes) for mixtures, frames in variants]
 
@@ -121,9 +122,11 @@ class _Scorer:
     def models(self) -> SpeakerModels:
         return self.model.speaker_models(self.band)
 
-    def __call__(self, test: AnalysedUtterance | None, claimed: _Claimed) -> Floats | float:
+    def __call__(
+        self, test: AnalysedUtterance | None, claimed: _Claimed, _: Claim
+    ) -> Floats | float:
         """(adaptations, normalisations), each a log-likelihood a frame."""
-        if not isinstance(test, AlignedUtterance):
+        if not (isinstance(test, AlignedUtterance) and test.has_voice):
             return np.nan
         universal = self.models.frames(test)
         count = len(universal.features)

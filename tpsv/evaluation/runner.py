@@ -11,6 +11,7 @@ from tpsv.audio.decode import load_audio
 from tpsv.audio.degrade import Degradation
 from tpsv.corpus.trials import EnrolmentRow, TrialList
 from tpsv.errors import TpsvError
+from tpsv.evaluation.references import Claim
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work
 from tpsv.scoring.utterance import AnalysedUtterance, analyse_utterance
@@ -26,8 +27,8 @@ _RECORDINGS_A_BATCH = 30
 _SPEAKERS_A_BATCH = 128
 _TRIALS_A_BATCH = 4000
 
-_Claims = dict[str, list[tuple[int, str]]]
-"""For each prompt, the trials' places in the list and their claimed speakers."""
+_Claims = dict[str, list[tuple[int, Claim]]]
+"""For each prompt, the trials' places in the list and their claims."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,14 @@ class Runner:
     def score(
         self,
         known: Mapping[str, Known],
-        measure: Callable[[AnalysedUtterance | None, Known], Outcome],
+        measure: Callable[[AnalysedUtterance | None, Known, Claim], Outcome],
     ) -> Iterator[tuple[int, Outcome | TpsvError]]:
         """The place and outcome of each trial of a known speaker."""
         recordings: defaultdict[Path, _Claims] = defaultdict(lambda: defaultdict(list))
         for place, trial in enumerate(self.trial_list.trials):
             if trial.speaker in known:
-                recordings[trial.path][trial.prompt].append((place, trial.speaker))
+                claim = Claim(trial.speaker, self.trial_list.speaker_of.get(trial.path))
+                recordings[trial.path][trial.prompt].append((place, claim))
         work = partial(_score, self.model, self.degradation, measure)
         for outcomes in map_work(work, _batches(recordings, known), "Scoring", self.progress):
             yield from outcomes
@@ -122,8 +124,8 @@ def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> 
             made.append(_Batch({}, {}))
             trials = 0
         made[-1].recordings[path] = claims
-        for _, speaker in (claim for own in claims.values() for claim in own):
-            made[-1].known[speaker] = known[speaker]
+        for _, claim in (each for own in claims.values() for each in own):
+            made[-1].known[claim.speaker] = known[claim.speaker]
             trials += 1
     return made
 
@@ -131,7 +133,7 @@ def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> 
 def _score(
     model: Model,
     degradation: Degradation,
-    measure: Callable[[AnalysedUtterance | None, Known], Outcome],
+    measure: Callable[[AnalysedUtterance | None, Known, Claim], Outcome],
     batch: _Batch[Known],
 ) -> list[tuple[int, Outcome | TpsvError]]:
     outcomes: list[tuple[int, Outcome | TpsvError]] = []
@@ -143,5 +145,7 @@ def _score(
             continue
         tests = analyse_utterance(model.aligner, samples, model.language.transcribe_all(claims))
         for own, test in zip(claims.values(), tests, strict=True):
-            outcomes += ((place, measure(test, batch.known[name])) for place, name in own)
+            outcomes += (
+                (place, measure(test, batch.known[claim.speaker], claim)) for place, claim in own
+            )
     return outcomes

@@ -81,8 +81,6 @@ class Description(Settings, frozen=True):
     name: str
     network_filters: FilterBank
     front_ends: dict[Band, FrontEnd]
-    phoneme_priors: tuple[float, ...]
-    """How often each phoneme occurs in the background."""
     trained_on: tuple[TrainingCorpus, ...]
     speakers: int
     """How many the speaker models learnt from."""

@@ -14,8 +14,8 @@ class Migration(NamedTuple):
 
 
 def _description_2(old: Json) -> Json:
-    """Format 1 took its constants from the code, did not name its speakers, and had no references."""
-    return _renamed(old, {"phoneme_shares": "phoneme_priors"}) | {
+    """Format 1 took its constants from the code, named no speakers, and had no references."""
+    return {key: value for key, value in old.items() if key != "phoneme_shares"} | {
         "trained_on": [{"credit": credit} for credit in old["trained_on"]],
         "has_references": False,
         "constants": {
@@ -31,7 +31,14 @@ def _description_2(old: Json) -> Json:
 
 
 def _calibration_2(old: Json) -> Json:
-    return _renamed(old, {"doubt": "entropy", "shared_sounds": "shared_gaussians"}) | {
+    old = _renamed(old, {"doubt": "entropy", "shared_sounds": "shared_gaussians"})
+    for regression in (each for own in old["speaker"].values() for each in own):
+        # These two are no longer measured, so each is fixed at the middle of its range.
+        for name in "shared_phonemes", "enrolment_slowness":
+            term = regression["terms"].pop(name)
+            regression["bias"] += term["weight"] * (term["low"] + term["high"]) / 2
+    return old | {
+        "speaker": {band: {"alone": own} for band, own in old["speaker"].items()},
         "fitted_on": [{"credit": credit} for credit in old["fitted_on"]],
         "offsets": {
             "one_word_floor": -2.0,

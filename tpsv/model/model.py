@@ -68,14 +68,17 @@ class Model:
     def voice_scorers(self, band: Band) -> list[Scorer[Any]]:
         return [
             self.hmm_scorer(band),
-            CosineScorer(self.speaker_models(band)),
-            ConditionsScorer(band, self.description.phoneme_priors),
+            self.cosine_scorer(band),
+            ConditionsScorer(band),
         ]
 
     @cached_property
     def channel_scorer(self) -> ChannelScorer | None:
         """None for a model of format 1, which was calibrated without references."""
         return read_channel_scorer(self.folder) if self.description.has_references else None
+
+    def cosine_scorer(self, band: Band) -> CosineScorer:
+        return CosineScorer(self.speaker_models(band))
 
     def hmm_scorer(self, band: Band) -> AdaptedHmmScorer:
         constants, models = self.description.constants, self.speaker_models(band)

@@ -1,9 +1,9 @@
 """An utterance, analysed once and aligned with its text, whoever is claimed to have spoken it."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -47,7 +47,6 @@ class AnalysedUtterance:
     samples: Samples
     spectrogram: Spectrogram
     state_scores: StateScores
-    _cache: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def speech_seconds(self) -> Seconds:
@@ -57,22 +56,21 @@ class AnalysedUtterance:
     def is_speech(self) -> Mask:
         return self.state_scores.speech > _SURELY_SPEECH
 
-    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Lets a scorer compute its features once, however many speakers they are scored with."""
-        if key not in self._cache:
-            self._cache[key] = compute()
-        value: T = self._cache[key]
-        return value
-
 
 @dataclass(frozen=True, eq=False)
 class AlignedUtterance(AnalysedUtterance):
-    """label_costs: (classes, frames), for a state that disagrees with a TextGrid"""
+    """The voice is scored on the words alone, since any other sound could be anybody's.
+
+    voice_frames: (frames,), the active ones within the words
+    label_costs: (classes, frames), for a state that disagrees with a TextGrid
+    """
 
     transcript: Transcript
     hmm: SentenceHmm
     alignment: Alignment
+    voice_frames: Mask
     label_costs: Floats | float = 0.0
+    _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
     def in_words(self) -> Mask:
@@ -103,10 +101,20 @@ class AlignedUtterance(AnalysedUtterance):
         )
 
     @cached_property
-    def words_only(self) -> Self:
-        """The same utterance, with no active frame in its pauses."""
-        active = self.spectrogram.active & self.in_words
-        return replace(self, spectrogram=replace(self.spectrogram, active=active), _cache={})
+    def voice_seconds(self) -> Seconds:
+        return float(self.voice_frames.sum()) / FRAME_RATE
+
+    @property
+    def has_voice(self) -> bool:
+        """Enough for the voice scorers to work on."""
+        return bool(self.voice_frames.sum() >= _SYLLABLE_FRAMES)
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Lets a scorer compute its features once, however many speakers they are scored with."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        value: T = self._cache[key]
+        return value
 
 
 def analyse_utterance(
@@ -148,9 +156,8 @@ def _align(
     if alignment is None:
         return None
     analysis = utterance.aligner, utterance.samples, utterance.spectrogram, utterance.state_scores
-    return AlignedUtterance(
-        *analysis, transcript, hmm, alignment, label_costs, _cache=utterance._cache
-    )
+    voice_frames = utterance.spectrogram.active & (alignment.tokens != PAUSE)
+    return AlignedUtterance(*analysis, transcript, hmm, alignment, voice_frames, label_costs)
 
 
 def _trimmed(utterance: AlignedUtterance) -> AlignedUtterance:

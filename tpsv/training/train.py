@@ -19,13 +19,14 @@ from tpsv.files import writing
 from tpsv.model import folder as files
 from tpsv.model.migrations import FORMAT
 from tpsv.model.model import Model, load_model
-from tpsv.parallel import Progress, named, no_progress
+from tpsv.parallel import Progress, no_progress
 from tpsv.text.language import Language
 from tpsv.text.saving import save_prompt_words
 from tpsv.training.acoustic.aligner import TrainedAligner, keep_aligner, train_aligner
-from tpsv.training.calibration.fitting import Calibrator, Groups, HeldOut
-from tpsv.training.calibration.observations import observe
+from tpsv.training.calibration.fitting import Calibrator
+from tpsv.training.calibration.observations import observe_lists
 from tpsv.training.calibration.trials import make_trial_list, speakers_of
+from tpsv.training.calibration.validation import HeldOut, held_out_rates
 from tpsv.training.data.grouping import by_speaker
 from tpsv.training.data.holdout import cut_attempts
 from tpsv.training.data.language import write_language
@@ -100,7 +101,7 @@ def _train(run: TrainingRun, listed: Listing, material: TrainingData) -> Trained
     if request.is_from_scratch and not request.prompts:
         save_prompt_words(language.folder, vocabulary.prompt_words())
     _write_speaker_models(run, made, sizes)
-    files.write_description(run.workspace.model, _describe(run, listed, made, vocabulary, weights))
+    files.write_description(run.workspace.model, _describe(run, listed, made, weights))
     calibration, held_out = _calibrate(run, made)
     files.write_calibration(run.workspace.model, calibration)
     spoken = [symbol for symbol in language.phonemes if symbol != made.aligner.phonemes.pause]
@@ -156,10 +157,9 @@ def _describe(
     run: TrainingRun,
     listed: Listing,
     made: TrainedAligner,
-    vocabulary: Vocabulary,
     weights: tuple[float, ...],
 ) -> files.Description:
-    request, language, bands = run.request, run.language, made.material.bands
+    request, bands = run.request, made.material.bands
     base = request.base.description if request.base else None
     front_ends = {band: request.recipe.bands[band].speaker for band in bands}
     speakers = len(by_speaker(made.material.background))
@@ -176,7 +176,6 @@ def _describe(
         name=request.recipe.name or re.sub(r"\W+", "-", request.out.resolve().name)[:40],
         network_filters=(base.network_filters if base else request.recipe.bands[bands[0]].network),
         front_ends=front_ends,
-        phoneme_priors=base.phoneme_priors if base else vocabulary.priors(language.phonemes),
         trained_on=(base.trained_on if base else ()) + corpora,
         speakers=speakers,
         constants=run.constants,
@@ -195,14 +194,7 @@ def _calibrate(run: TrainingRun, made: TrainedAligner) -> tuple[Calibration, lis
         cut = partial(cut_attempts, made.aligner, run.language, speech, folder, run.progress)
         attempts = run.workspace.kept("attempts", list[Utterance], cut)
         lists = {_HELD_APART: make_trial_list(folder, attempts, run.language, run.seed)}
-    model = load_model(run.workspace.model)
-    groups: Groups = {}
-    for condition in request.recipe.conditions:
-        for number, (name, trial_list) in enumerate(lists.items()):
-            stage = named(run.progress, f"{name}, {condition}")
-            make = partial(observe, model, trial_list, condition, stage)
-            if len(observed := run.workspace.kept_array(f"{number}-{condition}", make)):
-                groups[name, condition] = observed
+    groups = observe_lists(run, load_model(run.workspace.model), lists)
     sexes_known = all(t.speaker in each.sex_of for each in lists.values() for t in each.trials)
     calibrator = Calibrator(material.bands, sexes_known, request.recipe.text_offsets)
     credits = {source.path: source.credit for source in request.recipe.calibration}
@@ -210,4 +202,4 @@ def _calibrate(run: TrainingRun, made: TrainedAligner) -> tuple[Calibration, lis
         TrainingCorpus(credits.get(name) or name, tuple(sorted(speakers_of(each))))
         for name, each in lists.items()
     )
-    return calibrator.fit(groups, corpora), calibrator.acceptance(groups, read_policy())
+    return calibrator.fit(groups, corpora), held_out_rates(calibrator, groups, read_policy())

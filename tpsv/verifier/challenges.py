@@ -70,21 +70,21 @@ class Challenges:
         samples = load_audio(audio, max_seconds=MAX_ATTEMPT_SECONDS)
         spent = self._attempts.spend_ticket(ticket, self._limits)
         if spent.owner:
-            voiceprint = self._verifier.voiceprint(spent.speaker)
-            result = self._verifier.judge_samples(samples, spent.prompt, voiceprint)
+            result = self._verifier.judge_samples(samples, spent.prompt, spent.speaker)
         else:
-            result = self._refuse(samples, spent.prompt)
+            result = self._refuse(samples, spent.prompt, spent.speaker)
         self._attempts.settle(spent, result.decision, result.reason, msgspec.json.encode(result))
         return result
 
     def warm_up(self) -> None:
         """Read the whole model now, so that the first answer takes no longer than the rest."""
         samples = load_audio(_STAND_IN_TAKES[0], max_seconds=MAX_ATTEMPT_SECONDS)
-        self._refuse(samples, self._verifier.prompt())
+        self._refuse(samples, self._verifier.prompt(), "nobody")
+        self._verifier.references.catch_up()
 
-    def _refuse(self, samples: Samples, prompt: str) -> Verification:
+    def _refuse(self, samples: Samples, prompt: str, speaker: str) -> Verification:
         """Takes as long as a real judgement, and asks for another try where that would."""
-        result = self._verifier.judge_samples(samples, prompt, self._stand_in)
+        result = self._verifier.judge_samples(samples, prompt, speaker, self._stand_in)
         reason = Reason.WRONG_SPEAKER if result.accepted else result.reason
         result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
         return replace(result, speaker_score=None, posterior_score=None)

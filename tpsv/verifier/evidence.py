@@ -10,11 +10,10 @@ from tpsv.scoring.scorer import Measures
 from tpsv.scoring.text.word_order import has_swapped_words
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.units import FRAME_RATE, Decibels, Seconds
+from tpsv.units import Decibels
+from tpsv.verifier.reference_index import Normaliser
 
 _MORE_ECHO: Decibels = 3.0
-# Less speech than this in the pauses is only the edge of a word.
-_WORD_EDGE: Seconds = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,18 +31,21 @@ def describe_sound(model: Model, utterance: AnalysedUtterance | None) -> Evidenc
         return Evidence()
     spectrogram = utterance.spectrogram
     is_muffled = not model.bands_of(spectrogram)
-    evidence = Evidence(utterance.speech_seconds, spectrogram.snr, is_muffled)
+    evidence = Evidence(utterance.speech_seconds, spectrogram.snr, is_muffled, spectrogram.clipped)
     if not isinstance(utterance, AlignedUtterance):
         return evidence
     return replace(
         evidence,
         phonemes=int(utterance.phoneme_counts.sum()),
         word_seconds=utterance.word_seconds,
+        voice_seconds=utterance.voice_seconds,
         stray_speech_seconds=utterance.stray_speech_seconds,
     )
 
 
-def measure(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint) -> Measurement:
+def measure(
+    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, normalise: Normaliser
+) -> Measurement:
     """It needs no calibration, so the evidence has no scores yet."""
     evidence = describe_sound(model, test)
     if not isinstance(test, AlignedUtterance):
@@ -52,7 +54,7 @@ def measure(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint
     band = shared_band(test, voiceprint)
     if band is None:
         return Measurement(evidence, None, measures)
-    measures |= voiceprint.measure(model.voice_scorers(band), test)
+    measures |= _voice_measures(model, test, voiceprint, band, normalise)
     usual_decay = measures["enrolment_decay_db"]
     evidence = replace(
         evidence,
@@ -62,9 +64,11 @@ def measure(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint
     return Measurement(evidence, band, measures)
 
 
-def weigh(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint) -> Measurement:
-    """With calibrated scores, and the checks that are too slow to run on every attempt."""
-    measured, calibration = measure(model, test, voiceprint), model.calibration
+def weigh(
+    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, normalise: Normaliser
+) -> Measurement:
+    """With calibrated scores, and the search for swapped words unless the text score is sure."""
+    measured, calibration = measure(model, test, voiceprint, normalise), model.calibration
     if not isinstance(test, AlignedUtterance):
         return measured
     scores = calibration.scores(measured.measures, measured.band)
@@ -74,21 +78,26 @@ def weigh(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint) 
         scores=scores,
         has_swapped_words=may_be_swapped and has_swapped_words(test),
     )
-    if test.stray_speech_seconds > _WORD_EDGE and Gate.SPEAKER in scores:
-        seconds = float(test.words_only.spectrogram.active.sum()) / FRAME_RATE
-        score = speaker_score(model, test.words_only, voiceprint) if seconds else math.nan
-        evidence = replace(evidence, words_only_seconds=seconds, words_only_score=score)
     return replace(measured, evidence=evidence)
 
 
-def speaker_score(model: Model, test: AlignedUtterance, voiceprint: Voiceprint) -> float:
+def speaker_score(
+    model: Model, test: AlignedUtterance, voiceprint: Voiceprint, normalise: Normaliser
+) -> float:
     """NaN if the two share no band."""
     band = shared_band(test, voiceprint)
     if band is None:
         return math.nan
-    measures = voiceprint.measure(model.voice_scorers(band), test)
+    measures = _voice_measures(model, test, voiceprint, band, normalise)
     return float(model.calibration.speaker_score(measures, band))
 
 
+def _voice_measures(
+    model: Model, test: AlignedUtterance, voiceprint: Voiceprint, band: Band, normalise: Normaliser
+) -> Measures:
+    measures = voiceprint.measure(model.voice_scorers(band), test)
+    return measures | normalise(voiceprint, band, test, measures["cosine"])
+
+
 def shared_band(test: AlignedUtterance, voiceprint: Voiceprint) -> Band | None:
-    return next(iter(test.spectrogram.bands(voiceprint.bands)), None)
+    return next(iter(test.spectrogram.bands(voiceprint.bands)), None) if test.has_voice else None

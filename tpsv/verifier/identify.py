@@ -22,8 +22,10 @@ from tpsv.units import Samples
 from tpsv.verifier.enrolment.takes import from_store
 from tpsv.verifier.evidence import describe_sound, speaker_score
 from tpsv.verifier.judge import Judge
+from tpsv.verifier.reference_index import Normaliser, no_references
 
 DEFAULT_TOP = 5
+_SHORTLIST = 20
 
 
 class Outcome(StrEnum):
@@ -64,6 +66,7 @@ class Identifier:
     judge: Judge
     store: Store
     voiceprint: Callable[[str], Voiceprint]
+    normaliser: Callable[[str], Normaliser]
 
     def identify(self, samples: Samples, method: str | None, top: int) -> Identification:
         measure = _checked(method, top)
@@ -74,19 +77,23 @@ class Identifier:
         fault = why_unfit(describe_sound(self.judge.model, test), self.judge.policy)
         if fault or not isinstance(test, AlignedUtterance):
             return _retry(fault or Reason.NO_SPEECH, len(names))
-        score = (
-            partial(self._baseline_score, measure, baseline_print([samples]))
-            if measure
-            else partial(self._voice_score, test)
-        )
-        ranking = tuple(heapq.nlargest(top, _scored(names, score), lambda each: each.score))
+        if measure:
+            by_measure = partial(self._baseline_score, measure, baseline_print([samples]))
+            ranking = _best(names, by_measure, top)
+        else:
+            # Finding a speaker's references is slow, so it is done only for the likeliest.
+            roughly = partial(self._voice_score, test, lambda _: no_references)
+            likely = [each.speaker for each in _best(names, roughly, max(top, _SHORTLIST))]
+            ranking = _best(likely, partial(self._voice_score, test, self.normaliser), top)
         if not ranking:
             return _retry(Reason.NARROWBAND, len(names))
         threshold = None if measure else threshold_among(self.judge, len(names))
         return _answer(ranking, threshold, len(names))
 
-    def _voice_score(self, test: AlignedUtterance, name: str) -> float:
-        return speaker_score(self.judge.model, test, self.voiceprint(name))
+    def _voice_score(
+        self, test: AlignedUtterance, normaliser: Callable[[str], Normaliser], name: str
+    ) -> float:
+        return speaker_score(self.judge.model, test, self.voiceprint(name), normaliser(name))
 
     def _baseline_score(self, measure: Measure, test: FullGaussians, name: str) -> float:
         stored = self.store.voiceprint(name, BASELINE_ID)
@@ -123,6 +130,10 @@ def _checked(method: str | None, top: int) -> Measure | None:
             "bad_request", f"There is no method {method!r}. Use one of {', '.join(Measure)}."
         )
     return None if method is None else Measure(method)
+
+
+def _best(names: Sequence[str], score: Callable[[str], float], top: int) -> tuple[Candidate, ...]:
+    return tuple(heapq.nlargest(top, _scored(names, score), lambda each: each.score))
 
 
 def _scored(names: Sequence[str], score: Callable[[str], float]) -> Iterator[Candidate]:

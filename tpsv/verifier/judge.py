@@ -10,6 +10,7 @@ from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.verifier.evidence import weigh
+from tpsv.verifier.reference_index import Normaliser
 from tpsv.verifier.results import Verification
 
 MAX_ATTEMPT_SECONDS = 60
@@ -22,9 +23,13 @@ class Judge:
     thresholds: Thresholds
 
     def verify(
-        self, prompt: str, test: AnalysedUtterance | None, voiceprint: Voiceprint
+        self,
+        prompt: str,
+        test: AnalysedUtterance | None,
+        voiceprint: Voiceprint,
+        normalise: Normaliser,
     ) -> Verification:
-        measured = weigh(self.model, test, voiceprint)
+        measured = weigh(self.model, test, voiceprint, normalise)
         reason = decide(measured.evidence, self.policy, self.thresholds)
         posterior = measured.measures.get("equation_1", math.nan)
         return Verification(
@@ -38,4 +43,5 @@ class Judge:
             self.thresholds[Gate.SPEAKER],
             self.thresholds[Gate.TEXT],
             test.words if isinstance(test, AlignedUtterance) else (),
+            int(measured.measures.get("references", 0)),
         )

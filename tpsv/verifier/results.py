@@ -24,6 +24,8 @@ class Verification:
     speaker_threshold: float
     text_threshold: float
     words: tuple[WordScore, ...]
+    references: int = 0
+    """How many other people the voice was compared with. The fewer, the stricter its score."""
 
     @property
     def accepted(self) -> bool:

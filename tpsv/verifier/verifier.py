@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +23,8 @@ from tpsv.verifier.enrolment.voiceprint import build_voiceprint
 from tpsv.verifier.identify import DEFAULT_TOP, Identification, Identifier
 from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.loading import load_judge
+from tpsv.verifier.reference_index import Normaliser, as_references
+from tpsv.verifier.references import StoredReferences
 from tpsv.verifier.results import Enrolment, LeftOut, Verification
 
 MIN_CHALLENGE_DIGITS = 8
@@ -63,6 +66,7 @@ class Verifier:
         self.store = Store(
             os.fspath(store) if store else None, Path(key_file) if key_file else None
         )
+        self.references = StoredReferences(self.judge, self.store, self.voiceprint)
 
     def close(self) -> None:
         self.store.close()
@@ -102,12 +106,16 @@ class Verifier:
     ) -> tuple[NewSpeaker, Enrolment]:
         """What an enrolment would save and report."""
         earlier = self.store.takes(speaker) if add else []
-        enrolled = enrol(self.judge, speaker, takes, from_store(self.model.language, earlier))
+        known = from_store(self.model.language, earlier)
+        enrolled = enrol(self.judge, speaker, takes, known, self._normaliser(speaker))
         stored = earlier + [to_store(take) for take in enrolled.takes]
-        voiceprint, report = enrolled.voiceprint.to_bytes(), enrolled.report
-        return NewSpeaker(
-            stored, report.speech_seconds, self.model.voiceprint_id, voiceprint
-        ), report
+        voiceprint, report = enrolled.voiceprint, enrolled.report
+        saved = (
+            self.model.voiceprint_id,
+            voiceprint.to_bytes(),
+            as_references(self.model, voiceprint),
+        )
+        return NewSpeaker(stored, report.speech_seconds, *saved), report
 
     def may_enroll(self, speaker: str, *, add: bool, replace: bool) -> SpeakerInfo | None:
         """Raise what `enroll` would about the name, so that nobody records in vain."""
@@ -170,19 +178,25 @@ class Verifier:
         samples = load_audio(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS)
         if prompt is None:
             spent = self.store.attempts.spend(speaker, self.limits)
-            result = self.judge_samples(samples, spent.prompt, self.voiceprint(speaker))
+            result = self.judge_samples(samples, spent.prompt, speaker)
             self.store.attempts.settle(spent, result.decision, result.reason)
             return result
-        result = self.judge_samples(samples, prompt, self.voiceprint(speaker))
+        result = self.judge_samples(samples, prompt, speaker)
         if result.accepted:
             self.store.mark_used(speaker)
         return result
 
-    def judge_samples(self, samples: Samples, prompt: str, voiceprint: Voiceprint) -> Verification:
-        """The scoring alone: nothing is spent or counted."""
+    def judge_samples(
+        self, samples: Samples, prompt: str, speaker: str, stand_in: Voiceprint | None = None
+    ) -> Verification:
+        """The scoring alone: nothing is spent or counted. `stand_in` serves for an unknown name."""
+        voiceprint = stand_in or self.voiceprint(speaker)
         transcript = self.model.language.transcribe(prompt)
         [test] = analyse_utterance(self.model.aligner, samples, [transcript])
-        return self.judge.verify(prompt, test, voiceprint)
+        return self.judge.verify(prompt, test, voiceprint, self._normaliser(speaker))
+
+    def _normaliser(self, speaker: str) -> Normaliser:
+        return partial(self.references.normalise, speaker)
 
     def identify(
         self,
@@ -197,7 +211,9 @@ class Verifier:
         method: "mu-g", "mu-gc" or "mu-sc" for a covariance measure, which always names the nearest
         """
         samples = load_audio(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS)
-        return Identifier(self.judge, self.store, self.voiceprint).identify(samples, method, top)
+        return Identifier(self.judge, self.store, self.voiceprint, self._normaliser).identify(
+            samples, method, top
+        )
 
     def speakers(self) -> list[SpeakerInfo]:
         return self.store.speakers()
@@ -230,7 +246,7 @@ class Verifier:
                 "Name the one that enrolled them, with --model or TPSV_MODEL.",
             )
         voiceprint = build_voiceprint(self.model, aligned)
-        self.store.save_voiceprint(
-            speaker, self.model.voiceprint_id, voiceprint.to_bytes(), revision
-        )
+        references = as_references(self.model, voiceprint)
+        saved = self.model.voiceprint_id, voiceprint.to_bytes(), revision, references
+        self.store.save_voiceprint(speaker, *saved)
         return voiceprint

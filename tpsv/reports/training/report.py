@@ -8,17 +8,21 @@ import rich.table
 from tpsv.audio.spectrogram import Band
 from tpsv.corpus.trials import Kind
 from tpsv.reports.tables import Row, Table, figure, for_terminal
-from tpsv.training.calibration.fitting import SAFE_SPEAKERS, SPEAKERS_TO_CROSS_VALIDATE
+from tpsv.training.calibration.observations import Store
+from tpsv.training.calibration.speaker import SAFE_SPEAKERS
+from tpsv.training.calibration.validation import SPEAKERS_TO_CROSS_VALIDATE
 from tpsv.training.data.holdout import SHARE_HELD_APART
 from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE, Trained
 from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
 
-_KINDS = {
-    Kind.TARGET_CORRECT: "genuine",
-    Kind.IMPOSTOR_CORRECT: "impostor",
-    Kind.TARGET_WRONG: "replay",
-    Kind.TARGET_NEAR: "near",
+_COLUMNS = {
+    (Store.WHOLE_LIST, Kind.TARGET_CORRECT): "genuine",
+    (Store.WHOLE_LIST, Kind.IMPOSTOR_CORRECT): "impostor",
+    (Store.WHOLE_LIST, Kind.TARGET_WRONG): "replay",
+    (Store.WHOLE_LIST, Kind.TARGET_NEAR): "near",
+    (Store.ALONE, Kind.TARGET_CORRECT): "genuine, alone",
+    (Store.ALONE, Kind.IMPOSTOR_CORRECT): "impostor, alone",
 }
 
 
@@ -68,16 +72,20 @@ def held_out_table(trained: Trained) -> rich.table.Table:
     for each in trained.held_out:
         percent = {kind: 100 * share for kind, share in each.accepted.items()}
         rows.append(
-            Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _KINDS)))
+            Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _COLUMNS)))
         )
     return for_terminal(
         Table(
             "Accepted, in per cent",
-            ("list", "condition", *_KINDS.values()),
+            ("list", "condition", *_COLUMNS.values()),
             rows,
-            note="Each speaker is judged by a calibration fitted to other speakers."
-            if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
-            else "The thresholds were fitted to these very trials: others will do worse.",
+            note="Alone is with no references. "
+            + (
+                "Each row is judged by a calibration that was fitted without its list, its "
+                "family of channels or, if there is one list, its speakers."
+                if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
+                else "The thresholds were fitted to these very trials: others will do worse."
+            ),
             text_columns=2,
         )
     )

@@ -73,7 +73,7 @@ class AdaptedHmmScorer:
         for take in takes:
             fit = np.zeros_like(take.state_scores.network_fit)
             frames = self.models.frames(take)
-            fit[:, take.spectrogram.active] = self.models.mixtures.state_fit(frames, offsets)
+            fit[:, take.voice_frames] = self.models.mixtures.state_fit(frames, offsets)
             bias = self.realignment_weight * fit + take.label_costs
             alignment = take.state_scores.align(take.hmm, bias) or take.alignment
             realigned.append(replace(take, alignment=alignment))
@@ -81,7 +81,7 @@ class AdaptedHmmScorer:
 
     def _posteriors(self, utterance: AlignedUtterance) -> SentencePosteriors:
         def compute() -> SentencePosteriors:
-            classes = utterance.alignment.classes[utterance.spectrogram.active]
+            classes = utterance.alignment.classes[utterance.voice_frames]
             return self.models.mixtures.sentence(self.models.frames(utterance), classes)
 
         return utterance.cached((self.models, utterance.alignment), compute)

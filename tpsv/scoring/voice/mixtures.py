@@ -5,7 +5,8 @@ it. Adapting the codebook therefore adapts phonemes that the speaker never said.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from tpsv.units import Floats, Ints
 
 # No speaker moves a density so far, and beyond it float32 would underflow.
 _LARGEST_LOG_CHANGE = 30.0
+_PART_FRAMES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +48,17 @@ class FrameFeatures:
     features: (frames, dimensions)
     posteriors: (frames, gaussians), under the universal GMM
     log_likelihood: the mean, under the universal GMM
-    statistics: under the universal GMM's softened posteriors
+    parts: the statistics of each few seconds, under the universal GMM's softened posteriors
     """
 
     features: Floats
     posteriors: Floats
     log_likelihood: float
-    statistics: Statistics
+    parts: tuple[Statistics, ...]
+
+    @property
+    def statistics(self) -> Statistics:
+        return reduce(add, self.parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +124,10 @@ class TiedMixtures:
         soft = posteriors(log_joint * np.float32(self.softening))[0]
         if emphasis is not None:
             soft *= emphasis[spectrogram.active, None]
-        statistics = Statistics.of(features, soft, self.soft_means)
-        return FrameFeatures(features, universal, float(log_likelihoods.mean()), statistics)
+        count = max(round(len(features) / _PART_FRAMES), 1)
+        pieces = zip(np.array_split(features, count), np.array_split(soft, count), strict=True)
+        parts = tuple(Statistics.of(*piece, self.soft_means) for piece in pieces)
+        return FrameFeatures(features, universal, float(log_likelihoods.mean()), parts)
 
     def sentence(self, frames: FrameFeatures, classes: Ints) -> SentencePosteriors:
         """classes: (frames,), the aligned state of each active frame"""

@@ -1,6 +1,6 @@
 """The speaker-independent models from which one band's voice scorers work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,9 +22,11 @@ class SpeakerModels:
     phoneme_weights: tuple[float, ...] = ()
 
     def frames(self, utterance: AlignedUtterance) -> FrameFeatures:
-        return utterance.cached(
-            self, lambda: self.mixtures.frames(utterance.spectrogram, self._emphasis(utterance))
-        )
+        def compute() -> FrameFeatures:
+            words = replace(utterance.spectrogram, active=utterance.voice_frames)
+            return self.mixtures.frames(words, self._emphasis(utterance))
+
+        return utterance.cached(self, compute)
 
     def _emphasis(self, utterance: AlignedUtterance) -> Floats | None:
         if not self.phoneme_weights:

@@ -1,6 +1,7 @@
 """The space of GMM supervectors, in which voices are compared by their cosine."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +19,16 @@ class CohortStats(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Supervector:
-    """Scaled so that the dot product of an enrolled and a test vector is their cosine similarity.
+    """Scaled to have unit length once it is shrunk. The shrinking is left to `cosine`.
 
     vector: (gaussians * dimensions,)
+    along: (axes,), its coordinates on the axes
     occupancy: (gaussians,), the square root of the share of the frames that each one has
     familiarity: the share of the vector's energy that lies along the background's main axes
     """
 
     vector: Floats
+    along: Floats
     occupancy: Floats
     familiarity: float
     cohort: CohortStats
@@ -39,7 +42,7 @@ class SupervectorSpace:
     centre: (gaussians * dimensions,)
     axes: (axes, gaussians * dimensions), orthonormal, along which the background varies most
     shrinkage: (axes,)
-    cohort: (members, axes), shrunk and scaled as a test vector is
+    cohort: (members, axes), shrunk, and scaled as a `Supervector` is
     relevance: MAP's relevance factor
     cohort_size: how many of the nearest members a score is normalised by
     """
@@ -52,14 +55,13 @@ class SupervectorSpace:
     relevance: float
     cohort_size: int
 
-    def test(self, statistics: Statistics) -> Supervector:
-        return self._project(statistics)[0]
+    @cached_property
+    def axis_weights(self) -> Floats:
+        """(axes,): what shrinking adds to a dot product, for each product of two coordinates."""
+        return self.shrinkage**2 - 1
 
-    def enrolled(self, statistics: Statistics) -> Supervector:
-        """Carries the shrinkage of both sides, to spare each verification a pass over `axes`."""
-        enrolled, along = self._project(statistics)
-        enrolled.vector[:] += (along * (self.shrinkage**2 - 1)) @ self.axes
-        return enrolled
+    def cosine(self, one: Supervector, other: Supervector) -> float:
+        return float(one.vector @ other.vector + (one.along * self.axis_weights) @ other.along)
 
     def members(self, centred: Floats) -> Floats:
         """(voices, gaussians * dimensions) supervectors less `centre`, as rows of a `cohort`."""
@@ -69,8 +71,7 @@ class SupervectorSpace:
         rows: Floats = shrunk / np.sqrt(squares)[:, None]
         return rows
 
-    def _project(self, statistics: Statistics) -> tuple[Supervector, Floats]:
-        """Also gives the vector's coordinates along `axes`."""
+    def project(self, statistics: Statistics) -> Supervector:
         vector = whitened_offsets(self.whitening, statistics, self.relevance) - self.centre
         along = self.axes @ vector
         shrunk = along * self.shrinkage
@@ -81,18 +82,11 @@ class SupervectorSpace:
         cohort = CohortStats(float(nearest.mean()), float(nearest.std()))
         occupancy = np.sqrt(statistics.counts / statistics.counts.sum())
         return Supervector(
-            vector / length, occupancy, float(inside / whole), cohort
-        ), along / length
+            vector / length, along / length, occupancy, float(inside / whole), cohort
+        )
 
 
 def whitened_offsets(whitening: Floats, statistics: Statistics, relevance: float) -> Floats:
     """(gaussians * dimensions,), of unit length."""
     vector: Floats = (statistics.offsets(relevance)[:, None] @ whitening).ravel()
     return vector / np.linalg.norm(vector)
-
-
-def compare(enrolled: Supervector, test: Supervector) -> tuple[float, float]:
-    """The cosine, and the same after adaptive symmetric normalisation (AS-norm)."""
-    cosine = float(enrolled.vector @ test.vector)
-    cohorts = enrolled.cohort, test.cohort
-    return cosine, sum((cosine - each.mean) / each.deviation for each in cohorts) / 2

@@ -156,7 +156,8 @@ def usual_band(splits: Sequence[Split], segmenter: Segmenter, progress: Progress
     """Find the commonest band in a few tests. Features of an empty band would measure noise."""
     probes = [split.test[0] for split in splits[:: len(splits) // _BAND_PROBES + 1]]
     bands = Counter(map_work(partial(_band_of, segmenter), probes, "Finding the band", progress))
-    return Band.WIDE if bands[Band.WIDE] >= bands[Band.NARROW] else Band.NARROW
+    by_telephone = bands[Band.NARROW] + bands[Band.HANDSET]
+    return Band.WIDE if bands[Band.WIDE] >= by_telephone else Band.NARROW
 
 
 def _band_of(segmenter: Segmenter, utterance: Utterance) -> Band | None:

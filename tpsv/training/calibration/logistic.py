@@ -1,59 +1,97 @@
 """Logistic regression whose scores can only rise with the evidence for a match."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from tpsv.decision.calibration import Linear, Term
-from tpsv.training.calibration.observations import Observations
 from tpsv.units import Floats, Mask
 
 _PENALTY = 2e-4
+# On the differences between the surroundings' weights, since some surroundings have few trials.
+_TIE = 3e-3
 # No score is ever switched off. In logits for each standard deviation.
 _LEAST_WEIGHT = 0.2
 _RANGE_PERCENTILES = (0.5, 99.5)
 
 
-def fit_linear(
-    trials: Observations,
-    genuine: Mask,
-    weights: Floats,
-    scores: Sequence[str],
-    conditions: Sequence[str],
-    prior: float = 0.5,
-    scarcity: float = 1.0,
-) -> Linear:
-    """A log-likelihood ratio, fitted where it matters most if `prior` of trials were genuine.
+class Regression:
+    """A linear function for each of the surroundings, mixed by each trial's `memberships`.
 
-    False trials that weigh more in all than the genuine ones lower the ratio, to the safe side.
-
+    memberships: (surroundings, trials), adding up to 1
     scarcity: how many times too few the speakers are. A condition would then single them out,
         so its weight is held back much more than a score's.
     """
-    names = [*scores, *conditions]
-    measures = np.column_stack([trials[name] for name in names]).astype(float)
-    low, high = np.percentile(measures, _RANGE_PERCENTILES, axis=0)
-    low[: len(scores)], high[: len(scores)] = -np.inf, measures.max(axis=0)[: len(scores)]
-    measures = measures.clip(low, high)
-    centre, spread = measures.mean(axis=0), measures.std(axis=0) + 1e-6
-    signed = np.column_stack([(measures - centre) / spread, np.ones(len(measures))])
-    signed[~genuine] *= -1
-    trial_weights = weights * np.where(genuine, prior, 1 - prior) / weights[genuine].sum()
-    caution = [scarcity] * len(scores) + [scarcity**3] * len(conditions) + [1]
-    penalties = _PENALTY * np.array(caution)
 
-    def loss(slopes: Floats) -> tuple[float, Floats]:
-        margins = signed @ slopes
-        value = trial_weights @ np.logaddexp(0, -margins) + penalties @ slopes**2 / 2
-        return float(value), penalties * slopes - (trial_weights * expit(-margins)) @ signed
+    def __init__(
+        self,
+        measures: Mapping[str, Floats],
+        genuine: Mask,
+        scores: Sequence[str],
+        conditions: Sequence[str],
+        memberships: Floats,
+        scarcity: float,
+    ) -> None:
+        self._names, self._genuine = [*scores, *conditions], genuine
+        values = np.column_stack([measures[name] for name in self._names])
+        self._low, self._high = np.percentile(values, _RANGE_PERCENTILES, axis=0)
+        self._high[: len(scores)] = values.max(axis=0)[: len(scores)]
+        self._centre, self._spread = values.mean(axis=0, dtype=float), values.std(axis=0) + 1e-6
+        standard = np.column_stack([(values - self._centre) / self._spread, np.ones(len(values))])
+        self._design = np.hstack([standard * own[:, None] for own in memberships], dtype="f")
+        count = len(memberships)
+        caution = [scarcity] * len(scores) + [scarcity**3] * len(conditions) + [1]
+        mean = np.full((count, count), 1 / count)
+        self._penalty = np.kron(
+            _PENALTY * mean / count + _TIE * (np.eye(count) - mean), np.diag(caution)
+        )
+        least = [_LEAST_WEIGHT] * len(scores) + [-np.inf] * (len(conditions) + 1)
+        self._least = np.tile(least, count)
+        self._slopes = np.maximum(self._least, 0)
 
-    bounds = [(_LEAST_WEIGHT, None)] * len(scores) + [(None, None)] * (len(conditions) + 1)
-    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    slopes = fitted[:-1] / spread
-    terms = {
-        name: Term(float(slope), float(top), float(bottom) if name in conditions else None)
-        for name, slope, top, bottom in zip(names, slopes, high, low, strict=True)
-    }
-    return Linear(float(fitted[-1] - slopes @ centre - np.log(prior / (1 - prior))), terms)
+    def logits(self) -> Floats:
+        return np.asarray(self._design @ self._slopes.astype(np.float32))
+
+    def improve(self, weights: Floats, steps: int = 1) -> None:
+        """Newton's method, within the bounds. weights: (trials,)"""
+        weights = weights / weights.sum()
+        for _ in range(steps):
+            predicted = expit(self.logits())
+            errors = (weights * (predicted - self._genuine)).astype(np.float32)
+            gradient = errors @ self._design + self._penalty @ self._slopes
+            roots = np.sqrt(weights * predicted * (1 - predicted) + 1e-12).astype(np.float32)
+            scaled = self._design * roots[:, None]
+            curvature = scaled.T @ scaled + self._penalty + 1e-6 * np.eye(len(gradient))
+            lower = np.linalg.cholesky(curvature)
+            target = lower.T @ self._slopes - np.linalg.solve(lower, gradient)
+            best = lsq_linear(lower.T, target, (self._least, np.inf), "bvls").x
+            self._slopes = self._better_of(best, weights)
+
+    def linears(self, offset: float) -> tuple[Linear, ...]:
+        """Beyond the range that was seen, a measure can lower a score but not raise it."""
+        made = []
+        for own in self._slopes.reshape(-1, len(self._names) + 1):
+            slopes = own[:-1] / self._spread
+            columns = self._names, slopes.tolist(), self._low.tolist(), self._high.tolist()
+            terms = {
+                name: Term(slope, high=high) if slope > 0 else Term(slope, low=low)
+                for name, slope, low, high in zip(*columns, strict=True)
+            }
+            made.append(Linear(float(own[-1] - slopes @ self._centre + offset), terms))
+        return tuple(made)
+
+    def _better_of(self, proposed: Floats, weights: Floats) -> Floats:
+        """Halves a step that overshoots, as one may where the classes are well apart."""
+
+        def loss(slopes: Floats) -> float:
+            margins = np.where(self._genuine, 1, -1) * (self._design @ slopes.astype(np.float32))
+            return float(weights @ np.logaddexp(0, -margins) + slopes @ self._penalty @ slopes / 2)
+
+        before = loss(self._slopes)
+        for _ in range(8):
+            if loss(proposed) <= before + 1e-6:
+                break
+            proposed = (proposed + self._slopes) / 2
+        return proposed

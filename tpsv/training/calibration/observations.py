@@ -1,64 +1,170 @@
-"""Gathers the evidence of every trial of a list, for calibration to weigh."""
+"""Gathers the measures of trials on many channels and in many stores, for calibration to weigh."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
 from functools import partial
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tpsv.audio.degrade import degradation
-from tpsv.corpus.trials import TrialList
+from tpsv.audio.degrade import CLEAN, FAMILIES, Degradation, degradation
+from tpsv.audio.spectrogram import Band
+from tpsv.corpus.trials import Kind, TrialList
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.policy import read_policy
 from tpsv.decision.rule import why_unfit
 from tpsv.errors import TpsvError
+from tpsv.evaluation.references import Claim, SimulatedStore
 from tpsv.evaluation.runner import Runner
 from tpsv.model.model import Model
-from tpsv.parallel import Progress
+from tpsv.parallel import named, no_progress
 from tpsv.scoring.text.word_order import has_swapped_words
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.scoring.voice.references import MAX_REFERENCES, NO_REFERENCES
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.units import Floats
+from tpsv.training.run import TrainingRun
+from tpsv.units import Floats, Mask
 from tpsv.verifier.enrolment.enrol import align_takes
 from tpsv.verifier.enrolment.takes import Take
 from tpsv.verifier.enrolment.voiceprint import build_voiceprint
 from tpsv.verifier.evidence import Measurement, measure
+from tpsv.verifier.reference_index import list_references, no_references
 
-Observations: TypeAlias = NDArray[np.void]
-"""A record for each trial that is fit to judge: `_LABELS`, its `Evidence`, and its measures."""
+
+class Store(StrEnum):
+    """Who else is enrolled. Strangers are the first list's speakers, on their own channels."""
+
+    ALONE = "alone"
+    TWO = "two"
+    FIVE = "five"
+    TWENTY = "twenty"
+    WHOLE_LIST = "whole list"
+    MIXED = "five among strangers"
+    STRANGERS = "strangers"
+
+
+_STRANGERS = 50
+# For each store, how many of the list's other speakers it holds, and how many strangers.
+_STORES = {
+    Store.TWO: (2, 0),
+    Store.FIVE: (5, 0),
+    Store.TWENTY: (MAX_REFERENCES, 0),
+    Store.WHOLE_LIST: (None, 0),
+    Store.MIXED: (5, _STRANGERS),
+    Store.STRANGERS: (0, _STRANGERS),
+}
+# More would cost time and memory, and tell no more about one channel.
+_TESTS_A_CHANNEL = 260
+_IMPOSTORS_A_CHANNEL = 2500
 
 _LABELS = [("kind", "S16"), ("band", "S8"), ("claimed", "u4"), ("spoken_by", "u4")]
-_EVIDENCE = {f"evidence.{each.name}": each.name for each in fields(Evidence)[:-1]}
+_EVIDENCE = {f"evidence.{f.name}": f.name for f in fields(Evidence) if f.name != "scores"}
 
 
-def observe(
-    model: Model, trial_list: TrialList, condition: str, progress: Progress
-) -> Observations:
-    """Speakers are numbered alike under every condition; so is each impostor who has no name."""
-    runner = Runner(model, trial_list, degradation(condition), progress)
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The trials of one list on one channel that are fit to judge.
+
+    trials: a record for each, with `_LABELS`, its `Evidence`, its measures, and those that it has
+        against the references of each store
+    """
+
+    trial_list: str
+    channel: Degradation
+    trials: NDArray[np.void]
+
+    @property
+    def is_clean(self) -> bool:
+        return self.channel.name == CLEAN
+
+    def where(self, chosen: Mask) -> "Group":
+        return replace(self, trials=self.trials[chosen])
+
+    def of_kind(self, *kinds: Kind) -> Mask:
+        return np.isin(self.trials["kind"], [kind.encode() for kind in kinds])
+
+    def in_band(self, band: Band) -> Mask:
+        matches: Mask = self.trials["band"] == band.encode()
+        return matches
+
+    def measures(self, store: Store = Store.ALONE) -> dict[str, Floats]:
+        names = self.trials.dtype.names or ()
+        columns = {name: self.trials[name] for name in names if "." not in name}
+        if f"{store}.references" in names:
+            columns |= {name: self.trials[f"{store}.{name}"] for name in NO_REFERENCES}
+        return columns
+
+    def evidence(self, scores: Mapping[Gate, Floats]) -> Iterator[Evidence]:
+        own_scores = zip(*(column.tolist() for column in scores.values()), strict=True)
+        for row, own in zip(self.trials[list(_EVIDENCE)].tolist(), own_scores, strict=True):
+            known = dict(zip(_EVIDENCE.values(), row, strict=True))
+            yield Evidence(**known, scores=dict(zip(scores, own, strict=True)))
+
+
+Groups: TypeAlias = Sequence[Group]
+
+
+def observe_lists(run: TrainingRun, model: Model, lists: Mapping[str, TrialList]) -> Groups:
+    """Every list under each of the recipe's conditions, and one under each random channel."""
+    recipe, names = run.request.recipe, list(lists)
+    plan = [(name, condition) for condition in recipe.conditions for name in names]
+    for number in range(recipe.random_channels):
+        seed, family = divmod(number, len(FAMILIES))
+        plan.append((names[(seed + family) % len(names)], f"{FAMILIES[family]}:{seed}"))
+    first = Runner(model, lists[names[0]], degradation(CLEAN), no_progress)
+    strangers, _ = first.enrol(partial(_voiceprint, model))
+    groups = []
+    for number, (name, condition) in enumerate(plan):
+        channel = degradation(condition, run.request.real_sounds)
+        trials = lists[name] if condition == CLEAN else _thinned(lists[name], channel)
+        runner = Runner(model, trials, channel, named(run.progress, f"{name}, {condition}"))
+        others = {} if (name, condition) == (names[0], CLEAN) else strangers
+        observed = run.workspace.kept_array(f"trials-{number}", partial(_observe, runner, others))
+        if len(observed):
+            groups.append(Group(name, channel, observed))
+    return groups
+
+
+def _thinned(trial_list: TrialList, channel: Degradation) -> TrialList:
+    """Fewer tests and impostors. A random channel, unlike a named one, needs no wrong texts."""
+    paths = list(dict.fromkeys(trial.path for trial in trial_list.trials))
+    random = np.random.default_rng(list(channel.name.encode()))
+    kept = {paths[place] for place in random.permutation(len(paths))[:_TESTS_A_CHANNEL]}
+    trials = [trial for trial in trial_list.trials if trial.path in kept]
+    impostors = [n for n, trial in enumerate(trials) if trial.kind == Kind.IMPOSTOR_CORRECT]
+    dropped = set(random.permutation(impostors)[_IMPOSTORS_A_CHANNEL:].tolist())
+    kinds = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT) if ":" in channel.name else tuple(Kind)
+    chosen = (t for n, t in enumerate(trials) if n not in dropped and t.kind in kinds)
+    return replace(trial_list, trials=tuple(chosen))
+
+
+def _observe(runner: Runner, strangers: Mapping[str, Voiceprint]) -> NDArray[np.void]:
+    """Speakers are numbered alike on every channel. An impostor with no name is numbered last."""
+    model, trial_list = runner.model, runner.trial_list
     voiceprints, _ = runner.enrol(partial(_voiceprint, model))
-    speakers = [row.speaker for row in trial_list.enrolments]
-    spoken_by = [trial_list.speaker_of.get(trial.path, trial.audio) for trial in trial_list.trials]
-    numbers = {speaker: n for n, speaker in enumerate(dict.fromkeys(speakers + spoken_by))}
+    listed = list_references(model, chain(voiceprints.items(), strangers.items()))
+    own = {band: sum(band in each.bands for each in voiceprints.values()) for band in listed}
+    stores = {
+        store: SimulatedStore(model, listed, mates, own, count)
+        for store, (mates, count) in _STORES.items()
+        if strangers or not count
+    }
+    speakers = chain((row.speaker for row in trial_list.enrolments), trial_list.speaker_of.values())
+    numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(speakers))}
     policy, rows = read_policy(), []
     names: list[str] = []
-    for place, each in runner.score(voiceprints, partial(_measure, model)):
+    for place, each in runner.score(voiceprints, partial(_measure, model, stores)):
         if isinstance(each, Measurement) and each.band and not why_unfit(each.evidence, policy):
             trial = trial_list.trials[place]
-            labels = trial.kind, each.band, numbers[trial.speaker], numbers[spoken_by[place]]
+            spoken_by = numbers.get(trial_list.speaker_of.get(trial.path, ""), len(numbers))
             evidence = (getattr(each.evidence, name) for name in _EVIDENCE.values())
+            labels = trial.kind, each.band, numbers[trial.speaker], spoken_by
             rows.append((*labels, *evidence, *each.measures.values()))
             names = list(each.measures)
     return np.array(rows, _LABELS + [(name, "f4") for name in (*_EVIDENCE, *names)])
-
-
-def evidence_of(trials: Observations, scores: Mapping[Gate, Floats]) -> Iterator[Evidence]:
-    own_scores = zip(*(column.tolist() for column in scores.values()), strict=True)
-    for row, own in zip(trials[list(_EVIDENCE)].tolist(), own_scores, strict=True):
-        known = dict(zip(_EVIDENCE.values(), row, strict=True))
-        yield Evidence(**known, scores=dict(zip(scores, own, strict=True)))
 
 
 def _voiceprint(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint:
@@ -68,8 +174,22 @@ def _voiceprint(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint
     return build_voiceprint(model, aligned)
 
 
-def _measure(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint) -> Measurement:
-    """There is no text score yet to say when the search for swapped words may be skipped."""
-    measured = measure(model, test, voiceprint)
-    is_swapped = isinstance(test, AlignedUtterance) and has_swapped_words(test)
-    return replace(measured, evidence=replace(measured.evidence, has_swapped_words=is_swapped))
+def _measure(
+    model: Model,
+    stores: Mapping[Store, SimulatedStore],
+    test: AnalysedUtterance | None,
+    voiceprint: Voiceprint,
+    claim: Claim,
+) -> Measurement:
+    measured = measure(model, test, voiceprint, no_references)
+    if not (isinstance(test, AlignedUtterance) and measured.band):
+        return measured
+    given = claim, voiceprint, measured.band, test, measured.measures["cosine"]
+    by_store = {
+        f"{name}.{key}": value
+        for name, store in stores.items()
+        for key, value in store.normalise(*given).items()
+    }
+    # There is no text score yet to say when this search may be skipped.
+    evidence = replace(measured.evidence, has_swapped_words=has_swapped_words(test))
+    return Measurement(evidence, measured.band, measured.measures | by_store)

@@ -35,7 +35,7 @@ def random_channel(samples: Samples, random: np.random.Generator, sounds: RealSo
 
 
 def random_carrier(samples: Samples, random: np.random.Generator, band: Band) -> Samples:
-    """A telephone line for the speaker models of `band`. Most drawn lines cut off the narrow one."""
+    """A telephone line for the speaker models of `band`. Few drawn lines fill the narrow one."""
     if band == Band.NARROW and random.random() < 0.7:
         return channels.telephone(samples)
     return degradation(f"line:{random.integers(*_SEEDS)}").test(samples)

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tpsv.audio.containers import Span
-from tpsv.audio.decode import load_audio
 from tpsv.audio.spectrogram import Band, analyse
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
@@ -14,7 +12,7 @@ from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, batches, map_work
 from tpsv.text.language import Language
 from tpsv.training.data.phrases import phrases
-from tpsv.units import SAMPLE_RATE, Decibels, Samples, Seconds
+from tpsv.units import SAMPLE_RATE, Decibels, Seconds
 
 MAX_TRAINING_SECONDS = 120
 _TEXTGRID_PHRASE: tuple[Seconds, Seconds] = (8, 20)
@@ -93,7 +91,7 @@ def _timed_words(utterance: Utterance, report: Report) -> list[Segment]:
 
 
 def _examine(language: Language, utterance: Utterance, report: Report) -> UsableUtterance:
-    samples = _opening(utterance)
+    samples = utterance.opening(MAX_TRAINING_SECONDS + 1)
     spectrogram = analyse(samples)
     if spectrogram is None or not spectrogram.snr >= _LEAST_SNR:
         raise TpsvError("no_speech", "It holds no speech that stands out from its noise.")
@@ -113,10 +111,3 @@ def _examine(language: Language, utterance: Utterance, report: Report) -> Usable
             report(problem_with(utterance, f"{error.message} {VOICE_ONLY}"))
             utterance = replace(utterance, text=None)
     return UsableUtterance(utterance, seconds, spectrogram.band)
-
-
-def _opening(utterance: Utterance) -> Samples:
-    """No more than shows that it is too long."""
-    latest = utterance.start + MAX_TRAINING_SECONDS + 1
-    span = Span(utterance.start, min(utterance.end or latest, latest), utterance.channel)
-    return load_audio(utterance.path, max_seconds=MAX_TRAINING_SECONDS + 2, span=span)

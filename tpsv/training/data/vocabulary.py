@@ -40,9 +40,6 @@ class Vocabulary:
             counts.speakers.update(said)
         return counts
 
-    def priors(self, symbols: Sequence[str]) -> tuple[float, ...]:
-        return tuple(round(self.phonemes[s] / self.phonemes.total(), 6) for s in symbols)
-
     def rare_phonemes(self, symbols: Sequence[str]) -> list[str]:
         return [symbol for symbol in symbols if self.phonemes[symbol] < _TOKENS_A_PHONEME]
 

@@ -20,6 +20,7 @@ from tpsv.verifier.enrolment.takes import Take, check_amount
 from tpsv.verifier.enrolment.voiceprint import build_voiceprint, seconds_of
 from tpsv.verifier.evidence import describe_sound
 from tpsv.verifier.judge import Judge
+from tpsv.verifier.reference_index import Normaliser, no_references
 from tpsv.verifier.results import Enrolment, LeftOut
 
 _ADVISED_COVERAGE = 0.8
@@ -35,7 +36,11 @@ class Enrolled:
 
 
 def enrol(
-    judge: Judge, speaker: str, takes: Sequence[Take], earlier: Sequence[Take] = ()
+    judge: Judge,
+    speaker: str,
+    takes: Sequence[Take],
+    earlier: Sequence[Take] = (),
+    normalise: Normaliser = no_references,
 ) -> Enrolled:
     """`earlier` takes were checked when they were stored, and all of them stay."""
     check_amount([take.samples for take in (*earlier, *takes)])
@@ -54,14 +59,16 @@ def enrol(
     if not kept or seconds < judge.policy.min_enrolment_seconds:
         raise _too_little(judge.policy, seconds, left_out)
     if earlier and not (
-        old and voice_score(judge.model, old, [*kept.values()]) >= judge.thresholds[Gate.SPEAKER]
+        old
+        and voice_score(judge.model, old, [*kept.values()], normalise)
+        >= judge.thresholds[Gate.SPEAKER]
     ):
         raise TpsvError(
             "different_speaker",
             f"The new takes do not sound like {speaker}. "
             "To enrol another voice under this name, use --replace.",
         )
-    if odd := odd_ones_out(judge.model, aligned, len(old)):
+    if odd := odd_ones_out(judge.model, aligned, len(old), normalise):
         names = ", ".join(take.name for take, own in kept.items() if own in odd)
         raise TpsvError(
             "mixed_speakers",
@@ -83,6 +90,7 @@ def check_take(
         return LeftOut(take.name, fault.message)
     if (
         not isinstance(utterance, AlignedUtterance)
+        or not utterance.has_voice
         or has_extra_speech(evidence)
         or not model.calibration.matches_text(wording(utterance))
     ):
@@ -96,7 +104,7 @@ def align_takes(model: Model, takes: Sequence[Take]) -> list[AlignedUtterance]:
     """Those that the model can align and has a band for. Nothing else is checked."""
     analysed = (_analyse(model, take) for take in takes)
     aligned = (each for each in analysed if isinstance(each, AlignedUtterance))
-    return [each for each in aligned if model.bands_of(each.spectrogram)]
+    return [each for each in aligned if each.has_voice and model.bands_of(each.spectrogram)]
 
 
 def describe(

@@ -9,11 +9,11 @@ import numpy as np
 from tpsv.audio.spectrogram import ECHOING, LOUD_NOISE, Band
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voice.cosine import CosineScorer
 from tpsv.scoring.voiceprint import Voiceprint, make_templates
 from tpsv.units import Floats, Mask, Seconds
 from tpsv.verifier.enrolment.voiceprint import seconds_of
 from tpsv.verifier.evidence import speaker_score
+from tpsv.verifier.reference_index import Normaliser
 
 Takes: TypeAlias = Sequence[AlignedUtterance]
 
@@ -39,15 +39,18 @@ def _share_phonemes(one: AlignedUtterance, other: AlignedUtterance) -> bool:
     return 2 * shared >= min(len(first), len(second))
 
 
-def voice_score(model: Model, enrolled: Takes, tests: Takes) -> float:
+def voice_score(model: Model, enrolled: Takes, tests: Takes, normalise: Normaliser) -> float:
     """The mean speaker score of some takes against others."""
     band = _common_band(model, [*enrolled, *tests])
-    voiceprint = Voiceprint((band,), (), make_templates(model.voice_scorers(band), enrolled))
-    scores = [speaker_score(model, test, voiceprint) for test in tests]
+    scorers = [*model.voice_scorers(band), *filter(None, [model.channel_scorer])]
+    voiceprint = Voiceprint((band,), (), make_templates(scorers, enrolled))
+    scores = [speaker_score(model, test, voiceprint, normalise) for test in tests]
     return float(np.average(scores, weights=[test.word_seconds for test in tests]))
 
 
-def odd_ones_out(model: Model, takes: Takes, trusted: int) -> list[AlignedUtterance]:
+def odd_ones_out(
+    model: Model, takes: Takes, trusted: int, normalise: Normaliser
+) -> list[AlignedUtterance]:
     """Those in another voice than the first `trusted`, or if none are, than the larger group.
 
     Testing each take against all the others would pass two people who gave two takes each, so the
@@ -68,7 +71,7 @@ def odd_ones_out(model: Model, takes: Takes, trusted: int) -> list[AlignedUttera
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
         if seconds_of(odd) >= _ENOUGH_TO_TELL and not (
-            voice_score(model, rest, odd) >= _least_score(model, odd)
+            voice_score(model, rest, odd, normalise) >= _least_score(model, odd)
         ):
             return odd
     return []
@@ -110,7 +113,7 @@ def _splits(directions: Floats, is_long: Mask) -> list[Mask]:
 
 
 def _directions(model: Model, takes: Takes) -> Floats:
-    scorer = CosineScorer(model.speaker_models(_common_band(model, takes)))
+    scorer = model.cosine_scorer(_common_band(model, takes))
     vectors = np.array([scorer.supervector(take).vector for take in takes])
     directions: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     return directions

@@ -1,0 +1,81 @@
+"""`tpsv references add`, `list`, `clear` and `update`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from tpsv.cli import options
+from tpsv.cli.terminal import padded, print_json, progress_bars, say, tell
+from tpsv.cli.upkeep import moment
+from tpsv.store.store import Store
+from tpsv.verifier.verifier import Verifier
+
+app = Typer(
+    name="references",
+    help="Manage the other voices that scores are normalised against.",
+    epilog="Example: tpsv references add other-callers",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def add(
+    folder: Annotated[Path, Argument(help="A file or a folder for each person, or any corpus.")],
+    store: options.Store = None,
+    model: options.Model = None,
+    config: options.Config = None,
+) -> None:
+    """Add recordings of other people on your channel. No transcripts are needed.
+
+    Twenty people, men and women, with half a minute each, are enough.
+
+    Example: tpsv references add other-callers
+    """
+    with Verifier(store, model=model, config=config) as verifier, progress_bars() as progress:
+        report = verifier.references.add(folder, progress)
+    for each in report.left_out:
+        tell(f"Left out {each.take}: {each.why}")
+    say(f"References added: {report.added}.")
+
+
+@app.command("list")
+def list_references(as_json: options.Json = False, store: options.Store = None) -> None:
+    """List the added recordings. Enrolled speakers are references too.
+
+    Example: tpsv references list
+    """
+    with Store(store) as opened:
+        opened.refuse_missing()
+        recordings = opened.references.recordings()
+    if as_json:
+        print_json([*recordings])
+    elif not recordings:
+        tell("No recordings were added. Start with `tpsv references add FOLDER`.")
+    else:
+        for name, each in zip(padded([each.name for each in recordings]), recordings, strict=True):
+            say(f"{name}  {each.seconds:3.0f} s  added {moment(each.added)}")
+
+
+@app.command()
+def clear(store: options.Store = None) -> None:
+    """Erase the added recordings. Enrolled speakers stay.
+
+    Example: tpsv references clear
+    """
+    with Store(store) as opened:
+        opened.refuse_missing()
+        say(f"References erased: {opened.references.clear()}.")
+
+
+@app.command()
+def update(store: options.Store = None, model: options.Model = None) -> None:
+    """After an upgrade or a change of model, make every speaker and recording a reference now.
+
+    Example: tpsv references update
+    """
+    with Verifier(store, model=model) as verifier, progress_bars() as progress:
+        verifier.store.refuse_missing()
+        count = verifier.references.update(progress=progress)
+    say(f"References made: {count}.")

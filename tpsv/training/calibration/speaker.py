@@ -1,0 +1,205 @@
+"""Fits one band's speaker scores, so that one threshold holds the impostors of every channel."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import nct, norm
+
+from tpsv.audio.spectrogram import Band
+from tpsv.corpus.trials import Kind
+from tpsv.decision.calibration import (
+    ENOUGH_REFERENCES,
+    Linear,
+    SpeakerRegressions,
+    Term,
+    surroundings,
+)
+from tpsv.errors import TpsvError
+from tpsv.evaluation.thresholds import threshold_for
+from tpsv.training.calibration.logistic import Regression
+from tpsv.training.calibration.observations import Group, Groups, Store
+from tpsv.units import Floats, Mask
+
+SAFE_SPEAKERS = 40
+"""With fewer, thresholds are estimates with a margin, and not measured rates."""
+NOISY_TO_QUIET = (23.0, 33.0)
+ECHOING_TO_DRY = (11.0, 16.0)
+CLEAN_WEIGHT = 3.0
+FITTED_RATE = 0.01
+
+# The share of impostors that each store may let in on a clean list, in multiples of the rate asked
+# for. References that are few or on other channels cannot hold the rate, and would cost too many
+# genuine attempts if they had to.
+_ALLOWANCES = {
+    Store.ALONE: 1.8,
+    Store.TWO: 2.2,
+    Store.FIVE: 2.2,
+    Store.TWENTY: 1.0,
+    Store.WHOLE_LIST: 1.0,
+    Store.MIXED: 2.5,
+    Store.STRANGERS: 4.0,
+}
+_DEGRADED_ALLOWANCE = 1.45
+
+_CONDITIONS = (
+    *("log_consistency", "length", "snr", "enrolment_snr", "shared_echo", "shared_clipping"),
+    *("shared_gaussians", "familiarity", "enrolment_familiarity"),
+    *("cohort_mean", "cohort_deviation", "enrolment_cohort_mean", "enrolment_cohort_deviation"),
+)
+_REFERENCE_CONDITIONS = (*_CONDITIONS, "best_lead", "reference_spread", "enrolment_best_lead")
+_MISMATCHES = (
+    *("consistency_excess", "channel_excess", "channel_gap", "occupancy_excess", "nearest_excess"),
+)
+# Among speakers who share a channel: a measure counts from the first percentile, and one that
+# reaches the second is a mismatch by itself.
+_MISMATCH_PERCENTILES = (75, 97)
+_MISMATCH_IGNORED = 0.4
+_MISMATCH_WIDTH = 0.8
+
+_IMPOSTOR_ODDS = 4.0
+_IMPOSTORS_FITTED = 2500
+_BALANCING_ROUNDS = 24
+_CONFIDENCE = 0.75
+
+
+@dataclass(frozen=True)
+class _Design:
+    """Where there are references, each cosine is taken less theirs, which a channel raises too."""
+
+    stores: tuple[Store, ...]
+    least_references: int
+    scores: tuple[str, ...]
+    conditions: tuple[str, ...]
+
+
+_ALONE = _Design((Store.ALONE,), 0, ("cosine", "relative_cosine", "speaker_term"), _CONDITIONS)
+_FEW = _Design(
+    (Store.TWO, Store.FIVE, Store.MIXED, Store.STRANGERS),
+    1,
+    ("lead_over_best", "t_norm", "speaker_term"),
+    _REFERENCE_CONDITIONS,
+)
+_MANY = _Design(
+    (Store.TWENTY, Store.WHOLE_LIST),
+    ENOUGH_REFERENCES[1] - 2,
+    ("t_norm", "lead_over_mean", "speaker_term"),
+    _REFERENCE_CONDITIONS,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trials:
+    """The genuine and impostor trials of one group, in one store and one band."""
+
+    measures: Mapping[str, Floats]
+    genuine: Mask
+    weight: float
+    allowed: float
+
+
+@dataclass(frozen=True)
+class SpeakerFitter:
+    speakers: int
+    sexes_known: bool
+
+    def fit(self, groups: Groups, band: Band) -> SpeakerRegressions:
+        alone, few, many = (list(self._trials(groups, band, d)) for d in (_ALONE, _FEW, _MANY))
+        if not alone:
+            raise TpsvError(
+                "bad_trial_list",
+                f"Thresholds need genuine and impostor trials in the {band} band, and there are "
+                "none. Add speakers with transcribed speech, and keep a telephone among the "
+                "conditions.",
+            )
+        return SpeakerRegressions(
+            self._balanced(alone, _ALONE),
+            self._balanced(few, _FEW) if few else (),
+            self._balanced(many, _MANY) if many else (),
+            _mismatch(many) if many else None,
+        )
+
+    def allowed(self, group: Group, store: Store, rate: float) -> float:
+        """The share of this group's impostors who may get in, if `rate` is asked for."""
+        allowance = _ALLOWANCES[store] * (1 if group.is_clean else _DEGRADED_ALLOWANCE)
+        # Half of the impostors are otherwise of the other sex, and hardly ever get in.
+        return min(rate * allowance / (1 if self.sexes_known else 2), 0.49)
+
+    def needed(self, impostors: Floats, allowed: float) -> float:
+        """The threshold that these impostors' scores need."""
+        measured = threshold_for(impostors, allowed)
+        if self.speakers >= SAFE_SPEAKERS:
+            return measured
+        return max(measured, tolerance_limit(impostors, self.speakers, allowed))
+
+    def _trials(self, groups: Groups, band: Band, design: _Design) -> Iterator[_Trials]:
+        for group in groups:
+            genuine, impostors = map(group.of_kind, (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT))
+            in_band = group.in_band(band)
+            step = math.ceil((impostors & in_band).sum() / _IMPOSTORS_FITTED) or 1
+            used = in_band & (genuine | (impostors & (np.cumsum(impostors & in_band) % step == 0)))
+            for store in design.stores:
+                measures = group.measures(store)
+                own = used & (measures["references"] >= design.least_references)
+                if genuine[own].any() and not genuine[own].all():
+                    yield _Trials(
+                        {name: column[own] for name, column in measures.items()},
+                        genuine[own],
+                        genuine[own].sum() * (CLEAN_WEIGHT if group.is_clean else 1),
+                        self.allowed(group, store, FITTED_RATE),
+                    )
+
+    def _balanced(self, sets: Sequence[_Trials], design: _Design) -> tuple[Linear, ...]:
+        """Each set's impostors are weighted up or down until about its allowance of them pass.
+
+        A plain likelihood ratio would let in far more on the channels that tell voices apart worst.
+        """
+        names = {*design.scores, *design.conditions, "decay_db", "enrolment_decay_db"}
+        measures = {name: np.concatenate([each.measures[name] for each in sets]) for name in names}
+        genuine = np.concatenate([each.genuine for each in sets])
+        memberships = np.array(surroundings(measures, NOISY_TO_QUIET, ECHOING_TO_DRY))
+        terms, scarcity = (design.scores, design.conditions), max(SAFE_SPEAKERS / self.speakers, 1)
+        regression = Regression(measures, genuine, *terms, memberships, scarcity)
+
+        owner = np.repeat(np.arange(len(sets)), [len(each.genuine) for each in sets])
+        impostors, allowed = np.bincount(owner, ~genuine), np.array([s.allowed for s in sets])
+        set_weights = np.array([each.weight for each in sets], float)
+        genuine_weights = set_weights / np.bincount(owner, genuine)
+        pressure = np.ones(len(sets))
+        for done in range(_BALANCING_ROUNDS):
+            impostor_weights = _IMPOSTOR_ODDS * pressure * set_weights / impostors
+            weights = np.where(genuine, genuine_weights[owner], impostor_weights[owner])
+            regression.improve(weights, 1 if done else 8)
+            passed = np.bincount(owner, ~genuine & (regression.logits() > 0))
+            # The added counts keep a set of few trials from being pressed for one chance impostor.
+            excess = (passed + 2) / (allowed * impostors + 2)
+            pressure = (pressure * excess.clip(0.5, 2) ** 0.6).clip(0.1, 50)
+
+        shortfall = 0.0
+        if self.speakers < SAFE_SPEAKERS:
+            logits = regression.logits()
+            needs = (self.needed(logits[~genuine & (owner == n)], a) for n, a in enumerate(allowed))
+            shortfall = max(0, *needs)
+        return regression.linears(math.log(_IMPOSTOR_ODDS) - shortfall)
+
+
+def _mismatch(sets: Sequence[_Trials]) -> Linear:
+    """The sum of how far each measure is beyond what speakers who share a channel usually have."""
+    terms, bias = {}, -_MISMATCH_IGNORED / _MISMATCH_WIDTH
+    for name in _MISMATCHES:
+        values = np.concatenate([each.measures[name][each.genuine] for each in sets])
+        usual, rare = np.percentile(values, _MISMATCH_PERCENTILES).tolist()
+        terms[name] = Term(1 / (rare - usual + 1e-6) / _MISMATCH_WIDTH, low=usual)
+        bias -= terms[name].weight * usual
+    return Linear(bias, terms)
+
+
+def tolerance_limit(scores: Floats, speakers: int, rate: float) -> float:
+    """What at most `rate` of normal scores exceed, if these came from so few independent speakers.
+
+    A few speakers seldom include two who sound alike, so their own highest scores are too low.
+    """
+    root = np.sqrt(speakers)
+    factor = nct.ppf(_CONFIDENCE, max(speakers - 1, 1), norm.isf(rate) * root) / root
+    return float(scores.mean() + factor * scores.std(ddof=min(len(scores) - 1, 1)))

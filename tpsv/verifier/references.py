@@ -1,0 +1,172 @@
+"""The store's reference speakers: finding a speaker's, and adding recordings of other people."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from tpsv.audio.decode import encode_flac, load_audio
+from tpsv.audio.spectrogram import Band
+from tpsv.corpus.reader import read_corpus
+from tpsv.corpus.records import Utterance
+from tpsv.decision.rule import poor_sound
+from tpsv.errors import TpsvError
+from tpsv.files import PathName
+from tpsv.parallel import Progress, no_progress
+from tpsv.scoring.scorer import Measures
+from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
+from tpsv.scoring.voice.references import MAX_REFERENCES, NO_REFERENCES, ReferencePool
+from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.store.records import NewReference, ReferenceRecording
+from tpsv.store.store import Store
+from tpsv.units import SAMPLE_RATE, Samples, Seconds
+from tpsv.verifier.enrolment.voiceprint import build_voiceprint, seconds_of
+from tpsv.verifier.evidence import describe_sound
+from tpsv.verifier.judge import Judge
+from tpsv.verifier.reference_index import (
+    MAX_CANDIDATES,
+    as_references,
+    group_of,
+    references_among,
+    search_keys,
+)
+from tpsv.verifier.results import LeftOut
+
+MIN_REFERENCE_SECONDS = 2
+MAX_REFERENCE_SECONDS = 45
+"""Of one person's recordings, no more than the first so many seconds are used."""
+# A person's speech is analysed in pieces of a take's length, as an enrolment is.
+_PIECE: Seconds = 5.0
+_REBUILT_AT_ONCE = MAX_REFERENCES + 4
+
+
+@dataclass(frozen=True)
+class AddedReferences:
+    """`added` counts people, less any who were there already."""
+
+    added: int
+    left_out: tuple[LeftOut, ...]
+
+
+class StoredReferences:
+    """`voiceprint` reads a speaker's, and rebuilds it and their references if the model is new."""
+
+    def __init__(self, judge: Judge, store: Store, voiceprint: Callable[[str], Voiceprint]) -> None:
+        self._judge, self._model, self._stored = judge, judge.model, store.references
+        self._voiceprint = voiceprint
+        self._lock, self._has_caught_up = threading.Lock(), False
+
+    def normalise(
+        self,
+        speaker: str | None,
+        voiceprint: Voiceprint,
+        band: Band,
+        test: AlignedUtterance,
+        cosine: float,
+    ) -> Measures:
+        """With `speaker` bound, this is a `Normaliser`."""
+        if not (keys := search_keys(self._model, voiceprint)):
+            return NO_REFERENCES
+        search = group_of(self._model, band), keys, MAX_CANDIDATES, speaker
+        found = self._stored.nearest(*search)
+        if len(found) < MAX_REFERENCES and self.catch_up():
+            found = self._stored.nearest(*search)
+        pool, everyone = ReferencePool(found), np.arange(len(found))
+        references = references_among(self._model, voiceprint, band, pool, everyone)
+        return references.measure(test, cosine) if references else NO_REFERENCES
+
+    def catch_up(self) -> bool:
+        """Once, make references of some who came before this model. False if nothing can be new."""
+        if self._has_caught_up:
+            return False
+        with self._lock:
+            if not self._has_caught_up:
+                self.update(_REBUILT_AT_ONCE)
+                self._has_caught_up = True
+        return True
+
+    def update(self, limit: int | None = None, progress: Progress = no_progress) -> int:
+        """Make references of speakers and recordings that came before this model. Counts them."""
+        model_id, done = self._model.voiceprint_id, 0
+        names = self._stored.speakers_without(model_id, limit)
+        for number, name in enumerate(names, 1):
+            # Somebody who is damaged, or speaks another language, must not stop the rest.
+            with suppress(TpsvError):
+                self._voiceprint(name)
+                done += 1
+            progress("Rebuilding voiceprints", number, len(names))
+        while (limit is None or done < 2 * limit) and (
+            waiting := self._stored.recordings_without(model_id, 1)
+        ):
+            [(recording_id, audio)], made = waiting, []
+            with suppress(TpsvError):
+                made = self._references_of(load_audio(audio, max_seconds=MAX_REFERENCE_SECONDS + 1))
+            self._stored.save_for_recording(recording_id, model_id, made)
+            done += 1
+        return done
+
+    def add(self, folder: PathName, progress: Progress = no_progress) -> AddedReferences:
+        """Add the people whose recordings are in `folder`. Their words need not be known."""
+        if self._model.channel_scorer is None:
+            raise TpsvError(
+                "model_too_old",
+                "This model was calibrated without references. Train it again, with --base.",
+            )
+        corpus, people = read_corpus(folder, loose_files=True), defaultdict(list)
+        left_out = [LeftOut(problem.where, problem.what) for problem in corpus.problems]
+        for each in corpus.utterances:
+            people[each.speaker].append(each)
+        added, any_usable = 0, False
+        for number, (name, own) in enumerate(people.items(), 1):
+            try:
+                samples = np.concatenate([np.zeros(0, "f"), *_opening_seconds(own, left_out)])
+                made = self._references_of(samples)
+            except TpsvError as error:
+                left_out.append(LeftOut(name, error.message))
+            else:
+                recording = name, len(samples) / SAMPLE_RATE, encode_flac(samples), made
+                added += self._stored.add([recording], self._model.voiceprint_id)
+                any_usable = True
+            progress("Adding references", number, len(people))
+        if not any_usable:
+            causes = "".join(f" {each.take}: {each.why}" for each in left_out[:3])
+            raise TpsvError("no_speech", f"No recording in {folder} can be used.{causes}")
+        return AddedReferences(added, tuple(left_out))
+
+    def recordings(self) -> list[ReferenceRecording]:
+        return self._stored.recordings()
+
+    def clear(self) -> int:
+        """Erase the added recordings. Enrolled speakers stay each other's references."""
+        return self._stored.clear()
+
+    def _references_of(self, samples: Samples) -> list[NewReference]:
+        model, usable, why = self._model, [], None
+        for piece in np.array_split(samples, max(round(len(samples) / SAMPLE_RATE / _PIECE), 1)):
+            utterance = analyse_without_text(model.aligner, piece)
+            if fault := poor_sound(describe_sound(model, utterance), self._judge.policy):
+                why = fault.message
+            elif isinstance(utterance, AlignedUtterance) and utterance.has_voice:
+                usable.append(utterance)
+        if seconds_of(usable) < MIN_REFERENCE_SECONDS:
+            least = f"It has less than {MIN_REFERENCE_SECONDS} s of speech."
+            raise TpsvError("too_little_speech", why or least)
+        return as_references(model, build_voiceprint(model, usable))
+
+
+def _opening_seconds(own: Sequence[Utterance], left_out: list[LeftOut]) -> Iterator[Samples]:
+    """Each at full scale, since they are joined."""
+    room = float(MAX_REFERENCE_SECONDS)
+    for utterance in own:
+        if room < 1:
+            return
+        try:
+            samples = utterance.opening(room)
+        except TpsvError as error:
+            left_out.append(LeftOut(str(utterance.path), error.message))
+            continue
+        room -= len(samples) / SAMPLE_RATE
+        yield samples / np.float32(np.abs(samples).max(initial=0) or 1)
