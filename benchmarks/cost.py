@@ -105,7 +105,7 @@ def main(list_folder: str, peer_folder: str) -> None:
         Verifier(Path(folder, "voices.db"), key_file=Path(folder, "voices.key")) as verifier,
         running_peer(Path(peer_folder)) as peer,
     ):
-        speakers = sorted({trial.speaker for trial in trials})
+        speakers = sorted({row.speaker for row in trial_list.enrolments})
         enrolments = [cpu_time(enrol, verifier, trial_list, speaker) for speaker in speakers]
         # Each recording goes to every system in turn, so that all meet the same machine.
         for trial in trials:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -19,6 +20,7 @@ from tpsv import Verifier
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Trial, TrialList, read_trial_list
 from tpsv.store.store import NewSpeaker, StoredTake
+from tpsv.verifier.reference_index import as_references
 
 
 def run(*arguments: str | Path) -> tuple[float, float]:
@@ -46,19 +48,27 @@ def repeat_trials(trial_list: TrialList, times: int, folder: Path) -> Path:
 
 def compare_stores(trial_list: TrialList, trial: Trial, folder: Path) -> None:
     """The stores take turns, so that both meet the same machine."""
-    verifiers = {count: Verifier(folder / f"{count}.db") for count in (10, 10_000)}
+    verifiers = {count: Verifier(folder / f"{count}.db") for count in (30, 10_000)}
+    names = list(dict.fromkeys([trial.speaker, *(row.speaker for row in trial_list.enrolments)]))
     for count, verifier in verifiers.items():
-        enrol(verifier, trial_list, trial.speaker)
-        store, model = verifier.store, verifier.model.id
-        voiceprint = store.voiceprint(trial.speaker, model) or b""
-        copy = NewSpeaker([StoredTake("", b"")], 0, model, voiceprint)
-        for number in range(1, count):
-            store.save_speaker(f"copy {number}", copy, expected_revision=None)
+        for name in names[:count]:
+            enrol(verifier, trial_list, name)
+        model = verifier.model
+        copies = [
+            NewSpeaker(
+                [StoredTake("", b"")], 0, model.voiceprint_id, b"", as_references(model, own)
+            )
+            for own in map(verifier.voiceprint, names[1:count])
+        ]
+        for number, copy in zip(range(len(names), count), cycle(copies)):
+            verifier.store.save_speaker(f"copy {number}", copy, expected_revision=None)
+        seconds = cpu_time(enrol, verifier, trial_list, trial.speaker)
+        print(f"enrolling among {count:,} speakers: {seconds:.2f} s")
     attempt = trial.speaker, trial.path.read_bytes(), trial.prompt
     with threadpool_limits(1):
         turns = [[cpu_time(v.verify, *attempt) for v in verifiers.values()] for _ in range(100)]
-    for (count, verifier), seconds in zip(verifiers.items(), zip(*turns, strict=True), strict=True):
-        print(f"warm verify among {count:,} speakers: {median(seconds) * 1000:.1f} ms")
+    for (count, verifier), times in zip(verifiers.items(), zip(*turns, strict=True), strict=True):
+        print(f"warm verify among {count:,} speakers: {median(times) * 1000:.1f} ms")
         verifier.close()
 
 

@@ -13,7 +13,7 @@ from tpsv.decision.rule import decide, margin
 
 POLICY = read_policy()
 THRESHOLDS = {Gate.TEXT: -1.0, Gate.SPEAKER: 2.0}
-GOOD = Evidence(speech_seconds=3, snr=35, phonemes=30, word_seconds=3)
+GOOD = Evidence(speech_seconds=3, snr=35, phonemes=30, word_seconds=3, voice_seconds=2.5)
 
 
 def attempt(text=5.0, speaker=5.0, **changes):
@@ -28,6 +28,9 @@ def attempt(text=5.0, speaker=5.0, **changes):
         (Evidence(), "no_speech"),
         (attempt(snr=4), "no_speech"),
         (attempt(snr=11), "too_noisy"),
+        (attempt(clipped=0.7), "clipped"),
+        (attempt(clipped=0.1), "ok"),
+        (attempt(clipped=0.1, speaker=1), "clipped"),
         (attempt(is_muffled=True), "narrowband"),
         (attempt(speech_seconds=0.5), "too_short"),
         (attempt(phonemes=7), "prompt_too_short"),
@@ -38,7 +41,7 @@ def attempt(text=5.0, speaker=5.0, **changes):
         (attempt(text=-2, speaker=1), "wrong_text"),
         (attempt(stray_speech_seconds=1.1), "ok"),
         (attempt(stray_speech_seconds=1.3), "extra_speech"),
-        (attempt(words_only_seconds=0.5), "extra_speech"),
+        (attempt(stray_speech_seconds=0.5, voice_seconds=0.5), "extra_speech"),
         (attempt(has_swapped_words=True), "wrong_order"),
         (attempt(has_swapped_words=True, text=-2), "wrong_text"),
         (attempt(speaker=1, snr=15), "too_noisy"),
@@ -52,7 +55,7 @@ def test_reasons(evidence, reason):
 
 
 @pytest.mark.parametrize(
-    "field", ["text", "speaker", "snr", "speech_seconds", "stray_speech_seconds"]
+    "field", ["text", "speaker", "snr", "clipped", "speech_seconds", "stray_speech_seconds"]
 )
 def test_what_is_not_a_number_never_accepts(field):
     assert decide(attempt(**{field: math.nan}), POLICY, THRESHOLDS) != "ok"

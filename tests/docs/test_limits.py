@@ -40,6 +40,10 @@ SOURCES = {
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
     "added reference recordings": "store.records.MAX_REFERENCE_RECORDINGS",
     "references found by one key of a channel": "store.records.MAX_ENTRIES_A_KEY",
+    "a speaker's references": "scoring.voice.references.MAX_REFERENCES "
+    "verifier.reference_index.MAX_CANDIDATES",
+    "one added person's speech": "verifier.references.MIN_REFERENCE_SECONDS "
+    "verifier.references.MAX_REFERENCE_SECONDS",
     "a key file": "store.encryption.key_file.MAX_KEY_FILE_BYTES",
     "waiting for a locked database": "store.database.backend.LOCK_TIMEOUT",
     "idle counts of a name that nobody has": "store.retention.UNENROLLED_LOCKOUT_LIFETIME",

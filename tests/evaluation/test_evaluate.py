@@ -6,7 +6,7 @@ import pytest
 from joblib import parallel_config
 
 from tpsv import TpsvError, Verifier
-from tpsv.audio.degrade import NAMES, degradation
+from tpsv.audio.degrade import NAMES, TELEPHONE_BANDS, degradation
 from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.evaluation.evaluate import evaluate
@@ -112,8 +112,8 @@ def test_a_degradation_is_repeatable_and_reaches_the_right_sides(voices, name):
     assert np.array_equal(heard, condition.test(clean))
     assert not np.array_equal(heard, clean)
     assert np.array_equal(condition.enrolment(clean), clean if "test-" in name else heard)
-    if "upsampling" not in name:
-        assert (analyse(heard).band == "narrow") == ("telephone" in name or "handset" in name)
+    bands = TELEPHONE_BANDS | {"unfiltered-upsampling": "narrow"}
+    assert analyse(heard).band == bands.get(name.removeprefix("test-"), "wide")
 
 
 def test_noise_has_the_stated_snr(voices):

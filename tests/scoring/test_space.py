@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tpsv.scoring.voice.mixtures import Statistics
-from tpsv.scoring.voice.space import compare, whitened_offsets
+from tpsv.scoring.voice.space import whitened_offsets
 from tpsv.training.recipe import read_recipe
 from tpsv.training.speaker.models import fit_space
 
@@ -36,10 +36,9 @@ def test_the_shortcut_gives_the_cosine_of_the_shrunk_vectors(space):
     shrink = np.eye(40) + space.axes.T @ np.diag(space.shrinkage - 1) @ space.axes
     a, b = (shrink @ (supervector(WHITENING, each) - space.centre) for each in (one, other))
 
-    forward = compare(space.enrolled(one), space.test(other))
+    cosine = space.cosine(space.project(one), space.project(other))
 
-    assert forward[0] == pytest.approx(a @ b / np.linalg.norm(a) / np.linalg.norm(b), abs=1e-5)
-    assert forward == pytest.approx(compare(space.enrolled(other), space.test(one)), abs=1e-4)
+    assert cosine == pytest.approx(a @ b / np.linalg.norm(a) / np.linalg.norm(b), abs=1e-5)
 
 
 def test_the_axis_shrunk_most_is_the_channel(space):

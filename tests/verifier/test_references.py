@@ -1,0 +1,129 @@
+"""How references behave, on synthetic voices. tests/evaluation has what they achieve."""
+
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from tpsv import TpsvError, Verifier
+from tpsv.audio.channels import change_speed
+
+GENUINE, IMPOSTOR = "ljspeech-prompt-3", "cori-prompt-3"
+
+
+def enrol(verifier, voices, name, voice, part=slice(4), speed=100):
+    paths, texts = voices.takes(voice, part)
+    takes = [change_speed(voices.samples(path.stem), speed) for path in paths]
+    verifier.enroll(name, takes, texts, sample_rate=16000)
+
+
+def verify(verifier, voices, recording=GENUINE, name="ada"):
+    return verifier.verify(name, voices.path(recording), voices.text(recording))
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory, voices):
+    folder = tmp_path_factory.mktemp("references")
+    with Verifier(folder / "voices.db", key_file=folder / "key") as verifier:
+        enrol(verifier, voices, "ada", "ljspeech")
+    return folder
+
+
+@pytest.fixture
+def verifier(template, tmp_path):
+    """Knows ljspeech as "ada", and nobody else."""
+    folder = shutil.copytree(template, tmp_path / "own")
+    with Verifier(folder / "voices.db", key_file=folder / "key") as verifier:
+        yield verifier
+
+
+def test_other_speakers_are_references_until_they_are_deleted(verifier, voices):
+    alone = verify(verifier, voices)
+    enrol(verifier, voices, "john", "john")
+    enrol(verifier, voices, "cori", "cori")
+    among = verify(verifier, voices)
+    with Verifier(verifier.store.location, key_file=verifier.store.key_file) as another_instance:
+        assert verify(another_instance, voices) == among
+        another_instance.delete("john")
+        another_instance.delete("cori")
+    assert (alone.references, among.references) == (0, 2)
+    assert alone.accepted and among.accepted and alone.speaker_score != among.speaker_score
+    assert verify(verifier, voices) == alone
+
+
+def test_one_person_under_two_names_passes_as_each(verifier, voices):
+    enrol(verifier, voices, "ada again", "ljspeech", slice(4, 8))
+    for references in 0, 1:
+        results = [verify(verifier, voices, name=name) for name in ("ada", "ada again")]
+        assert [(each.reason, each.references) for each in results] == [("ok", references)] * 2
+        enrol(verifier, voices, f"john {references}", "john")
+
+
+def test_one_stranger_under_many_names_is_one_reference(verifier, voices):
+    enrol(verifier, voices, "john", "john")
+    once = verify(verifier, voices, IMPOSTOR)
+    for number in range(3):
+        enrol(verifier, voices, f"john {number}", "john")
+    assert verify(verifier, voices, IMPOSTOR) == once
+
+
+def test_added_recordings_are_references_until_they_are_cleared(verifier, voices, tmp_path):
+    folder = tmp_path / "others"
+    (folder / "john").mkdir(parents=True)
+    for path in voices.takes("john")[0]:
+        shutil.copy(path, folder / "john")
+    whole = np.concatenate([voices.samples(path.stem) for path in voices.takes("cori")[0]])
+    soundfile.write(folder / "a caller.wav", whole, 16000)
+    soundfile.write(folder / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 80000), 16000)
+    (folder / "broken.wav").write_text("not audio")
+    alone = verify(verifier, voices)
+
+    report = verifier.references.add(folder)
+
+    assert report.added == 2
+    assert {"hiss", "broken"} <= {each.take for each in report.left_out}
+    assert [each.name for each in verifier.references.recordings()] == ["a caller", "john"]
+    assert verifier.references.add(folder).added == 0
+    result = verify(verifier, voices)
+    assert (result.reason, result.references) == ("ok", 2)
+    assert not verify(verifier, voices, IMPOSTOR)
+    assert [each.name for each in verifier.speakers()] == ["ada"]
+    assert verifier.references.clear() == 2
+    assert verify(verifier, voices) == alone
+
+
+def test_a_folder_with_no_speech_adds_nothing(verifier, tmp_path):
+    (tmp_path / "silence").mkdir()
+    soundfile.write(tmp_path / "silence" / "a.wav", np.zeros(80000), 16000)
+    with pytest.raises(TpsvError, match=r"No recording in .* can be used\. a: No speech"):
+        verifier.references.add(tmp_path / "silence")
+    assert verifier.references.recordings() == []
+
+
+def test_speakers_and_recordings_become_references_for_a_new_model(
+    verifier, voices, tmp_path, monkeypatch
+):
+    enrol(verifier, voices, "cori", "cori")
+    (tmp_path / "others" / "john").mkdir(parents=True)
+    for path in voices.takes("john")[0]:
+        shutil.copy(path, tmp_path / "others" / "john")
+    verifier.references.add(tmp_path / "others")
+    before = verify(verifier, voices)
+
+    monkeypatch.setattr("tpsv.model.model.SCORING_VERSION", "next")
+    with Verifier(verifier.store.location, key_file=verifier.store.key_file) as upgraded:
+        after = verify(upgraded, voices)
+        assert upgraded.references.update() == 0
+    assert after.references == before.references == 2
+    assert after.speaker_score == pytest.approx(before.speaker_score, abs=0.3)
+
+
+def test_a_beep_before_the_words_is_no_part_of_the_voice(verifier, voices):
+    plain = voices.samples(IMPOSTOR)
+    beep = np.sin(2 * np.pi * 1000 * np.arange(6400) / 16000) * plain.std() * 1.5
+    scores = [
+        verifier.verify("ada", samples, voices.text(IMPOSTOR), sample_rate=16000).speaker_score
+        for samples in (plain, np.r_[beep, plain])
+    ]
+    assert scores[1] == pytest.approx(scores[0], abs=0.5)
