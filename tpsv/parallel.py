@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias, TypeVar
@@ -80,6 +81,18 @@ def map_work(
     for done, result in enumerate(results, start=1):
         progress(stage, done, len(items))
         yield result
+
+
+def map_batched(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    stage: str,
+    progress: Progress = no_progress,
+    size: int = 24,
+) -> Iterator[Result]:
+    """Like `map_work`, but the items travel in `batches`, and `progress` counts those."""
+    parts = map_work(lambda batch: [*map(work, batch)], batches(items, size), stage, progress)
+    return chain.from_iterable(parts)
 
 
 def batches(items: Sequence[Item], size: int = 24) -> list[Sequence[Item]]:

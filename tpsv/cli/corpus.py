@@ -86,7 +86,7 @@ def align(
     listed = read_corpus(corpus)
     skipped = list(listed.problems)
     planned = plan_textgrids(listed, out, skipped.append)
-    jobs = [job for job in planned if replace or not is_file(job.target)]
+    jobs = {target: own for target, own in planned.items() if replace or not is_file(target)}
     make_folder(out)
     written, kept = 0, len(planned) - len(jobs)
     with long_job(scheduler, corpus, loaded) as progress:

@@ -2,10 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 
 from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.manifest import find_table
@@ -13,7 +12,7 @@ from tpsv.corpus.problems import Problem, reporting
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.textgrids import textgrid_beside
 from tpsv.errors import TpsvError
-from tpsv.parallel import Progress, batches, map_work, no_progress
+from tpsv.parallel import Progress, map_batched, no_progress
 from tpsv.studies.segments import Segmenter, align, check_length, transcript_of
 from tpsv.text.transcriber import UnknownWordsError, not_in_lexicon
 from tpsv.units import SAMPLE_RATE, Seconds
@@ -43,11 +42,8 @@ def inspect_corpus(
     corpus: Corpus, segmenter: Segmenter, listen: bool = False, progress: Progress = no_progress
 ) -> Inspection:
     """With `listen`, each recording is also aligned, to see that it holds its words."""
-
-    def work(batch: Sequence[Utterance]) -> list[_Finding]:
-        return [_inspect(segmenter, listen, utterance) for utterance in batch]
-
-    findings = [*chain(*map_work(work, batches(corpus.utterances), "Checking", progress))]
+    work = partial(_inspect, segmenter, listen)
+    findings = list(map_batched(work, corpus.utterances, "Checking", progress))
     problems = [*corpus.problems, *_lone_speaker(corpus)]
     first_with: dict[bytes, str] = {}
     for utterance, finding in zip(corpus.utterances, findings, strict=True):

@@ -2,8 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.textgrids import PHONEME_TIER, SUFFIX, WORD_TIER, Segment, format_textgrid
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
-from tpsv.parallel import Progress, batches, map_work, no_progress
+from tpsv.parallel import Progress, map_batched
 from tpsv.studies.segments import align, aligned_phones, transcript_of
 from tpsv.units import SAMPLE_RATE
 
@@ -20,50 +19,39 @@ from tpsv.units import SAMPLE_RATE
 _DECIMALS = 6
 
 
-@dataclass(frozen=True)
-class TextGridPlan:
-    """The utterances of one audio file in order of time, and where their TextGrid belongs."""
+def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> dict[Path, list[Utterance]]:
+    """For each TextGrid to be made, the utterances of its audio file in order of time.
 
-    target: Path
-    utterances: tuple[Utterance, ...]
-
-
-def plan_textgrids(corpus: Corpus, out: Path, report: Report) -> list[TextGridPlan]:
-    """`out` mirrors the corpus's folder, or else the deepest one that holds all the audio."""
+    `out` mirrors the corpus's folder, or else the deepest one that holds all the audio.
+    """
     by_file = defaultdict(list)
     for utterance in sorted(corpus.utterances, key=lambda utterance: utterance.start):
         by_file[_plain(utterance.path)].append(utterance)
     if not by_file:
-        return []
+        return {}
     root = _plain(corpus.path)
     if not all(root in path.parents for path in by_file):
         root = Path(os.path.commonpath([path.parent for path in by_file]))
-    jobs: dict[Path, TextGridPlan] = {}
+    jobs: dict[Path, list[Utterance]] = {}
     for path, utterances in by_file.items():
         target = out.absolute() / path.relative_to(root).with_suffix(SUFFIX)
         if target in jobs:
             report(Problem(str(path), f"another file's TextGrid is {target} too. Rename one."))
         else:
-            jobs[target] = TextGridPlan(target, tuple(utterances))
-    return list(jobs.values())
+            jobs[target] = utterances
+    return jobs
 
 
 def make_textgrids(
-    model: Model, jobs: Sequence[TextGridPlan], report: Report, progress: Progress = no_progress
+    model: Model, jobs: Mapping[Path, Sequence[Utterance]], report: Report, progress: Progress
 ) -> Iterator[tuple[Path, str]]:
     """Yield the target and text of each job in which something could be aligned."""
-    for batch in map_work(partial(_label_batch, model), batches(jobs), "Aligning", progress):
-        for target, text, problems in batch:
-            for problem in problems:
-                report(problem)
-            if text:
-                yield target, text
-
-
-def _label_batch(
-    model: Model, jobs: Sequence[TextGridPlan]
-) -> list[tuple[Path, str | None, list[Problem]]]:
-    return [(job.target, *_label(model, job.utterances)) for job in jobs]
+    labelled = map_batched(partial(_label, model), list(jobs.values()), "Aligning", progress)
+    for target, (text, problems) in zip(jobs, labelled, strict=True):
+        for problem in problems:
+            report(problem)
+        if text:
+            yield target, text
 
 
 def _label(model: Model, utterances: Sequence[Utterance]) -> tuple[str | None, list[Problem]]:

@@ -59,11 +59,11 @@ def train_aligner(
     material = material.without_texts_of(wrong)
     inputs = run.constants.network_input(front_ends.network)
     if not (folder / files.NETWORK_FILE).exists():
-        lessons = [
+        examples = [
             NetworkExample(each, copies.get(each.utterance.path, sizes.copies))
             for each in transcribed(material.background)
         ]
-        files.write_network(folder, train_network(run, phonemes, lessons, inputs, sizes))
+        files.write_network(folder, train_network(run, phonemes, examples, inputs, sizes))
     network = files.read_network(folder, inputs)
     return TrainedAligner(Aligner(phonemes, network), inventory, material)
 

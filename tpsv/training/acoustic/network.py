@@ -12,7 +12,7 @@ from tpsv.audio.spectrogram import analyse
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.network import NetworkInput, PhonemeNetwork
 from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.parallel import batches, map_work
+from tpsv.parallel import map_batched
 from tpsv.text.language import Language
 from tpsv.training.acoustic.descent import fit_layers
 from tpsv.training.data.augment import random_line, random_room
@@ -38,13 +38,13 @@ class NetworkExample:
 def train_network(
     run: TrainingRun,
     phonemes: PhonemeModels,
-    lessons: Sequence[NetworkExample],
+    examples: Sequence[NetworkExample],
     shape: NetworkInput,
     sizes: ModelSizes,
 ) -> PhonemeNetwork:
     random, progress = np.random.default_rng(run.seed), run.progress
-    work = partial(_examples, Aligner(phonemes, None), run.language, shape, run.seed)
-    parts = map_work(work, batches(_some(lessons, random), 8), "Labelling frames", progress)
+    work = partial(_labelled_copies, Aligner(phonemes, None), run.language, shape, run.seed)
+    parts = map_batched(work, _some(examples, random), "Labelling frames", progress, size=8)
     inputs, classes = _gathered(chain.from_iterable(parts), shape.filters.bands)
     counts = np.bincount(classes, minlength=phonemes.plain_states.size) + len(classes) * 1e-5
     layers = tuple(
@@ -60,10 +60,10 @@ def train_network(
 
 
 def _some(
-    lessons: Sequence[NetworkExample], random: np.random.Generator
+    examples: Sequence[NetworkExample], random: np.random.Generator
 ) -> list[tuple[int, NetworkExample]]:
     """As many as fill `MAX_NETWORK_HOURS`, with their places."""
-    mixed = [(place, lessons[place]) for place in random.permutation(len(lessons)).tolist()]
+    mixed = [(place, examples[place]) for place in random.permutation(len(examples)).tolist()]
     seconds = accumulate(each.copies * each.recorded.seconds for _, each in mixed)
     return mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]
 
@@ -78,30 +78,32 @@ def _gathered(examples: Iterable[tuple[Floats, Ints]], bands: int) -> tuple[Floa
     return inputs[:end], classes[:end]
 
 
-def _examples(
+def _labelled_copies(
     aligner: Aligner,
     language: Language,
     shape: NetworkInput,
     seed: int,
-    batch: Sequence[tuple[int, NetworkExample]],
+    job: tuple[int, NetworkExample],
 ) -> list[tuple[Floats, Ints]]:
-    examples: list[tuple[Floats, Ints]] = []
-    for number, lesson in batch:
-        utterance = lesson.recorded.utterance
-        clean = utterance.load()
-        labelled = label(aligner, clean, language.transcribe(utterance.text or ""))
-        if labelled is None:
-            continue
-        random = np.random.default_rng([seed, number])
-        for copy in range(lesson.copies):
-            speed, samples = 100, clean
-            if copy:
-                speed = int(random.choice(_SPEEDS))
-                noisy = random.random() < 0.35
-                samples = random_room(change_speed(clean, speed), random, noisy=noisy)
-                if random.random() < 0.3:
-                    samples = random_line(samples, random)
-            if spectrogram := analyse(samples):
-                inputs = shape.features(spectrogram).astype(np.float16)
-                examples.append((inputs, labelled.carry_to(spectrogram, speed).astype(np.int16)))
-    return examples
+    """The inputs and classes of each copy. The classes come from the clean recording."""
+    number, example = job
+    utterance = example.recorded.utterance
+    clean = utterance.load()
+    aligned = label(aligner, clean, language.transcribe(utterance.text or ""))
+    if aligned is None:
+        return []
+    random, copies = np.random.default_rng([seed, number]), []
+    for copy in range(example.copies):
+        speed, samples = 100, clean
+        if copy:
+            speed = int(random.choice(_SPEEDS))
+            noisy = random.random() < 0.35
+            samples = random_room(change_speed(clean, speed), random, noisy=noisy)
+            if random.random() < 0.3:
+                samples = random_line(samples, random)
+        if spectrogram := analyse(samples):
+            frames = (spectrogram.first_frame + np.arange(len(spectrogram.power))) * speed / 100
+            in_clean = np.rint(frames).astype(int) - aligned.spectrogram.first_frame
+            classes = aligned.alignment.classes.take(in_clean, mode="clip").astype(np.int16)
+            copies.append((shape.features(spectrogram).astype(np.float16), classes))
+    return copies

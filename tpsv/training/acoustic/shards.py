@@ -79,8 +79,8 @@ class ShardWriter:
             whole.problems.extend(part.problems)
         return whole
 
-    def _write(self, run: tuple[Path, Sequence[UsableUtterance]]) -> ShardedCorpus:
-        path, speech = run
+    def _write(self, job: tuple[Path, Sequence[UsableUtterance]]) -> ShardedCorpus:
+        path, speech = job
         problems: list[Problem] = []
         arrays: dict[str, Floats | Ints] = {}
         kept: dict[str, Utterance] = {}

@@ -12,6 +12,7 @@ import numpy as np
 
 from tpsv.audio.decode import encode_flac
 from tpsv.corpus.records import Utterance
+from tpsv.corpus.textgrids import Segment
 from tpsv.errors import TpsvError
 from tpsv.hmm.alignment import Aligner
 from tpsv.parallel import Progress, map_work
@@ -87,9 +88,9 @@ def cut_attempts(
 
 
 def _cut_session(
-    aligner: Aligner, language: Language, folder: Path, run: tuple[int, Sequence[UsableUtterance]]
+    aligner: Aligner, language: Language, folder: Path, job: tuple[int, Sequence[UsableUtterance]]
 ) -> list[Utterance]:
-    number, session = run
+    number, session = job
     attempts: list[Utterance] = []
     texts: list[str] = []
     sounds: list[Samples] = []
@@ -105,7 +106,8 @@ def _cut_session(
     for utterance in (each.utterance for each in session):
         samples = utterance.load()
         labelled = label(aligner, samples, language.transcribe(utterance.text or ""))
-        for each in phrases(labelled.words() if labelled else (), *_ATTEMPT):
+        words = [Segment(w.word, w.start, w.end) for w in labelled.words] if labelled else []
+        for each in phrases(words, *_ATTEMPT):
             texts.append(each.label)
             sounds.append(samples[int(each.start * SAMPLE_RATE) : int(each.end * SAMPLE_RATE)])
             if sum(map(len, sounds)) >= _ATTEMPT[0] * SAMPLE_RATE:
