@@ -12,7 +12,8 @@ from tpsv.corpus.tables import read_table
 from tpsv.corpus.trials import Kind
 from tpsv.errors import TpsvError
 from tpsv.evaluation.metrics import measure
-from tpsv.reports.evaluation.report import evaluation_tables, write_evaluation
+from tpsv.reports.evaluation.report import write_evaluation
+from tpsv.reports.evaluation.rows import metric_tables
 from tpsv.reports.plots import draw
 
 NAN = np.nan
@@ -23,7 +24,7 @@ def written(scores, folder):
     metrics = measure(scores)
     write_evaluation(scores, metrics, folder)
     screen = io.StringIO()
-    Console(file=screen, width=80).print(*evaluation_tables(metrics))
+    Console(file=screen, width=80).print(*metric_tables(metrics))
     figures = json.loads((folder / "metrics.json").read_bytes(), parse_constant=pytest.fail)
     return figures, (folder / "report.html").read_text("utf-8"), screen.getvalue()
 

@@ -20,9 +20,8 @@ from tpsv.studies.listening.stimuli import ListeningOptions, design_experiment
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.ranking.study import rank_phonemes
 from tpsv.studies.second_order.content import study_content
-from tpsv.studies.second_order.identification import Design
 from tpsv.studies.segments import Segmenter
-from tpsv.studies.split import Sessions
+from tpsv.studies.split import Design, Sessions
 
 FORMULA, MARKUP = "=1+1", "<b>$x$"
 

@@ -98,4 +98,4 @@ def test_a_planted_best_vowel_is_found_for_its_speaker_alone():
     assert (found.vowels["ada"].test.most, found.vowels["ada"].test.least) == (("AA",), ("IY",))
     assert not found.vowels["bo"].test.significant
     assert found.phonemes["bo"].test.most == ("S",)
-    assert found.anova.cross.p_value < 0.01
+    assert found.anova.effects["cross"].p_value < 0.01

@@ -12,9 +12,9 @@ from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import read_table
 from tpsv.studies.second_order.content import frames_of, phonetic_classes, study_content
 from tpsv.studies.second_order.duration import study_duration
-from tpsv.studies.second_order.identification import Accuracy, Design
+from tpsv.studies.second_order.identification import Accuracy
 from tpsv.studies.segments import Phone
-from tpsv.studies.split import Sessions
+from tpsv.studies.split import Design, Sessions
 from tpsv.text.phonemes import read_phonemes
 
 SAME = Design(Sessions.SAME, "clean", 0)

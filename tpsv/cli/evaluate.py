@@ -43,7 +43,8 @@ def evaluate(
     from tpsv.evaluation.baseline import evaluate_baseline
     from tpsv.evaluation.evaluate import evaluate
     from tpsv.evaluation.metrics import measure
-    from tpsv.reports.evaluation.report import evaluation_tables, write_evaluation
+    from tpsv.reports.evaluation.report import write_evaluation
+    from tpsv.reports.evaluation.rows import metric_tables
     from tpsv.reports.output import make_report_folder
 
     if method and (compare or model or config or far is not None or references is not None):
@@ -66,7 +67,7 @@ def evaluate(
         scores = score(trial_list, degrade=degrade, progress=progress)
     metrics = measure(scores)
     write_evaluation(scores, metrics, out)
-    rich.print(*evaluation_tables(metrics))
+    rich.print(*metric_tables(metrics))
     point_to_report(out / "report.html")
 
 

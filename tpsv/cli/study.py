@@ -12,7 +12,7 @@ from tpsv.corpus.problems import Problem
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import Corpus
 from tpsv.errors import TpsvError
-from tpsv.studies.split import Sessions
+from tpsv.studies.split import Design, Sessions
 
 if TYPE_CHECKING:
     from tpsv.reports.study import StudyReport
@@ -44,7 +44,6 @@ def duration(
     from tpsv.reports.output import make_report_folder
     from tpsv.reports.second_order.duration import duration_report
     from tpsv.studies.second_order.duration import study_duration
-    from tpsv.studies.second_order.identification import Design
 
     listed = read_corpus(corpus)
     make_report_folder(out, "study duration")
@@ -74,7 +73,6 @@ def content(
     from tpsv.reports.output import make_report_folder
     from tpsv.reports.second_order.content import content_report
     from tpsv.studies.second_order.content import study_content
-    from tpsv.studies.second_order.identification import Design
 
     loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
     make_report_folder(out, "study content")

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import rich.table
-
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import speaker_summary
 from tpsv.corpus.tables import write_table
 from tpsv.files import write_text
 from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery, render_page
-from tpsv.reports.tables import Table, for_terminal
+from tpsv.reports.tables import Table
+from tpsv.studies.split import Design
 
 
 @dataclass(frozen=True)
@@ -40,21 +39,20 @@ class StudyReport:
             write_table(folder / sheet.name, sheet.columns, sheet.rows)
         write_text(folder / self.page, render_page(self.title, self.facts, self.sections))
 
-    def terminal_tables(self) -> list[rich.table.Table]:
-        shown = self.summary or self.sections
-        return [for_terminal(each) for each in shown if isinstance(each, Table)]
+    def terminal_tables(self) -> list[Table]:
+        return [each for each in self.summary or self.sections if isinstance(each, Table)]
 
 
 def corpus_facts(
-    corpus: Path, speakers: Sequence[str], sessions: str, degrade: str, seed: int, skipped: int
+    corpus: Path, speakers: Sequence[str], design: Design, problems: Sequence[Problem]
 ) -> dict[str, str]:
     return {
         "corpus": "/".join(corpus.parts[-2:]),
         "speakers": speaker_summary(speakers),
-        "test sessions": sessions,
-        "degradation": degrade,
-        "seed": str(seed),
-        "skipped": f"{skipped:,}" + (" (see skipped.tsv)" if skipped else ""),
+        "test sessions": design.sessions.value,
+        "degradation": design.degrade,
+        "seed": str(design.seed),
+        "skipped": f"{len(problems):,}" + (" (see skipped.tsv)" if problems else ""),
     }
 
 

@@ -28,6 +28,29 @@ class Table:
     text_columns: int = 1
     """The number of columns at the left that hold words. The rest hold figures."""
 
+    def __rich__(self) -> rich.table.Table:
+        """`rich.print` calls this."""
+        shown = rich.table.Table(
+            title=Text("\n") + _plain(self.title, "bold"),
+            caption=_plain(self.note, "dim") if self.note else None,
+            title_justify="left",
+            caption_justify="left",
+            box=rich.box.SIMPLE_HEAD,
+            show_edge=False,
+            pad_edge=False,
+            collapse_padding=True,
+            min_width=60,
+        )
+        for place, column in enumerate(self.columns):
+            is_text = place < self.text_columns
+            shown.add_column(
+                _plain(column), justify="left" if is_text else "right", overflow="fold"
+            )
+        for row in self.rows:
+            label, *rest = row.cells
+            shown.add_row(_plain(f"  {label}" if row.detail else label), *map(_plain, rest))
+        return shown
+
 
 def figure(value: float | None, decimals: int = 2) -> str:
     return NO_FIGURE if value is None else f"{value:.{decimals}f}"
@@ -35,27 +58,6 @@ def figure(value: float | None, decimals: int = 2) -> str:
 
 def interval(limits: tuple[float, float] | None, decimals: int = 2) -> str:
     return NO_FIGURE if limits is None else "–".join(figure(limit, decimals) for limit in limits)
-
-
-def for_terminal(table: Table) -> rich.table.Table:
-    shown = rich.table.Table(
-        title=Text("\n") + _plain(table.title, "bold"),
-        caption=_plain(table.note, "dim") if table.note else None,
-        title_justify="left",
-        caption_justify="left",
-        box=rich.box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-        min_width=60,
-    )
-    for place, column in enumerate(table.columns):
-        is_text = place < table.text_columns
-        shown.add_column(_plain(column), justify="left" if is_text else "right", overflow="fold")
-    for row in table.rows:
-        label, *rest = row.cells
-        shown.add_row(_plain(f"  {label}" if row.detail else label), *map(_plain, rest))
-    return shown
 
 
 def _plain(text: str, style: str = "") -> Text:

@@ -20,6 +20,15 @@ class Sessions(StrEnum):
 
 
 @dataclass(frozen=True)
+class Design:
+    """The choices that every study shares. `degrade` names a degradation."""
+
+    sessions: Sessions
+    degrade: str
+    seed: int
+
+
+@dataclass(frozen=True)
 class Split:
     """One speaker's recordings, in the order in which a study should draw on them."""
 

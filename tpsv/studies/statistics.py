@@ -64,14 +64,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Anova:
-    speakers: Effect
-    vowels: Effect
-    cross: Effect
+    effects: dict[str, Effect]
     residual_degrees_of_freedom: int
-
-    @property
-    def effects(self) -> dict[str, Effect]:
-        return {"speakers": self.speakers, "vowels": self.vowels, "cross": self.cross}
 
 
 def arcsine_anova(
@@ -88,15 +82,14 @@ def arcsine_anova(
     rows, columns = (np.unique(names, return_inverse=True)[1] for names in (speakers, categories))
     full = _fit_means(angles, rows * (columns.max() + 1) + columns)
     additive = _fit_additive(angles, rows, columns)
-    steps = [
-        (_fit_means(angles, columns), additive),
-        (_fit_means(angles, rows), additive),
-        (additive, full),
-    ]
-    if full.error < 1e-12 or any(less.freedom == more.freedom for less, more in steps):
+    steps = {
+        "speakers": (_fit_means(angles, columns), additive),
+        "vowels": (_fit_means(angles, rows), additive),
+        "cross": (additive, full),
+    }
+    if full.error < 1e-12 or any(less.freedom == more.freedom for less, more in steps.values()):
         return None
-    by_speaker, by_category, cross = (_effect(less, more, full) for less, more in steps)
-    return Anova(by_speaker, by_category, cross, full.freedom)
+    return Anova({name: _effect(*step, full) for name, step in steps.items()}, full.freedom)
 
 
 @dataclass(frozen=True)

@@ -32,27 +32,20 @@ class _Line:
 def galleries(scores: Scores) -> list[Gallery]:
     """Those that have something to show."""
     columns = trial_columns(scores.trial_list)
-    false_kinds = [
+    false_kinds: list[Kind] = [
         kind
         for kind in columns.kinds
         if kind != Kind.TARGET_CORRECT and scores.has(deciding_score(kind))
     ]
-    by_kind = {
-        "speaker_score" if scores.baseline else "speaker_score and text_score": [
-            line
-            for kind in false_kinds
-            for line in _kind_line(getattr(scores, deciding_score(kind)), columns, kind)
-        ],
-        "posterior_score (equation 1)": [
-            line
-            for kind in false_kinds
-            if scores.has("posterior_score")
-            for line in _kind_line(scores.posterior_score, columns, kind)
-        ],
-    }
+    deciding = {kind: getattr(scores, deciding_score(kind)) for kind in false_kinds}
+    posterior = dict.fromkeys(false_kinds, scores.posterior_score)
+    gates = "speaker_score" if scores.baseline else "speaker_score and text_score"
+    by_kind = {gates: _kind_lines(deciding, columns)}
+    if scores.has("posterior_score"):
+        by_kind["posterior_score (equation 1)"] = _kind_lines(posterior, columns)
     by_sex = {
-        f"{kind}, on {deciding_score(kind)}": _sex_lines(scores, columns, kind)
-        for kind in false_kinds
+        f"{kind}, on {deciding_score(kind)}": _sex_lines(column, columns, kind)
+        for kind, column in deciding.items()
     }
     shown = [
         Gallery(
@@ -77,13 +70,12 @@ def galleries(scores: Scores) -> list[Gallery]:
     return [gallery for gallery in shown if gallery.plots]
 
 
-def _kind_line(column: Floats, columns: TrialColumns, kind: Kind) -> list[_Line]:
-    curve = _curve(column, columns.kinds, kind)
-    return [_Line(kind.value, _KIND_COLOURS[kind], curve)] if curve else []
+def _kind_lines(scores: dict[Kind, Floats], columns: TrialColumns) -> list[_Line]:
+    curves = {kind: _curve(column, columns.kinds, kind) for kind, column in scores.items()}
+    return [_Line(kind.value, _KIND_COLOURS[kind], own) for kind, own in curves.items() if own]
 
 
-def _sex_lines(scores: Scores, columns: TrialColumns, kind: Kind) -> list[_Line]:
-    column = getattr(scores, deciding_score(kind))
+def _sex_lines(column: Floats, columns: TrialColumns, kind: Kind) -> list[_Line]:
     return [
         _Line(group, _SEX_COLOURS[group], curve)
         for group in columns.groups

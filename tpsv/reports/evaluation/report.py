@@ -6,8 +6,6 @@ from dataclasses import asdict
 from math import isnan
 from pathlib import Path
 
-import rich.table
-
 from tpsv.corpus.tables import write_table
 from tpsv.evaluation.metrics import Metrics
 from tpsv.evaluation.results import Scores
@@ -16,7 +14,7 @@ from tpsv.reports.evaluation.plots import galleries
 from tpsv.reports.evaluation.rows import metric_tables
 from tpsv.reports.output import make_folder
 from tpsv.reports.page import Gallery, render_page
-from tpsv.reports.tables import Table, for_terminal
+from tpsv.reports.tables import Table
 
 _SCORES = ("speaker_score", "text_score", "posterior_score")
 _COLUMNS = ("speaker", "audio", "prompt", "kind", *_SCORES, "decision", "reason")
@@ -31,10 +29,6 @@ def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
     sections: list[Table | Gallery] = [*metric_tables(metrics), *galleries(scores)]
     page = render_page(f"Evaluation of {metrics.trial_list}", _facts(scores), sections)
     write_text(folder / "report.html", page)
-
-
-def evaluation_tables(metrics: Metrics) -> list[rich.table.Table]:
-    return [for_terminal(table) for table in metric_tables(metrics)]
 
 
 def _score_rows(scores: Scores) -> Iterator[list[object]]:

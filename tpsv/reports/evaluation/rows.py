@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.columns import EVERYONE
-from tpsv.evaluation.metrics import KindMetrics, Metrics
+from tpsv.evaluation.metrics import KindMetrics, Metrics, Separation
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
 
 # Furui and Matsui (1994), section 3.3.
@@ -52,9 +52,7 @@ def _errors(metrics: Metrics) -> Table:
             [
                 label,
                 "" if detail else own.score.removesuffix("_score"),
-                figure(own.eer_percent),
-                interval(own.eer_ci95_percent),
-                figure(own.min_dcf, 3),
+                *_error_cells(own),
                 figure(figures.posterior.eer_percent if figures.posterior else None),
             ],
             detail,
@@ -72,17 +70,13 @@ def _errors(metrics: Metrics) -> Table:
     return Table(f"Errors against {Kind.TARGET_CORRECT}", columns, rows, note, text_columns=2)
 
 
+def _error_cells(own: Separation) -> list[str]:
+    return [figure(own.eer_percent), interval(own.eer_ci95_percent), figure(own.min_dcf, 3)]
+
+
 def _posterior_errors(metrics: Metrics) -> Table:
     rows = [
-        Row(
-            [
-                label,
-                figure(own.eer_percent),
-                interval(own.eer_ci95_percent),
-                figure(own.min_dcf, 3),
-            ],
-            detail,
-        )
+        Row([label, *_error_cells(own)], detail)
         for label, detail, figures in _by_kind_and_sex(metrics)
         if (own := figures.posterior)
     ]

@@ -41,15 +41,8 @@ def write_audio(experiment: Experiment, folder: Path) -> None:
 
 def stimuli_report(experiment: Experiment) -> StudyReport:
     cut = [each.syllable for each in experiment.stimuli if each.direction is Direction.FORWARD]
-    choices, voices, problems = experiment.choices, experiment.voices, experiment.problems
-    facts = corpus_facts(
-        experiment.corpus,
-        [voice.name for voice in voices],
-        choices.sessions,
-        experiment.degrade,
-        choices.seed,
-        len(problems),
-    )
+    voices, problems = experiment.voices, experiment.problems
+    facts = corpus_facts(experiment.corpus, [v.name for v in voices], experiment.design, problems)
     introductions = [
         [voice.name, rounded(voice.pitch), _introduction(number)]
         for number, voice in enumerate(voices, start=1)
@@ -97,7 +90,7 @@ def _key(experiment: Experiment) -> Sheet:
 
 
 def _counts(experiment: Experiment, cut: list[Syllable]) -> Table:
-    counts, vowels = Counter((each.speaker, each.vowel) for each in cut), experiment.choices.vowels
+    counts, vowels = Counter((each.speaker, each.vowel) for each in cut), experiment.vowels
     rows = [
         Row([voice.name, figure(voice.pitch, 0), *(str(counts[voice.name, v]) for v in vowels)])
         for voice in experiment.voices

@@ -27,6 +27,5 @@ def ranking_report(ranking: Ranking) -> StudyReport:
 def _facts(ranking: Ranking) -> dict[str, str]:
     numbers = {number for trials in ranking.all_trials for number in trials.speakers}
     speakers = [ranking.speakers[number] for number in sorted(numbers)]
-    design = (ranking.sessions.value, ranking.degrade, ranking.seed)
-    facts = corpus_facts(ranking.corpus.path, speakers, *design, len(ranking.skipped))
+    facts = corpus_facts(ranking.corpus.path, speakers, ranking.design, ranking.skipped)
     return facts | {"method": ranking.method.value, "band": ranking.band.value}

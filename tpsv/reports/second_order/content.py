@@ -12,12 +12,10 @@ from tpsv.reports.plots import BLUE, INK, Plot, draw
 from tpsv.reports.second_order.common import (
     ACCURACY_COLUMNS,
     CORPORA_DIFFER,
-    SPEAKER_COLUMNS,
     accuracy_cells,
-    speaker_cells,
-    study_facts,
+    speaker_sheet,
 )
-from tpsv.reports.study import Sheet, StudyReport, rounded, skipped_sheet
+from tpsv.reports.study import Sheet, StudyReport, corpus_facts, rounded, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.content import WIDENING_FRAMES, Content, ContentStudy
@@ -65,18 +63,14 @@ def content_report(study: ContentStudy) -> StudyReport:
         _table("Phonetic classes", "class", classes, f"{design} {_SCORES} {CORPORA_DIFFER}"),
         _table("Phonemes", "phoneme", common, few),
     ]
-    by_speaker = [
-        [entry.name, *row]
-        for entry in (*classes, *phonemes)
-        for row in speaker_cells(study.speakers, entry.content.accuracies)
-    ]
+    results = [([entry.name], entry.content.accuracies) for entry in (*classes, *phonemes)]
     sheets = [
         _sheet("classes.tsv", "class", classes),
         _sheet("phonemes.tsv", "phoneme", phonemes),
-        Sheet("speakers.tsv", ["content", *SPEAKER_COLUMNS], by_speaker),
+        speaker_sheet(["content"], study.speakers, results),
         skipped_sheet(study.problems),
     ]
-    facts = study_facts(study) | {
+    facts = corpus_facts(study.corpus, study.speakers, study.design, study.problems) | {
         "training": f"{study.training_seconds} s",
         "tests": "1 s",
         "unsure phonemes dropped": f"{100 * study.unsure_share:.0f} %",
@@ -97,14 +91,10 @@ def _phonemes(study: ContentStudy) -> list[_Entry]:
 def _table(title: str, kind: str, entries: Sequence[_Entry], note: str) -> Table:
     rows = []
     for entry in entries:
-        accuracies, purity, published = (
-            entry.content.accuracies,
-            entry.content.purity,
-            entry.published,
-        )
+        purity, published = entry.content.purity, entry.published
         ours = [
             figure(score, 1)
-            for accuracy in accuracies.values()
+            for accuracy in entry.content.accuracies.values()
             for score in (accuracy.overall_percent, accuracy.speaker_mean_percent)
         ] or [NO_FIGURE] * 2 * len(Measure)
         rows.append(Row([entry.label, str(entry.tests), *ours, figure(purity and 100 * purity, 0)]))

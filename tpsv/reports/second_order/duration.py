@@ -9,12 +9,10 @@ from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.reports.second_order.common import (
     ACCURACY_COLUMNS,
     CORPORA_DIFFER,
-    SPEAKER_COLUMNS,
     accuracy_cells,
-    speaker_cells,
-    study_facts,
+    speaker_sheet,
 )
-from tpsv.reports.study import Sheet, StudyReport, skipped_sheet
+from tpsv.reports.study import Sheet, StudyReport, corpus_facts, skipped_sheet
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 from tpsv.studies.second_order import paper
 from tpsv.studies.second_order.duration import TEST_SECONDS, TESTS_A_SPEAKER, DurationStudy
@@ -36,18 +34,14 @@ def duration_report(study: DurationStudy) -> StudyReport:
         for cell, accuracies in study.cells.items()
         for measure, accuracy in accuracies.items()
     ]
-    by_speaker = [
-        [*cell, *row]
-        for cell, accuracies in study.cells.items()
-        for row in speaker_cells(study.speakers, accuracies)
-    ]
     sheets = [
         Sheet("duration.tsv", [*_KEYS, "measure", *ACCURACY_COLUMNS, "paper_i_percent"], figures),
-        Sheet("speakers.tsv", [*_KEYS, *SPEAKER_COLUMNS], by_speaker),
+        speaker_sheet(_KEYS, study.speakers, study.cells.items()),
         skipped_sheet(study.problems),
     ]
     title = "Identification and the duration of speech"
-    return StudyReport(title, study_facts(study), [plots, _table(study)], sheets)
+    facts = corpus_facts(study.corpus, study.speakers, study.design, study.problems)
+    return StudyReport(title, facts, [plots, _table(study)], sheets)
 
 
 def _plot(study: DurationStudy, measure: Measure) -> Plot:

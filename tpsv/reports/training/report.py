@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import rich.table
-
 from tpsv.audio.spectrogram import Band
 from tpsv.corpus.trials import Kind
-from tpsv.reports.tables import Row, Table, figure, for_terminal
+from tpsv.reports.tables import Row, Table, figure
 from tpsv.training.calibration.observations import Store
 from tpsv.training.calibration.speaker import SAFE_SPEAKERS
 from tpsv.training.calibration.validation import SPEAKERS_TO_CROSS_VALIDATE
@@ -67,25 +65,23 @@ def _cautions(trained: Trained) -> Iterator[str]:
         yield f"these phonemes were hardly heard, and fit badly: {' '.join(trained.rare_phonemes)}"
 
 
-def held_out_table(trained: Trained) -> rich.table.Table:
+def held_out_table(trained: Trained) -> Table:
     rows = []
     for each in trained.held_out:
         percent = {kind: 100 * share for kind, share in each.accepted.items()}
         rows.append(
             Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _COLUMNS)))
         )
-    return for_terminal(
-        Table(
-            "Accepted, in per cent",
-            ("list", "condition", *_COLUMNS.values()),
-            rows,
-            note="Alone is with no references. "
-            + (
-                "Each row is judged by a calibration that was fitted without its list, its "
-                "family of channels or, if there is one list, its speakers."
-                if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
-                else "The thresholds were fitted to these very trials: others will do worse."
-            ),
-            text_columns=2,
-        )
+    return Table(
+        "Accepted, in per cent",
+        ("list", "condition", *_COLUMNS.values()),
+        rows,
+        note="Alone is with no references. "
+        + (
+            "Each row is judged by a calibration that was fitted without its list, its "
+            "family of channels or, if there is one list, its speakers."
+            if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
+            else "The thresholds were fitted to these very trials: others will do worse."
+        ),
+        text_columns=2,
     )

@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.listening.pitch import closest_in_pitch, median_pitch
 from tpsv.studies.listening.syllables import Syllable, normalise_level, syllables
 from tpsv.studies.segments import Role, Segmenter, inventory_of
-from tpsv.studies.split import Sessions, Split, split_speakers
+from tpsv.studies.split import Design, Sessions, Split, split_speakers
 from tpsv.text.language import Language
 from tpsv.text.phonemes import PHONEME_FILE, Phoneme
 from tpsv.units import SAMPLE_RATE, Hertz, Samples
@@ -51,7 +51,7 @@ class Stimulus:
 
 
 @dataclass(frozen=True, eq=False)
-class Supervector:
+class Introduction:
     """Speech from which listeners learn a voice. No stimulus comes from its recordings."""
 
     name: str
@@ -74,10 +74,10 @@ class Experiment:
     """`paper_vowels` gives, by symbol, which of `VOWELS` a vowel stands for."""
 
     corpus: Path
-    choices: ListeningOptions
+    design: Design
+    vowels: tuple[str, ...]
     paper_vowels: dict[str, str]
-    degrade: str
-    voices: tuple[Supervector, ...]
+    voices: tuple[Introduction, ...]
     stimuli: tuple[Stimulus, ...]
     playlist: tuple[Stimulus, ...]
     problems: tuple[Problem, ...]
@@ -90,12 +90,12 @@ def design_experiment(
     progress: Progress = no_progress,
 ) -> Experiment:
     language, inventory = segmenter.model.language, inventory_of(segmenter.model)
-    choices = replace(choices, vowels=_checked_vowels(choices.vowels, language, inventory))
+    vowels = _checked_vowels(choices.vowels, language, inventory)
     problems = list(corpus.problems)
     splits = split_speakers(corpus, choices.sessions, choices.seed, problems.append)
     chosen = set(choices.speakers) or set(_alike(segmenter, splits, progress))
     _check_speakers(chosen, splits)
-    work = partial(_collect, segmenter, choices.vowels, inventory)
+    work = partial(_collect, segmenter, vowels, inventory)
     voices, found = [], []
     for voice, own, skipped in map_work(
         work, [split for split in splits if split.speaker in chosen], "Cutting", progress
@@ -112,9 +112,9 @@ def design_experiment(
     symbol = read_spellings(language.folder, language.phonemes).symbol
     return Experiment(
         corpus=corpus.path,
-        choices=choices,
+        design=Design(choices.sessions, segmenter.degrade, choices.seed),
+        vowels=vowels,
         paper_vowels={nearest: vowel for vowel in VOWELS if (nearest := symbol(vowel))},
-        degrade=segmenter.degrade,
         voices=tuple(voices),
         stimuli=stimuli,
         playlist=playlist,
@@ -168,7 +168,7 @@ def _pitch(segmenter: Segmenter, split: Split) -> Hertz | None:
 
 def _introduce(
     segmenter: Segmenter, split: Split, problems: list[Problem]
-) -> tuple[Supervector, list[Utterance]]:
+) -> tuple[Introduction, list[Utterance]]:
     samples, used = np.zeros(0, np.float32), []
     for utterance in split.training:
         if len(samples) >= _INTRODUCTION:
@@ -177,12 +177,12 @@ def _introduce(
             samples = np.concatenate([samples, utterance.load()[: 2 * _INTRODUCTION]])
             used.append(utterance)
     heard = normalise_level(segmenter.degraded(samples, Role.TRAINING))
-    return Supervector(split.speaker, median_pitch(samples), heard), used
+    return Introduction(split.speaker, median_pitch(samples), heard), used
 
 
 def _collect(
     segmenter: Segmenter, vowels: Sequence[str], inventory: dict[str, Phoneme], split: Split
-) -> tuple[Supervector, list[Syllable], list[Problem]]:
+) -> tuple[Introduction, list[Syllable], list[Problem]]:
     """Aligns only until every vowel has its syllables."""
     problems: list[Problem] = []
     voice, used = _introduce(segmenter, split, problems)

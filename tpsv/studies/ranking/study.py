@@ -29,7 +29,7 @@ from tpsv.studies.ranking.trials import (
     pooled_rate,
 )
 from tpsv.studies.segments import Segmenter, inventory_of
-from tpsv.studies.split import Sessions, Split, split_speakers
+from tpsv.studies.split import Design, Sessions, Split, split_speakers
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import Floats
 
@@ -43,9 +43,7 @@ class Ranking:
 
     corpus: Corpus
     method: Method
-    sessions: Sessions
-    degrade: str
-    seed: int
+    design: Design
     band: Band
     speakers: tuple[str, ...]
     sexes: tuple[str | None, ...]
@@ -94,9 +92,7 @@ def rank_phonemes(
     return Ranking(
         corpus=corpus,
         method=method,
-        sessions=sessions,
-        degrade=segmenter.degrade,
-        seed=seed,
+        design=Design(sessions, segmenter.degrade, seed),
         band=band,
         speakers=names,
         sexes=sexes,

@@ -15,7 +15,6 @@ from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.second_order.identification import (
     Accuracy,
-    Design,
     EnrolledSpeaker,
     accuracies,
     count_correct,
@@ -24,6 +23,7 @@ from tpsv.studies.second_order.identification import (
     train_references,
 )
 from tpsv.studies.segments import MIN_CONFIDENCE, Phone, Role, Segmenter, inventory_of
+from tpsv.studies.split import Design
 from tpsv.text.phonemes import Phoneme
 from tpsv.units import FRAME_RATE, Ints, Mask
 

@@ -11,7 +11,6 @@ from tpsv.corpus.records import Corpus
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.studies.second_order.identification import (
     Accuracy,
-    Design,
     EnrolledSpeaker,
     accuracies,
     concatenate,
@@ -20,6 +19,7 @@ from tpsv.studies.second_order.identification import (
     no_tests,
     train_references,
 )
+from tpsv.studies.split import Design
 from tpsv.units import FRAME_RATE, Ints
 
 TEST_SECONDS = (10, 6, 3, 2, 1)

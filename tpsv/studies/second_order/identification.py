@@ -14,17 +14,10 @@ from tpsv.corpus.records import Corpus, Utterance
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import RESAMPLES, SEED
 from tpsv.parallel import Progress, map_work
-from tpsv.studies.split import Sessions, Split, split_speakers
+from tpsv.studies.split import Design, Split, split_speakers
 from tpsv.units import FRAME_RATE, Floats, Ints, Samples
 
 TRAINING_SECONDS = (15, 10, 6, 3, 2)
-
-
-@dataclass(frozen=True)
-class Design:
-    sessions: Sessions
-    degrade: str
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -83,20 +76,20 @@ def train_references(
     splits = split_speakers(corpus, design.sessions, design.seed, report)
     work = partial(_train, degradation(design.degrade).enrolment)
     trained = list(map_work(work, splits, "Training", progress))
-    longest = _longest_training([len(each.vectors) for each in trained])
+    longest = _longest_training([len(vectors) for vectors, _, _ in trained])
     speakers: list[EnrolledSpeaker] = []
     kept = []
-    for split, own in zip(splits, trained, strict=True):
-        for problem in own.problems:
+    for split, (vectors, used, problems) in zip(splits, trained, strict=True):
+        for problem in problems:
             report(problem)
-        if len(own.vectors) < longest * FRAME_RATE:
+        if len(vectors) < longest * FRAME_RATE:
             what = f"left out: they lack {longest} s of training speech."
             report(Problem(f"speaker {split.speaker}", what))
         else:
             speakers.append(
-                EnrolledSpeaker(split.speaker, len(speakers), split.remaining_tests(own.used))
+                EnrolledSpeaker(split.speaker, len(speakers), split.remaining_tests(used))
             )
-            kept.append(own.vectors)
+            kept.append(vectors)
     references = {
         seconds: FullGaussians.fit(vectors[: seconds * FRAME_RATE] for vectors in kept)
         for seconds in TRAINING_SECONDS
@@ -156,17 +149,11 @@ def no_tests(problems: Sequence[Problem]) -> TpsvError:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Trained:
-    vectors: Floats
-    used: list[Utterance]
-    problems: list[Problem]
-
-
-def _train(channel: Callable[[Samples], Samples], split: Split) -> _Trained:
+def _train(
+    channel: Callable[[Samples], Samples], split: Split
+) -> tuple[Floats, list[Utterance], list[Problem]]:
     problems: list[Problem] = []
-    vectors, used = concatenate(split.training, channel, TRAINING_SECONDS[0], problems.append)
-    return _Trained(vectors, used, problems)
+    return *concatenate(split.training, channel, TRAINING_SECONDS[0], problems.append), problems
 
 
 def _longest_training(frames: Sequence[int]) -> int:
