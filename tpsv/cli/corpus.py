@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from tpsv.cli import options, study_options
+from tpsv.cli import options
 from tpsv.cli.jobs import chosen_model, long_job
 from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
@@ -19,17 +19,16 @@ app = Typer(
     help="Look over a corpus.",
     epilog="Example: tpsv corpus check my-corpus",
     no_args_is_help=True,
-    rich_markup_mode=None,
 )
 
 
 @app.command()
 def check(
-    corpus: study_options.CorpusPath,
+    corpus: options.CorpusPath,
     listen: Annotated[
         bool, Option("--listen", help="Also check that each recording holds its words. Slower.")
     ] = False,
-    tier: study_options.Tier = None,
+    tier: options.Tier = None,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
     scheduler: options.Scheduler = None,
@@ -66,7 +65,7 @@ def check(
 
 
 def align(
-    corpus: study_options.CorpusPath,
+    corpus: options.CorpusPath,
     out: Annotated[Path, Option(metavar="FOLDER", help="The folder for the TextGrids.")],
     replace: Annotated[
         bool, Option("--replace", help="Write over TextGrids that are there already.")

@@ -14,7 +14,6 @@ app = Typer(
     help="Manage the service's API keys.",
     epilog="Example: tpsv keys create web-shop",
     no_args_is_help=True,
-    rich_markup_mode=None,
 )
 
 _Name = Annotated[str, Argument(help="The key's name, which the audit trail shows.")]

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tpsv.baselines.covariance import Measure
+from tpsv.studies import split
 
 Speaker = Annotated[str, Argument(help="The speaker's name.", show_default=False)]
 TrialFolder = Annotated[
@@ -50,3 +51,25 @@ Degrade = Annotated[
         "such as codec:3. On both sides; with test- in front, on the tests alone.",
     ),
 ]
+CorpusPath = Annotated[
+    Path,
+    Argument(
+        metavar="CORPUS",
+        help="A table of speaker, audio and text, a folder of speakers, "
+        "a Kaldi data folder or a LibriSpeech folder.",
+    ),
+]
+Out = Annotated[Path, Option(metavar="FOLDER", help="The folder for the tables and report.html.")]
+Sessions = Annotated[
+    split.Sessions,
+    Option(
+        case_sensitive=False,
+        help="Whether the tests come from the training sessions or from others. "
+        "Within a session, a study partly measures the microphone.",
+    ),
+]
+Tier = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The phoneme tier of the recordings' own TextGrids."),
+]
+Seed = Annotated[int, Option(min=0, help="Seeds the split into training and test.")]

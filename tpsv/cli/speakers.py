@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tpsv.cli import options
-from tpsv.cli.study_options import Tier
 from tpsv.cli.terminal import padded, print_json, record_reading, say, tell
 from tpsv.cli.verify import audio_argument, refuse_recording_as_name
 from tpsv.errors import TpsvError
@@ -29,7 +28,7 @@ def enroll(
     ] = None,
     add: Annotated[bool, Option("--add", help="Add to an enrolled speaker's takes.")] = False,
     replace: Annotated[bool, Option("--replace", help="Drop their takes, start again.")] = False,
-    tier: Tier = None,
+    tier: options.Tier = None,
     as_json: options.Json = False,
     store: options.Store = None,
     model: options.Model = None,

@@ -1,4 +1,4 @@
-"""`tpsv study duration`, `content` and `listening`. Their slow imports wait until they are run."""
+"""`tpsv phonemes` and `tpsv study`. Their slow imports wait until they are run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from tpsv.cli import options, study_options
+from tpsv.cli import options
 from tpsv.cli.jobs import chosen_model, long_job, point_to_report
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import Corpus
 from tpsv.errors import TpsvError
+from tpsv.reports.output import make_report_folder
+from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.split import Design, Sessions
 
 if TYPE_CHECKING:
@@ -22,17 +24,52 @@ app = Typer(
     help="Repeat the papers' experiments on your own corpus.",
     epilog="Example: tpsv study duration LibriSpeech/dev-clean --out duration",
     no_args_is_help=True,
-    rich_markup_mode=None,
 )
+
+
+def phonemes(
+    corpus: options.CorpusPath,
+    out: options.Out,
+    method: Annotated[
+        Method,
+        Option(
+            case_sensitive=False,
+            help="VQ codebooks as in the paper, a covariance measure, or the adapted HMMs.",
+        ),
+    ] = Method.VQ,
+    sessions: options.Sessions = Sessions.SAME,
+    degrade: options.Degrade = "clean",
+    tier: options.Tier = None,
+    seed: options.Seed = 0,
+    model: options.Model = None,
+    lexicons: options.Lexicons = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Rank the phonemes by how well they tell a corpus's speakers apart.
+
+    This is Eatock and Mason's study, with their checks and each speaker's best sounds.
+
+    Example: tpsv phonemes LibriSpeech/dev-clean --out ranking
+    """
+    from tpsv.reports.ranking.report import ranking_report
+    from tpsv.studies.ranking.study import rank_phonemes
+    from tpsv.studies.segments import Segmenter
+
+    segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
+    listed = read_corpus(corpus)
+    make_report_folder(out, "phonemes")
+    with long_job(scheduler, corpus, segmenter.model) as progress:
+        ranking = rank_phonemes(listed, segmenter, method, sessions, seed, progress)
+    _publish(ranking_report(ranking), out, ranking.skipped, listed)
 
 
 @app.command()
 def duration(
-    corpus: study_options.CorpusPath,
-    out: study_options.Out,
-    sessions: study_options.Sessions = Sessions.SAME,
+    corpus: options.CorpusPath,
+    out: options.Out,
+    sessions: options.Sessions = Sessions.SAME,
     degrade: options.Degrade = "clean",
-    seed: study_options.Seed = 0,
+    seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Identify speakers from 2 to 15 s of training and 1 to 10 s of test.
@@ -41,7 +78,6 @@ def duration(
 
     Example: tpsv study duration LibriSpeech/dev-clean --out duration
     """
-    from tpsv.reports.output import make_report_folder
     from tpsv.reports.second_order.duration import duration_report
     from tpsv.studies.second_order.duration import study_duration
 
@@ -49,17 +85,17 @@ def duration(
     make_report_folder(out, "study duration")
     with long_job(scheduler, corpus, None) as progress:
         study = study_duration(listed, Design(sessions, degrade, seed), progress)
-    publish(duration_report(study), out, study.problems, listed)
+    _publish(duration_report(study), out, study.problems, listed)
 
 
 @app.command()
 def content(
-    corpus: study_options.CorpusPath,
-    out: study_options.Out,
-    sessions: study_options.Sessions = Sessions.SAME,
+    corpus: options.CorpusPath,
+    out: options.Out,
+    sessions: options.Sessions = Sessions.SAME,
     degrade: options.Degrade = "clean",
-    tier: study_options.Tier = None,
-    seed: study_options.Seed = 0,
+    tier: options.Tier = None,
+    seed: options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
     scheduler: options.Scheduler = None,
@@ -70,7 +106,6 @@ def content(
 
     Example: tpsv study content LibriSpeech/dev-clean --out content
     """
-    from tpsv.reports.output import make_report_folder
     from tpsv.reports.second_order.content import content_report
     from tpsv.studies.second_order.content import study_content
 
@@ -78,7 +113,7 @@ def content(
     make_report_folder(out, "study content")
     with long_job(scheduler, corpus, loaded) as progress:
         study = study_content(listed, Design(sessions, degrade, seed), loaded, tier, progress)
-    publish(content_report(study), out, study.problems, listed)
+    _publish(content_report(study), out, study.problems, listed)
 
 
 @app.command()
@@ -99,10 +134,10 @@ def listening(
         list[str] | None,
         Option("--vowel", help="One for each vowel; by default the nearest to a, e, i, o and u."),
     ] = None,
-    sessions: study_options.Sessions = Sessions.SAME,
+    sessions: options.Sessions = Sessions.SAME,
     degrade: options.Degrade = "clean",
-    tier: study_options.Tier = None,
-    seed: study_options.Seed = 0,
+    tier: options.Tier = None,
+    seed: options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
     scheduler: options.Scheduler = None,
@@ -114,7 +149,6 @@ def listening(
     Then: tpsv study listening --answers answers.tsv --out experiment
     """
     from tpsv.reports.listening.stimuli import check_unused, stimuli_report, write_audio
-    from tpsv.reports.output import make_report_folder
     from tpsv.studies.listening.stimuli import VOWELS, ListeningOptions, design_experiment
     from tpsv.studies.segments import Segmenter
 
@@ -127,15 +161,13 @@ def listening(
         )
     check_unused(out)
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
-    listed, choices = (
-        read_corpus(corpus),
-        ListeningOptions(sessions, seed, speakers or (), vowels or VOWELS),
-    )
+    listed = read_corpus(corpus)
+    choices = ListeningOptions(sessions, seed, speakers or (), vowels or VOWELS)
     make_report_folder(out, "study listening")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)
     write_audio(experiment, out)
-    publish(stimuli_report(experiment), out, experiment.problems, listed)
+    _publish(stimuli_report(experiment), out, experiment.problems, listed)
 
 
 def _analyse(answers: Path, folder: Path) -> None:
@@ -143,10 +175,10 @@ def _analyse(answers: Path, folder: Path) -> None:
     from tpsv.studies.listening.analysis import analyse_answers
     from tpsv.studies.listening.answers import KEY_FILE, read_answers
 
-    publish(listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE))), folder)
+    _publish(listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE))), folder)
 
 
-def publish(
+def _publish(
     report: "StudyReport", out: Path, skipped: Sequence[Problem] = (), corpus: Corpus | None = None
 ) -> None:
     import rich

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from tpsv.cli import options
 from tpsv.cli.terminal import progress_bars, say, tell
 from tpsv.errors import TpsvError
-from tpsv.files import writing
 from tpsv.model.model import load_model
 from tpsv.parallel import workers
+from tpsv.reports.output import make_folder
 from tpsv.verifier.loading import find_model
 
 
@@ -51,8 +51,7 @@ def train(
 
     given = tuple(corpus), out, read_recipe(recipe), tuple(lexicons or ())
     request = Request(*given, load_model(find_model(base)) if base else None, prompts, tier)
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     try:
         with workers(scheduler, [*corpus, out]), progress_bars() as progress:
             trained = train_model(request, progress, lambda done: tell(pass_line(done)))
