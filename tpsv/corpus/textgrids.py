@@ -125,7 +125,6 @@ def _checked_tiers(path: Path, content: bytes) -> list[_Tier]:
     return tiers
 
 
-@lru_cache(maxsize=1)  # The utterances of one long recording all ask for the same TextGrid.
 def _parse(content: str) -> list[_Tier]:
     """Return the interval tiers. praatio's reader is not used, as it drops intervals silently."""
     values = (match for match in _VALUE.finditer(content) if match.lastgroup)

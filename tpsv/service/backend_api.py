@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Depends, Query
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
-from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, secret_of
+from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, bearer
 from tpsv.store.records import SpeakerInfo
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Issued
 from tpsv.units import Seconds
@@ -15,8 +14,6 @@ from tpsv.verifier.challenges import ChallengeState, challenge_state
 from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 
 MAX_TEXT_CHARACTERS = 4000
-
-_API_KEY = HTTPBearer(scheme_name="ApiKey", auto_error=False)
 
 
 class _Body(BaseModel):
@@ -54,10 +51,8 @@ class Started:
 
 
 def backend_api(handlers: Handlers) -> APIRouter:
-    async def key_name(
-        credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_API_KEY)],
-    ) -> str:
-        return await handlers.call(handlers.runtime.store.api_keys.name_of, secret_of(credentials))
+    async def key_name(key: Annotated[str, bearer("ApiKey")]) -> str:
+        return await handlers.call(handlers.runtime.store.api_keys.name_of, key)
 
     caller = Depends(key_name)
     router = APIRouter(prefix="/v1", dependencies=[caller])

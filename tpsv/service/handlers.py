@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
-from fastapi.security import HTTPAuthorizationCredentials
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
 
 from tpsv.audio.headerless import Encoding, as_wav
@@ -112,5 +112,11 @@ class Handlers:
             self._busy.remove(ticket.id)
 
 
-def secret_of(credentials: HTTPAuthorizationCredentials | None) -> str:
-    return credentials.credentials if credentials else ""
+def bearer(scheme_name: str | None = None) -> Any:
+    """A dependency that gives the secret in the Authorization header, or else an empty string."""
+    scheme = Depends(HTTPBearer(scheme_name=scheme_name, auto_error=False))
+
+    async def secret(credentials: Annotated[HTTPAuthorizationCredentials | None, scheme]) -> str:
+        return credentials.credentials if credentials else ""
+
+    return Depends(secret)

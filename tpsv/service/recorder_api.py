@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from tpsv.errors import TpsvError
 from tpsv.service.errors import for_browser
-from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, secret_of
+from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, bearer
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
 from tpsv.verifier.challenges import Verdict, verdict
 from tpsv.verifier.enrolment.stepwise import Progress
 
 RECORDER_PATH = "/v1/recorder"
-
-_TOKEN = HTTPBearer(scheme_name="Token", auto_error=False)
 
 
 @dataclass(frozen=True)
@@ -27,12 +24,10 @@ class Task:
 
 
 def recorder_api(handlers: Handlers, prefix: str = "") -> APIRouter:
-    async def ticket_of_token(
-        credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_TOKEN)],
-    ) -> AsyncIterator[Ticket]:
+    async def ticket_of_token(token: Annotated[str, bearer("Token")]) -> AsyncIterator[Ticket]:
         """The route's own errors also pass through here, and are reworded for a browser."""
         try:
-            yield await handlers.call(handlers.runtime.store.ticket_for, secret_of(credentials))
+            yield await handlers.call(handlers.runtime.store.ticket_for, token)
         except TpsvError as error:
             raise for_browser(error) from None
 

@@ -4,11 +4,10 @@ visitor, on a temporary store."""
 import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import APIRouter
 
 from tpsv.errors import TpsvError
-from tpsv.service.handlers import Handlers, secret_of
+from tpsv.service.handlers import Handlers, bearer
 from tpsv.service.recorder_api import recorder_api
 
 TRY_PATH = "/try"
@@ -16,7 +15,7 @@ TRY_PATH = "/try"
 _SPEAKER = "visitor"
 _ACTOR = "try-out"
 
-_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_Secret = Annotated[str, bearer()]
 
 
 class TryOut:
@@ -34,27 +33,26 @@ class TryOut:
         router.post("/challenge")(self.try_challenge)
         return [router, recorder_api(self._handlers, TRY_PATH)]
 
-    async def try_session(self, credentials: _Credentials) -> dict[str, str]:
-        _check(credentials, None if self._session else self.code)
+    async def try_session(self, secret: _Secret) -> dict[str, str]:
+        _check(secret, None if self._session else self.code)
         self._session = secrets.token_urlsafe(32)
         return {"token": self._session}
 
-    async def try_enrolment(self, credentials: _Credentials) -> dict[str, str]:
-        _check(credentials, self._session)
+    async def try_enrolment(self, secret: _Secret) -> dict[str, str]:
+        _check(secret, self._session)
         issue = self._handlers.runtime.enrolments.issue
         return {"token": (await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True)).token}
 
-    async def try_challenge(self, credentials: _Credentials) -> dict[str, str]:
+    async def try_challenge(self, secret: _Secret) -> dict[str, str]:
         """The visitor is meant to try wrong answers too, and so is never locked out."""
-        _check(credentials, self._session)
+        _check(secret, self._session)
         runtime, call = self._handlers.runtime, self._handlers.call
         await call(runtime.store.attempts.unlock, _SPEAKER, _ACTOR)
         return {"token": (await call(runtime.challenges.issue, _SPEAKER, None, _ACTOR)).token}
 
 
-def _check(credentials: HTTPAuthorizationCredentials | None, expected: str | None) -> None:
-    given = secret_of(credentials).encode()
-    if not expected or not secrets.compare_digest(given, expected.encode()):
+def _check(given: str, expected: str | None) -> None:
+    if not expected or not secrets.compare_digest(given.encode(), expected.encode()):
         raise TpsvError(
             "bad_link", "This link works once, in one tab. Run tpsv serve again for a new one."
         )

@@ -31,14 +31,29 @@ class References:
             return references.nearest(tx, group, keys, count, without)
 
     def add(
-        self,
-        recordings: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]],
-        model_id: str,
+        self, offered: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]], model_id: str
     ) -> int:
         """Add each (name, seconds, audio, references) whose audio is new, and return how many."""
         self._database.create()
         with self._database.transaction("write") as tx:
-            return _add(tx, recordings, model_id)
+            references.lock(tx)
+            known = recordings.audio_hashes(tx)
+            before = len(known)
+            for name, seconds, audio, new in offered:
+                if (audio_hash := tx.sealer.audio_hash(audio)) in known:
+                    continue
+                if len(known) >= MAX_REFERENCE_RECORDINGS:
+                    raise TpsvError(
+                        "too_many_recordings",
+                        f"A store holds at most {MAX_REFERENCE_RECORDINGS:,} reference recordings, "
+                        f"and this one has {before:,}, so none was added. "
+                        "Add fewer, or run `tpsv references clear` first.",
+                    )
+                known.add(audio_hash)
+                _save_once(tx, recordings.add(tx, name, seconds, audio, audio_hash), model_id, new)
+            if count := len(known) - before:
+                audit.record(tx, LOCAL, "add-references", detail=_counted(count))
+            return count
 
     def recordings(self) -> list[ReferenceRecording]:
         """The added recordings, by time and then by name."""
@@ -78,31 +93,6 @@ class References:
         if self._database.exists():
             with self._database.transaction("write") as tx:
                 _save_once(tx, id, model_id, references)
-
-
-def _add(
-    tx: Transaction,
-    offered: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]],
-    model_id: str,
-) -> int:
-    references.lock(tx)
-    known = recordings.audio_hashes(tx)
-    before = len(known)
-    for name, seconds, audio, new in offered:
-        if (audio_hash := tx.sealer.audio_hash(audio)) in known:
-            continue
-        if len(known) >= MAX_REFERENCE_RECORDINGS:
-            raise TpsvError(
-                "too_many_recordings",
-                f"A store holds at most {MAX_REFERENCE_RECORDINGS:,} reference recordings, and "
-                f"this one has {before:,}, so none was added. "
-                "Add fewer, or run `tpsv references clear` first.",
-            )
-        known.add(audio_hash)
-        _save_once(tx, recordings.add(tx, name, seconds, audio, audio_hash), model_id, new)
-    if count := len(known) - before:
-        audit.record(tx, LOCAL, "add-references", detail=_counted(count))
-    return count
 
 
 def _save_once(
