@@ -27,7 +27,7 @@ def free_transcript(aligner: Aligner, spectrogram: Spectrogram) -> Transcript:
 def phoneme_loop(fit: Floats) -> list[int]:
     """The best sequence of whole phonemes when any may follow any.
 
-    A phoneme costs nothing to enter: three states each already give about the true number.
+    There is no insertion penalty: with three states a phoneme, their number is already about right.
 
     fit: (classes, frames), log-likelihoods, for at least one phoneme's frames
     """

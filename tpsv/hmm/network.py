@@ -1,4 +1,4 @@
-"""A small perceptron's second opinion on which phoneme state each frame is.
+"""A small multilayer perceptron that gives each frame's posteriors over the phoneme states.
 
 Trained on noisy, narrow and accented speech, it holds up where the Gaussians do not.
 """

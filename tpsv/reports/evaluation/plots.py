@@ -30,7 +30,7 @@ class _Line:
 
 
 def galleries(scores: Scores) -> list[Gallery]:
-    """Those that have something to show."""
+    """Galleries with no plot are left out."""
     columns = trial_columns(scores.trial_list)
     false_kinds: list[Kind] = [
         kind

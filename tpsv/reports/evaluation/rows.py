@@ -12,7 +12,7 @@ _PAPER_ROW = Row(["Furui and Matsui", "with normalisation", "98.9", NO_FIGURE, "
 
 
 def metric_tables(metrics: Metrics) -> list[Table]:
-    """Those that have something to show."""
+    """Tables with no row are left out."""
     tables = [
         _baseline(metrics),
         _failed_enrolments(metrics),

@@ -26,7 +26,7 @@ from tpsv.training.sizes import ModelSizes
 
 @dataclass(frozen=True)
 class TrainedAligner:
-    """`material` has lost the texts that proved wrong. No `inventory` means the default one."""
+    """Wrong transcripts are removed from `material`. An `inventory` of None is the default one."""
 
     aligner: Aligner
     inventory: files.Inventory | None
@@ -71,7 +71,7 @@ def train_aligner(
 def _train_phonemes(
     run: TrainingRun, inventory: files.Inventory, material: TrainingData, gaussians: int
 ) -> tuple[PhonemeModels, set[Utterance]]:
-    """Rough models are enough to find wrong transcripts, which the finished ones never meet."""
+    """Rough models find the wrong transcripts, and the finished ones are trained without those."""
     sharder = ShardWriter(inventory, run.language, run.request.tier)
     folder = run.workspace.subfolder("features")
     write = partial(sharder.write, folder, material.background, run.progress)

@@ -22,7 +22,7 @@ _WIDEST_MASK = 5
 
 @dataclass(eq=False)
 class _AdamState:
-    """The moving sums are 10 and 100 times Adam's averages, and in the same ratio."""
+    """`momentum` and `energy` are 10 and 100 times Adam's moments, which gives the same step."""
 
     layer: Floats
     momentum: Floats
@@ -51,7 +51,7 @@ def fit_layers(
     steps: int,
     random: np.random.Generator,
 ) -> Iterator[int]:
-    """In place; yields the steps done. inputs: (frames, bands); classes: (frames,)"""
+    """Update `layers` in place, and yield each step. inputs: (frames, bands); classes: (frames,)"""
     states = [_AdamState(each, np.zeros_like(each), np.full_like(each, 1e-4)) for each in layers]
     randoms = random.spawn(_PARTS)
 
@@ -78,7 +78,7 @@ def _mask_bands(batch: Floats, random: np.random.Generator) -> Floats:
 
 
 def gradients(layers: tuple[Floats, ...], batch: Floats, classes: Ints) -> list[Floats]:
-    """Of the mean cross-entropy, for each layer."""
+    """The gradient of the mean cross-entropy with respect to each layer."""
     *seen, logits = activations(layers, batch)
     error = posteriors(logits)[0]
     error[np.arange(len(batch)), classes] -= 1

@@ -23,7 +23,7 @@ from tpsv.training.sizes import ModelSizes
 from tpsv.units import FRAME_RATE, Floats, Ints
 
 MAX_NETWORK_HOURS = 36
-"""Of recordings and their copies, whose frames are all in memory at once."""
+"""The most speech, with its copies, to train on: all its frames are in memory at once."""
 _SPEEDS = (85, 90, 95, 100, 105, 110, 115, 125)
 
 
@@ -62,7 +62,7 @@ def train_network(
 def _some(
     examples: Sequence[NetworkExample], random: np.random.Generator
 ) -> list[tuple[int, NetworkExample]]:
-    """As many as fill `MAX_NETWORK_HOURS`, with their places."""
+    """A random sample of up to `MAX_NETWORK_HOURS`, each example with its index as a seed."""
     mixed = [(place, examples[place]) for place in random.permutation(len(examples)).tolist()]
     seconds = accumulate(each.copies * each.recorded.seconds for _, each in mixed)
     return mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]

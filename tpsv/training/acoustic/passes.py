@@ -23,7 +23,7 @@ from tpsv.units import FRAME_RATE, Floats, Ints
 # Small models learn no more from more speech, so only the last passes use all of it.
 _HOURS_FOR_SMALL_MODELS = 1.0
 _LEAST_TIMED_MINUTES = 2
-"""With fewer, too many phonemes would have no example."""
+"""With less TextGrid speech, too many phonemes have no example, so a flat start is used."""
 _PASSES_ON_SHORT_RECORDINGS = 6
 _PASSES_AFTER_THOSE = 2
 _PASSES_AFTER_TEXTGRIDS = 3
@@ -39,7 +39,7 @@ class Trainer:
     inventory: Inventory
 
     def rough_models(self, shards: Sequence[Shard], gaussians: int) -> PhonemeModels:
-        """Without contexts, and with half the Gaussians of the finished ones."""
+        """Train context-independent models, with half the Gaussians of the finished ones."""
         timed = [shard for shard in shards if shard.is_timed]
         if 60 * sum(shard.hours for shard in timed) < _LEAST_TIMED_MINUTES:
             timed = []
@@ -101,7 +101,7 @@ def _up_to_an_hour(shards: Sequence[Shard]) -> Sequence[Shard]:
 
 
 def _count(models: PhonemeModels, language: Language | None, shard: Shard) -> Counts:
-    """Along the first labels, if there is no `language` to align by."""
+    """Accumulate a shard's statistics. With no `language`, its first labels are the alignment."""
     features: list[Floats] = []
     classes: list[Ints] = []
     for example in shard.examples():

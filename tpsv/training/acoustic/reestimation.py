@@ -17,7 +17,7 @@ from tpsv.units import Floats, Ints
 
 VARIANCE_FLOOR = 0.05
 """As a share of the variance of all frames."""
-# What each estimate's fallback is worth, in frames, so that a rare phoneme degrades gently.
+# The weight of each estimate's prior, in frames. Priors keep a rare phoneme's model usable.
 _PHONEME_PRIOR = 20.0
 _GAUSSIAN_PRIOR = 3.0
 _CONTEXT_PRIOR = 25.0
@@ -140,7 +140,7 @@ def _neighbours(phonemes: Ints, places: Ints, silence: int) -> tuple[Ints, Ints]
 
 
 def _gaussians(moments: Floats) -> tuple[Floats, Floats]:
-    """Each Gaussian leans on its phoneme's frames, and each phoneme on all frames."""
+    """Each Gaussian is smoothed towards its phoneme, and each phoneme towards all frames."""
 
     def averages(sums: Floats) -> Floats:
         return sums / sums[..., -1:]

@@ -68,7 +68,7 @@ class ShardWriter:
     def write(
         self, folder: Path, speech: Sequence[UsableUtterance], progress: Progress
     ) -> ShardedCorpus:
-        """Of all that have a text or a TextGrid's phonemes."""
+        """Write the features of every recording that has a transcript or a TextGrid's phonemes."""
         timed = [each for each in speech if textgrid_beside(each.utterance.path)]
         rest = [each for each in transcribed(speech) if not textgrid_beside(each.utterance.path)]
         groups = [*_groups(timed), *_groups(sorted(rest, key=lambda each: each.seconds))]
@@ -109,7 +109,7 @@ class ShardWriter:
         )
 
     def _phonemes(self, utterance: Utterance, report: Report) -> list[Segment]:
-        """Those of its TextGrid, timed from the utterance's start."""
+        """The phonemes in the utterance's TextGrid, timed from the utterance's start."""
         grid = textgrid_beside(utterance.path)
         try:
             segments = read_phonemes(grid, self.language, self.tier) if grid else ()

@@ -36,7 +36,7 @@ _ATTEMPT: tuple[Seconds, Seconds] = (2.5, 5.5)
 def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, needs_texts: bool) -> set[str]:
     """A third of the speakers, by preference those with ample speech in several sessions.
 
-    If the rest `needs_texts` to train on, a third of the transcribed speakers.
+    With `needs_texts`, training needs transcripts, so only transcribed speakers are counted.
     """
     with_text = by_speaker(transcribed(speech))
     able = {name: own for name, own in with_text.items() if 3600 * hours_of(own) >= _LEAST_SPEECH}
@@ -54,7 +54,7 @@ def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, needs_texts: boo
     by_sex = defaultdict(list)
     for name in names:
         by_sex[able[name][0].utterance.sex].append(name)
-    # Two of a sex at a time, since only those are each other's impostors.
+    # Speakers are taken in pairs of one sex, since an impostor must be of the target's sex.
     pairs = ([own[n : n + 2] for n in range(0, len(own), 2)] for own in by_sex.values())
     in_order = sorted(in_turn(pairs), key=len, reverse=True)
     count = min(max(2, math.ceil(SHARE_HELD_APART * everyone)), MOST_HELD_APART)
@@ -62,7 +62,7 @@ def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, needs_texts: boo
 
 
 def enough_for_trials(speech: Sequence[UsableUtterance]) -> list[UsableUtterance]:
-    """Of each speaker's transcribed speech, from as many sessions as can be."""
+    """Choose enough of each speaker's transcribed speech, spread evenly over their sessions."""
     speakers = by_speaker(transcribed(speech))
     wanted = np.clip(_SPEECH_IN_ALL / max(len(speakers), 1), *_SPEECH_A_SPEAKER)
     chosen = []
@@ -79,7 +79,7 @@ def cut_attempts(
     folder: Path,
     progress: Progress,
 ) -> list[Utterance]:
-    """Files of about a prompt's length: thresholds fitted to long recordings would not hold."""
+    """Write prompt-length files, since thresholds fitted to long ones would not suit prompts."""
     speakers = by_speaker(transcribed(speech)).values()
     sessions = [session for own in speakers for session in by_session(own).values()]
     work = partial(_cut_session, aligner, language, folder)

@@ -10,7 +10,7 @@ _MARGIN: Seconds = 0.3
 
 
 def phrases(words: Sequence[Segment], shortest: Seconds, longest: Seconds) -> Iterator[Segment]:
-    """Each is labelled with its words, and takes in some of the pauses around them."""
+    """Each phrase is labelled with its words, and includes some of the pause on each side."""
     first = 0
     for last, word in enumerate(words):
         gap = words[last + 1].start - word.end if last + 1 < len(words) else float("inf")
