@@ -7,7 +7,7 @@ from tpsv.units import SAMPLE_RATE, Floats, Ints, Mask
 
 # A tone's peak keeps its place and height for this many frames, within this share of its power.
 _STEADY_FRAMES = 5
-MAX_CHANGE = 0.05
+_STEADY_CHANGE = 0.05
 # Two peaks hold this share of a tone's frame. A vowel spreads its power over more harmonics.
 MIN_PURITY = 0.85
 # Faint hum or a DC offset in a pause is steady too, but lies over 35 dB below the highest peak.
@@ -32,7 +32,7 @@ def tone_frames(power: Floats) -> Mask:
     flat = power * _FLAT
     heights = flat.max(axis=1)
     is_loud = heights[starts] > _RANGE * heights.max()
-    starts = starts[is_loud & (_change(flat, starts) < MAX_CHANGE)]
+    starts = starts[is_loud & (_change(flat, starts) < _STEADY_CHANGE)]
     starts = starts[_purity(flat[starts + _STEADY_FRAMES // 2]) > MIN_PURITY]
     reach = np.arange(-_EDGE_FRAMES, _STEADY_FRAMES + _EDGE_FRAMES)
     mask[np.clip(starts[:, None] + reach, 0, len(mask) - 1)] = True
