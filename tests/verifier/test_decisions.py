@@ -9,6 +9,7 @@ from tpsv.audio import channels
 from tpsv.audio.degrade import degradation
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.verifier.reference_index import no_references
 
 GENUINE = "ljspeech-prompt-3"
 RATE = 16_000
@@ -186,12 +187,12 @@ def test_a_narrow_failure_on_a_worse_channel_is_a_retry(enrolled, voices, condit
     transcript = enrolled.model.language.transcribe(prompt)
     [attempt] = analyse_utterance(enrolled.model.aligner, samples, [transcript])
     voiceprint = enrolled.voiceprint("ada")
-    score = enrolled.judge.verify(prompt, attempt, voiceprint).speaker_score
+    score = enrolled.judge.verify(prompt, attempt, voiceprint, no_references).speaker_score
 
     def failing_by(margin):
         judge = dataclasses.replace(
             enrolled.judge, thresholds={"speaker": score + margin, "text": -10}
         )
-        return judge.verify(prompt, attempt, voiceprint).reason
+        return judge.verify(prompt, attempt, voiceprint, no_references).reason
 
     assert (failing_by(1), failing_by(10)) == (reason, "wrong_speaker")

@@ -56,13 +56,15 @@ class Regression:
 
     def improve(self, weights: Floats, steps: int = 1) -> None:
         """Newton's method, within the bounds. weights: (trials,)"""
-        weights = weights / weights.sum()
+        weights = (weights / weights.sum()).astype(np.float32)
         for _ in range(steps):
             predicted = expit(self.logits())
-            errors = (weights * (predicted - self._genuine)).astype(np.float32)
+            errors = weights * (predicted - self._genuine)
             gradient = errors @ self._design + self._penalty @ self._slopes
-            roots = np.sqrt(weights * predicted * (1 - predicted) + 1e-12).astype(np.float32)
-            scaled = self._design * roots[:, None]
+            # Most trials are far from the threshold, and add nothing to the curvature.
+            variances = weights * predicted * (1 - predicted)
+            near = variances > 0.05 * variances.mean()
+            scaled = self._design[near] * np.sqrt(variances[near, None])
             curvature = scaled.T @ scaled + self._penalty + 1e-6 * np.eye(len(gradient))
             lower = np.linalg.cholesky(curvature)
             target = lower.T @ self._slopes - np.linalg.solve(lower, gradient)
@@ -86,8 +88,9 @@ class Regression:
         """Halves a step that overshoots, as one may where the classes are well apart."""
 
         def loss(slopes: Floats) -> float:
-            margins = np.where(self._genuine, 1, -1) * (self._design @ slopes.astype(np.float32))
-            return float(weights @ np.logaddexp(0, -margins) + slopes @ self._penalty @ slopes / 2)
+            logits = self._design @ slopes.astype(np.float32)
+            losses = logits.clip(min=0) + np.log1p(np.exp(-np.abs(logits))) - logits * self._genuine
+            return float(weights @ losses + slopes @ self._penalty @ slopes / 2)
 
         before = loss(self._slopes)
         for _ in range(8):

@@ -14,6 +14,7 @@ from tpsv.decision.policy import Policy
 from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import decide
 from tpsv.errors import TpsvError
+from tpsv.parallel import Progress
 from tpsv.training.calibration.fitting import Calibrator, count_speakers, speaker_scores
 from tpsv.training.calibration.observations import Group, Groups, Store
 
@@ -31,11 +32,15 @@ class HeldOut:
     accepted: dict[tuple[Store, Kind], float]
 
 
-def held_out_rates(calibrator: Calibrator, groups: Groups, policy: Policy) -> list[HeldOut]:
+def held_out_rates(
+    calibrator: Calibrator, groups: Groups, policy: Policy, progress: Progress
+) -> list[HeldOut]:
     passed: dict[tuple[str, str], dict[tuple[Store, Kind], list[bool]]] = {
         (group.trial_list, group.channel.name): defaultdict(list) for group in groups
     }
-    for fitted_to, tested in _splits(groups):
+    splits = list(_splits(groups))
+    for done, (fitted_to, tested) in enumerate(splits):
+        progress("Testing the calibration", done, len(splits))
         with suppress(TpsvError):  # What is left may lack a band, and its rates are then unknown.
             calibration = calibrator.fit([group for group in fitted_to if len(group.trials)])
             for group in tested:
