@@ -36,6 +36,8 @@ class Evidence:
     stray_speech_seconds: Seconds = 0.0
     """Speech where the prompt has only pauses."""
     has_swapped_words: bool = False
+    is_heard_before: bool = False
+    """It reuses the sound of the speaker's enrolment, or of an answer that was accepted."""
     is_narrower_than_enrolment: bool = False
     has_more_echo_than_enrolment: bool = False
     scores: Mapping[Gate, float] = field(default_factory=dict)

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     WRONG_TEXT = "wrong_text"
     WRONG_ORDER = "wrong_order"
     EXTRA_SPEECH = "extra_speech"
+    HEARD_BEFORE = "heard_before"
     NO_SPEECH = "no_speech"
     TOO_SHORT = "too_short"
     PROMPT_TOO_SHORT = "prompt_too_short"
@@ -27,20 +28,27 @@ class Reason(StrEnum):
     def decision(self) -> Decision:
         if self is Reason.OK:
             return Decision.ACCEPT
-        refusals = Reason.WRONG_SPEAKER, Reason.WRONG_TEXT, Reason.WRONG_ORDER, Reason.EXTRA_SPEECH
-        return Decision.REJECT if self in refusals else Decision.RETRY
+        return Decision.REJECT if self in _REJECTIONS else Decision.RETRY
 
     @property
     def message(self) -> str:
         return _MESSAGES[self]
 
 
+_REJECTIONS = (
+    Reason.WRONG_SPEAKER,
+    Reason.WRONG_TEXT,
+    Reason.WRONG_ORDER,
+    Reason.EXTRA_SPEECH,
+    Reason.HEARD_BEFORE,
+)
 _MESSAGES = {
     Reason.OK: "The voice and the words match.",
     Reason.WRONG_SPEAKER: "The voice is not the enrolled speaker's.",
     Reason.WRONG_TEXT: "The words are not the prompt's. Read all of it, exactly as written.",
     Reason.WRONG_ORDER: "Some words are out of order. Read the prompt exactly as written.",
     Reason.EXTRA_SPEECH: "There is other speech besides the prompt. Say the prompt alone.",
+    Reason.HEARD_BEFORE: "This is a recording that was heard before. Say the prompt afresh.",
     Reason.NO_SPEECH: "No speech was heard. Check the microphone, and speak up.",
     Reason.TOO_SHORT: "There is too little speech to judge. Read the whole prompt.",
     Reason.PROMPT_TOO_SHORT: "The prompt is too short to identify anyone. Use a longer one.",

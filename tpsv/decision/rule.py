@@ -35,10 +35,13 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
         return Reason.WRONG_ORDER
     failed = [gate for gate in Gate if margins[gate] < 0]
-    if not failed:
-        return Reason.OK
-    is_close = min(margins.values()) > -_NARROW_FAILURE
-    return (_poor_channel(evidence, policy) if is_close else None) or _FAILED[failed[0]]
+    is_close = -_NARROW_FAILURE < min(margins.values()) < 0
+    if is_close and (fault := _poor_channel(evidence, policy)):
+        return fault
+    # It never takes the place of a retry, or whoever answered could tell that it was noticed.
+    if evidence.is_heard_before and Gate.TEXT not in failed:
+        return Reason.HEARD_BEFORE
+    return _FAILED[failed[0]] if failed else Reason.OK
 
 
 def margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:

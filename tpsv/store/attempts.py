@@ -1,5 +1,6 @@
 """Issues a challenge, spends it on an answer, and records the decision: one transaction each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -7,10 +8,10 @@ from msgspec.structs import replace
 from tpsv.errors import TpsvError
 from tpsv.store.database.transactions import Database, Transaction
 from tpsv.store.names import speaker_name
-from tpsv.store.records import Challenge, Limits
-from tpsv.store.tables import audit, challenges, lockouts, speakers, tickets
+from tpsv.store.records import Challenge, Limits, Owner
+from tpsv.store.tables import audit, challenges, fingerprints, lockouts, speakers, tickets
 from tpsv.store.tables.audit import LOCAL
-from tpsv.store.tables.speakers import Owner, speaker_transaction
+from tpsv.store.tables.speakers import speaker_transaction
 from tpsv.store.tables.tickets import ChallengeTicket, Issued
 
 
@@ -97,9 +98,18 @@ class Attempts:
             return _spend(tx, SpentChallenge(ticket.speaker, ticket.prompt, owner, ticket), limits)
 
     def settle(
-        self, spent: SpentChallenge, decision: str, reason: str, result: bytes | None = None
+        self,
+        spent: SpentChallenge,
+        decision: str,
+        reason: str,
+        result: bytes | None = None,
+        remember: Callable[[bytes | None], bytes] | None = None,
     ) -> None:
-        """Record the decision, which must not be acted on unless this returns."""
+        """Record the decision, which must not be acted on unless this returns.
+
+        On acceptance, `remember` turns the stored fingerprints of answers into the new ones. It
+        runs under the speaker's lock, so that of two answers at once neither is lost.
+        """
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, spent.speaker)
             if owner != spent.owner:
@@ -107,6 +117,9 @@ class Attempts:
             if owner and decision == "accept":
                 lockouts.clear(tx, owner.name)
                 speakers.mark_used(tx, owner)
+                if remember:
+                    answers = remember(fingerprints.read(tx, owner, "answers"))
+                    fingerprints.write(tx, owner, "answers", answers)
             if spent.ticket:
                 tickets.rewrite(tx, replace(spent.ticket, status="done", result=result))
             _record(tx, spent, decision, reason)

@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tpsv.store.encryption.sealing import Context
 from tpsv.units import Seconds
 
 MAX_ENTRIES_A_KEY = 24
 """Only this many of the oldest references that have a key are found by it."""
 MAX_REFERENCE_RECORDINGS = 1000
+
+
+@dataclass(frozen=True)
+class Owner:
+    """One revision of one speaker. Each of their encrypted values is bound to it."""
+
+    id: str
+    name: str
+    revision: str
+
+    def context(self, *role: str | float) -> Context:
+        return (self.id, self.name, self.revision, *role)
 
 
 @dataclass(frozen=True)
@@ -44,13 +57,27 @@ class ReferenceRecording:
 
 @dataclass(frozen=True)
 class NewSpeaker:
-    """All that an enrolment saves."""
+    """All that an enrolment saves.
+
+    `fingerprints` are those of the takes. Those of earlier answers stay only if `is_addition`.
+    """
 
     takes: Sequence[StoredTake]
     speech_seconds: Seconds
     model_id: str
     voiceprint: bytes = field(repr=False)
     references: Sequence[NewReference] = ()
+    fingerprints: bytes | None = field(default=None, repr=False)
+    is_addition: bool = False
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Of a speaker's takes and of their accepted answers. Each is None until it is first saved."""
+
+    revision: str
+    takes: bytes | None = field(repr=False)
+    answers: bytes | None = field(repr=False)
 
 
 @dataclass(frozen=True)

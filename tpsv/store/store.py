@@ -13,9 +13,9 @@ from tpsv.store.database.location import backend_at, key_path, locate
 from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
 from tpsv.store.names import speaker_name
-from tpsv.store.records import NewReference, NewSpeaker, SpeakerInfo, StoredTake
+from tpsv.store.records import Fingerprints, NewReference, NewSpeaker, SpeakerInfo, StoredTake
 from tpsv.store.references import References
-from tpsv.store.tables import audit, speakers, tickets
+from tpsv.store.tables import audit, fingerprints, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
 from tpsv.store.tables.speakers import speaker_changed, speaker_transaction
@@ -77,7 +77,7 @@ class Store:
     def save_speaker(
         self, name: str, new: NewSpeaker, *, expected_revision: str | None
     ) -> SpeakerInfo:
-        """Replace all of the speaker's takes, voiceprints and references with these.
+        """Replace all of the speaker's takes, voiceprints, references and fingerprints with these.
 
         `expected_revision` is None for a new speaker (`speaker_exists` if there is one), or else
         the revision read before the takes were (`speaker_changed` if it is no longer current).
@@ -140,6 +140,21 @@ class Store:
             if owner is not None and owner.revision == revision:
                 speakers.write_voiceprint(tx, owner, model_id, data)
                 speakers.write_references(tx, owner, model_id, references)
+
+    def fingerprints(self, name: str) -> Fingerprints | None:
+        """None if nobody has this name."""
+        name = speaker_name(name)
+        if not self.database.exists():
+            return None
+        with self.database.transaction("read") as tx:
+            return fingerprints.find(tx, name)
+
+    def save_take_fingerprints(self, name: str, data: bytes, revision: str) -> None:
+        """Of `revision`'s takes. Does nothing if the speaker has since been saved again."""
+        with speaker_transaction(self.database, name, "write") as (tx, name):
+            owner = speakers.lock_known(tx, name)
+            if owner.revision == revision:
+                fingerprints.write(tx, owner, "takes", data)
 
     def mark_used(self, name: str) -> None:
         """Keep a speaker who was accepted without a challenge from being purged.

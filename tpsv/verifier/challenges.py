@@ -70,10 +70,11 @@ class Challenges:
         samples = load_audio(audio, max_seconds=MAX_ATTEMPT_SECONDS)
         spent = self._attempts.spend_ticket(ticket, self._limits)
         if spent.owner:
-            result = self._verifier.judge_samples(samples, spent.prompt, spent.speaker)
+            result, remember = self._verifier.judge_answer(samples, spent.prompt, spent.speaker)
         else:
-            result = self._refuse(samples, spent.prompt, spent.speaker)
-        self._attempts.settle(spent, result.decision, result.reason, msgspec.json.encode(result))
+            result, remember = self._refuse(samples, spent.prompt, spent.speaker), None
+        packed = msgspec.json.encode(result)
+        self._attempts.settle(spent, result.decision, result.reason, packed, remember)
         return result
 
     def warm_up(self) -> None:
@@ -84,7 +85,7 @@ class Challenges:
 
     def _refuse(self, samples: Samples, prompt: str, speaker: str) -> Verification:
         """Takes as long as a real judgement, and asks for another try where that would."""
-        result = self._verifier.judge_samples(samples, prompt, speaker, self._stand_in)
+        result, _ = self._verifier.judge_answer(samples, prompt, speaker, self._stand_in)
         reason = Reason.WRONG_SPEAKER if result.accepted else result.reason
         result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
         return replace(result, speaker_score=None, posterior_score=None)

@@ -1,7 +1,7 @@
 """A model and a policy together: it gathers an attempt's evidence, and applies the rule."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy, Thresholds
@@ -28,9 +28,12 @@ class Judge:
         test: AnalysedUtterance | None,
         voiceprint: Voiceprint,
         normalise: Normaliser,
+        *,
+        is_heard_before: bool = False,
     ) -> Verification:
         measured = weigh(self.model, test, voiceprint, normalise)
-        reason = decide(measured.evidence, self.policy, self.thresholds)
+        evidence = replace(measured.evidence, is_heard_before=is_heard_before)
+        reason = decide(evidence, self.policy, self.thresholds)
         posterior = measured.measures.get("equation_1", math.nan)
         return Verification(
             reason.decision,

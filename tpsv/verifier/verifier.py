@@ -1,7 +1,7 @@
 """The library's front door."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -9,17 +9,18 @@ from typing import Self
 from tpsv.audio.decode import AudioSource, load_audio
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
-from tpsv.scoring.utterance import analyse_utterance
+from tpsv.scoring.freshness.memory import heard_words, is_heard_before
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Limits
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
-from tpsv.text.transcriber import UnknownWordsError
 from tpsv.units import Samples, Seconds
 from tpsv.verifier.effectiveness import best_sentence
-from tpsv.verifier.enrolment.enrol import align_takes, check_take, describe, enrol
+from tpsv.verifier.enrolment.enrol import align_stored, check_take, describe, enrol
 from tpsv.verifier.enrolment.takes import Take, from_store, load_takes, to_store
 from tpsv.verifier.enrolment.voiceprint import build_voiceprint
+from tpsv.verifier.freshness import StoredMemories, fingerprints_of, with_answer
 from tpsv.verifier.identify import DEFAULT_TOP, Identification, Identifier
 from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 from tpsv.verifier.loading import load_judge
@@ -67,6 +68,7 @@ class Verifier:
             os.fspath(store) if store else None, Path(key_file) if key_file else None
         )
         self.references = StoredReferences(self.judge, self.store, self.voiceprint)
+        self.memories = StoredMemories(self.model, self.store)
 
     def close(self) -> None:
         self.store.close()
@@ -114,8 +116,9 @@ class Verifier:
             self.model.voiceprint_id,
             voiceprint.to_bytes(),
             as_references(self.model, voiceprint),
+            fingerprints_of(enrolled.aligned),
         )
-        return NewSpeaker(stored, report.speech_seconds, *saved), report
+        return NewSpeaker(stored, report.speech_seconds, *saved, is_addition=add), report
 
     def may_enroll(self, speaker: str, *, add: bool, replace: bool) -> SpeakerInfo | None:
         """Raise what `enroll` would about the name, so that nobody records in vain."""
@@ -172,28 +175,40 @@ class Verifier:
     ) -> Verification:
         """Judge an answer to the speaker's challenge, which this spends.
 
-        Any answer that is not accepted counts towards a lockout.
+        Any answer that is not accepted counts towards a lockout. One that reuses the sound of the
+        enrolment, or of an accepted answer, is rejected.
         With a `prompt` of the caller's, freshness and attempt limits are the caller's too.
         """
         samples = load_audio(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS)
         if prompt is None:
             spent = self.store.attempts.spend(speaker, self.limits)
-            result = self.judge_samples(samples, spent.prompt, speaker)
-            self.store.attempts.settle(spent, result.decision, result.reason)
+            result, remember = self.judge_answer(samples, spent.prompt, speaker)
+            self.store.attempts.settle(spent, result.decision, result.reason, remember=remember)
             return result
-        result = self.judge_samples(samples, prompt, speaker)
+        voiceprint, test = self.voiceprint(speaker), self._analyse(samples, prompt)
+        result = self.judge.verify(prompt, test, voiceprint, self._normaliser(speaker))
         if result.accepted:
             self.store.mark_used(speaker)
         return result
 
-    def judge_samples(
+    def judge_answer(
         self, samples: Samples, prompt: str, speaker: str, stand_in: Voiceprint | None = None
-    ) -> Verification:
-        """The scoring alone: nothing is spent or counted. `stand_in` serves for an unknown name."""
+    ) -> tuple[Verification, Callable[[bytes | None], bytes]]:
+        """Score an answer to a challenge. Nothing is spent, counted or remembered.
+
+        Also gives the `remember` that settling takes. `stand_in` serves for an unknown name.
+        """
         voiceprint = stand_in or self.voiceprint(speaker)
+        memory = self.memories.stand_in(speaker) if stand_in else self.memories.of(speaker)
+        test = self._analyse(samples, prompt)
+        words = heard_words(test) if isinstance(test, AlignedUtterance) else []
+        is_reused, normalise = is_heard_before(words, memory), self._normaliser(speaker)
+        result = self.judge.verify(prompt, test, voiceprint, normalise, is_heard_before=is_reused)
+        return result, partial(with_answer, words)
+
+    def _analyse(self, samples: Samples, prompt: str) -> AnalysedUtterance | None:
         transcript = self.model.language.transcribe(prompt)
-        [test] = analyse_utterance(self.model.aligner, samples, [transcript])
-        return self.judge.verify(prompt, test, voiceprint, self._normaliser(speaker))
+        return next(analyse_utterance(self.model.aligner, samples, [transcript]))
 
     def _normaliser(self, speaker: str) -> Normaliser:
         return partial(self.references.normalise, speaker)
@@ -234,17 +249,7 @@ class Verifier:
         if stored := self.store.voiceprint(speaker, self.model.voiceprint_id):
             return Voiceprint.from_bytes(stored)
         revision = self.store.speaker(speaker).revision
-        try:
-            takes = from_store(self.model.language, self.store.takes(speaker))
-        except UnknownWordsError:
-            takes = []  # They are in another language.
-        aligned = align_takes(self.model, takes)
-        if not aligned:
-            raise TpsvError(
-                "model_mismatch",
-                f"The model {self.model.id} can use none of the takes of {speaker!r}. "
-                "Name the one that enrolled them, with --model or TPSV_MODEL.",
-            )
+        aligned = align_stored(self.model, speaker, self.store.takes(speaker))
         voiceprint = build_voiceprint(self.model, aligned)
         references = as_references(self.model, voiceprint)
         saved = self.model.voiceprint_id, voiceprint.to_bytes(), revision, references

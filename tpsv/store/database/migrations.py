@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 from tpsv.store.encryption.sealing import Sealer
 
 
-def _add_references(sql: Connection, _: Sealer) -> None:
-    """The tables start empty, since only a model can make references from the takes."""
+def _add_references_and_fingerprints(sql: Connection, _: Sealer) -> None:
+    """The tables start empty, since only a model can make their rows from the takes."""
     is_sqlite = sql.dialect.name == "sqlite"
     blob, number = ("BLOB", "INTEGER") if is_sqlite else ("BYTEA", "BIGINT")
     double = "DOUBLE" if is_sqlite else "DOUBLE PRECISION"
@@ -52,6 +52,13 @@ def _add_references(sql: Connection, _: Sealer) -> None:
             PRIMARY KEY (key_hash, number),
             FOREIGN KEY (number) REFERENCES tpsv_references (number) ON DELETE CASCADE
         ) {"WITHOUT ROWID" if is_sqlite else ""}""",
+        f"""CREATE TABLE tpsv_fingerprints (
+            speaker_id VARCHAR(32) NOT NULL,
+            source VARCHAR NOT NULL,
+            sealed_fingerprints {blob} NOT NULL,
+            PRIMARY KEY (speaker_id, source),
+            FOREIGN KEY (speaker_id) REFERENCES tpsv_speakers (id) ON DELETE CASCADE
+        )""",
         "CREATE INDEX ix_tpsv_references_speaker_id ON tpsv_references (speaker_id)",
         "CREATE INDEX ix_tpsv_references_recording_id ON tpsv_references (recording_id)",
         "CREATE INDEX ix_tpsv_reference_keys_number ON tpsv_reference_keys (number)",
@@ -59,7 +66,7 @@ def _add_references(sql: Connection, _: Sealer) -> None:
         sql.exec_driver_sql(statement)
 
 
-STEPS: list[Callable[[Connection, Sealer], None]] = [_add_references]
+STEPS: list[Callable[[Connection, Sealer], None]] = [_add_references_and_fingerprints]
 """The first step upgrades format 1 to format 2."""
 
 

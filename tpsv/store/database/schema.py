@@ -86,6 +86,15 @@ VOICEPRINTS = Table(
     Column("sealed_voiceprint", Erasable, nullable=False),
 )
 
+# A speaker has at most two rows: one whose source is "takes", and one for "answers".
+FINGERPRINTS = Table(
+    "tpsv_fingerprints",
+    METADATA,
+    Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("sealed_fingerprints", Erasable, nullable=False),
+)
+
 RECORDINGS = Table(
     "tpsv_recordings",
     METADATA,

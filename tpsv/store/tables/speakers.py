@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import bindparam, delete, exists, insert, select, update
@@ -12,10 +11,10 @@ from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access
 from tpsv.store.database.schema import REFERENCES, SPEAKERS, TAKES, VOICEPRINTS
 from tpsv.store.database.transactions import Database, Transaction
-from tpsv.store.encryption.sealing import Context, corrupt_store
+from tpsv.store.encryption.sealing import corrupt_store
 from tpsv.store.names import speaker_name
-from tpsv.store.records import NewReference, NewSpeaker, SpeakerInfo, StoredTake
-from tpsv.store.tables import audit, challenges, lockouts, references, tickets
+from tpsv.store.records import NewReference, NewSpeaker, Owner, SpeakerInfo, StoredTake
+from tpsv.store.tables import audit, challenges, fingerprints, lockouts, references, tickets
 
 _NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 
@@ -33,18 +32,6 @@ _VOICEPRINT = (
     )
     .where(_NAMED)
 )
-
-
-@dataclass(frozen=True)
-class Owner:
-    """One revision of one speaker. Each of their encrypted values is bound to it."""
-
-    id: str
-    name: str
-    revision: str
-
-    def context(self, *role: str | float) -> Context:
-        return (self.id, self.name, self.revision, *role)
 
 
 def unknown_speaker(name: str) -> TpsvError:
@@ -100,10 +87,13 @@ def save(
         )
     if expected_revision != (old and old.revision):
         raise speaker_changed(name)
+    answers = fingerprints.read(tx, old, "answers") if old and new.is_addition else None
     owner = _revise(tx, old, new) if old else _add(tx, name, new)
     write_takes(tx, owner, new.takes)
     write_voiceprint(tx, owner, new.model_id, new.voiceprint)
     write_references(tx, owner, new.model_id, new.references)
+    fingerprints.write(tx, owner, "takes", new.fingerprints)
+    fingerprints.write(tx, owner, "answers", answers)
     challenges.remove(tx, name)
     tickets.remove_all(tx, name, tickets.ChallengeTicket)
     audit.record(tx, actor, "re-enrol" if old else "enrol", name)
@@ -212,7 +202,7 @@ def read_voiceprint(tx: Transaction, name: str, model_id: str) -> bytes | None:
 
 
 def reseal(old: Transaction, new: Transaction, name: str) -> None:
-    """Seal a speaker's name, takes and voiceprints under the key of `new`."""
+    """Seal a speaker's name, takes, voiceprints and fingerprints under the key of `new`."""
     owner = lock_known(old, name)
     takes = read_takes(old, name)
     new.sql.execute(delete(TAKES).filter_by(speaker_id=owner.id))
@@ -220,6 +210,7 @@ def reseal(old: Transaction, new: Transaction, name: str) -> None:
     for row in old.sql.execute(select(VOICEPRINTS).filter_by(speaker_id=owner.id)).all():
         data = old.sealer.unseal(row.sealed_voiceprint, owner.context("voiceprint", row.model_id))
         write_voiceprint(new, owner, row.model_id, data)
+    fingerprints.reseal(old, new, owner)
     new.sql.execute(update(SPEAKERS).filter_by(id=owner.id).values(_name_columns(new, owner)))
 
 

@@ -14,9 +14,11 @@ from tpsv.model.model import Model
 from tpsv.scoring.text.wording import wording
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.store.records import StoredTake
+from tpsv.text.transcriber import UnknownWordsError
 from tpsv.units import Seconds
 from tpsv.verifier.enrolment.same_voice import is_copy, odd_ones_out, voice_score
-from tpsv.verifier.enrolment.takes import Take, check_amount
+from tpsv.verifier.enrolment.takes import Take, check_amount, from_store
 from tpsv.verifier.enrolment.voiceprint import build_voiceprint, seconds_of
 from tpsv.verifier.evidence import describe_sound
 from tpsv.verifier.judge import Judge
@@ -28,9 +30,10 @@ _ADVISED_COVERAGE = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Enrolled:
-    """`takes` are the new ones that were kept."""
+    """`takes` are the new ones that were kept. `aligned` has the earlier ones too."""
 
     takes: tuple[Take, ...]
+    aligned: tuple[AlignedUtterance, ...]
     voiceprint: Voiceprint
     report: Enrolment
 
@@ -77,7 +80,7 @@ def enrol(
     voiceprint = build_voiceprint(judge.model, aligned)
     count = len(earlier) + len(kept)
     report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
-    return Enrolled(tuple(kept), voiceprint, report)
+    return Enrolled(tuple(kept), tuple(aligned), voiceprint, report)
 
 
 def check_take(
@@ -105,6 +108,23 @@ def align_takes(model: Model, takes: Sequence[Take]) -> list[AlignedUtterance]:
     analysed = (_analyse(model, take) for take in takes)
     aligned = (each for each in analysed if isinstance(each, AlignedUtterance))
     return [each for each in aligned if each.has_voice and model.bands_of(each.spectrogram)]
+
+
+def align_stored(
+    model: Model, speaker: str, stored: Sequence[StoredTake]
+) -> list[AlignedUtterance]:
+    """At least one, or else `model_mismatch`."""
+    try:
+        takes = from_store(model.language, stored)
+    except UnknownWordsError:
+        takes = []  # They are in another language.
+    if aligned := align_takes(model, takes):
+        return aligned
+    raise TpsvError(
+        "model_mismatch",
+        f"The model {model.id} can use none of the takes of {speaker!r}. "
+        "Name the one that enrolled them, with --model or TPSV_MODEL.",
+    )
 
 
 def describe(

@@ -1,0 +1,1 @@
+"""Whether an answer reuses the sound of words that were heard before."""
