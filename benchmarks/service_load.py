@@ -4,6 +4,8 @@
 
 Run it from the project's root with the `test` extra. It borrows the tests' server, which draws the
 one prompt that the demo speech says. The clients, and a local database, share the cores too.
+There is one recording, so a client erases its speaker's accepted answers before each attempt. That
+counts in the service's time, and the search of a full memory does not: heard_before.py times that.
 """
 
 import argparse
@@ -27,7 +29,8 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from tests.service.launcher import SENTENCE
-from tests.service.servers import GENUINE, Server, bearer, path_of, running
+from tests.service.servers import GENUINE, Server, bearer, forget_answers, path_of, running
+from tpsv.store.store import Store
 from tpsv.verifier.verifier import Verifier
 
 CORES = cpu_count()
@@ -76,6 +79,7 @@ def service_client(server: Server, by_browser: bool, seconds: float, speaker: st
         return json.load(response)
 
     def attempt() -> bool:
+        forget_answers(store, speaker)
         started = call("POST", "challenges", json.dumps({"speaker": speaker}).encode())
         path = f"challenges/{started['id']}"
         if not by_browser:
@@ -84,7 +88,10 @@ def service_client(server: Server, by_browser: bool, seconds: float, speaker: st
         call("POST", "recorder/answer", recording(), started["token"])
         return bool(call("GET", path)["accepted"])
 
-    with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
+    with (
+        closing(HTTPConnection(server.url.removeprefix("http://"))) as connection,
+        Store(server.store, server.key_file) as store,
+    ):
         return repeat(attempt, seconds)
 
 

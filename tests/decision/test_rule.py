@@ -44,6 +44,10 @@ def attempt(text=5.0, speaker=5.0, **changes):
         (attempt(stray_speech_seconds=0.5, voice_seconds=0.5), "extra_speech"),
         (attempt(has_swapped_words=True), "wrong_order"),
         (attempt(has_swapped_words=True, text=-2), "wrong_text"),
+        (attempt(is_heard_before=True), "heard_before"),
+        (attempt(is_heard_before=True, snr=15), "heard_before"),
+        (attempt(is_heard_before=True, speaker=1), "heard_before"),
+        (attempt(is_heard_before=True, text=-2), "wrong_text"),
         (attempt(speaker=1, snr=15), "too_noisy"),
         (attempt(speaker=-3, snr=15), "wrong_speaker"),
         (attempt(speaker=1, is_narrower_than_enrolment=True), "narrowband"),
@@ -81,3 +85,12 @@ def test_the_margin_says_how_far_the_thresholds_may_rise(evidence, rise):
     raised = {gate: threshold + rise for gate, threshold in THRESHOLDS.items()}
     is_accepted = decide(evidence, POLICY, raised) == "ok"
     assert is_accepted == (margin(evidence, POLICY, THRESHOLDS) >= rise)
+
+
+@given(st.floats(-9, 9), st.floats(-9, 9), st.floats(0, 40))
+def test_reused_sound_changes_no_decision_but_an_acceptance(text, speaker, snr):
+    fresh = attempt(text, speaker, snr=snr)
+    reused = replace(fresh, is_heard_before=True)
+    usual = decide(fresh, POLICY, THRESHOLDS).decision
+    assert decide(reused, POLICY, THRESHOLDS).decision == usual.replace("accept", "reject")
+    assert margin(reused, POLICY, THRESHOLDS) == -math.inf

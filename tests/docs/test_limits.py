@@ -37,6 +37,8 @@ SOURCES = {
     "phonemes in a take's TextGrid": "verifier.enrolment.takes._MAX_SEGMENTS",
     "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
     "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
+    "words of accepted answers that are remembered": "scoring.freshness.memory."
+    "MAX_REMEMBERED_SECONDS",
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
     "added reference recordings": "store.records.MAX_REFERENCE_RECORDINGS",
     "references found by one key of a channel": "store.records.MAX_ENTRIES_A_KEY",

@@ -17,6 +17,7 @@ from tpsv.errors import TpsvError
 from tpsv.store.drafts import DraftTake
 from tpsv.store.records import NewReference
 from tpsv.store.store import Store
+from tpsv.text.language import Language
 from tpsv.verifier.challenges import Challenges
 from tpsv.verifier.enrolment.stepwise import Enrolments
 from tpsv.verifier.verifier import Verifier
@@ -87,6 +88,17 @@ def test_a_failure_still_counts_and_the_open_challenge_can_be_answered(verifier,
     assert lockout_state(verifier.store, NAME).failures == 1
     ticket = verifier.store.ticket_for(WRITTEN["challenge_token"])
     assert challenges.answer(ticket, voices.path(GENUINE).read_bytes()).accepted
+
+
+def test_the_speaker_gains_the_fingerprints_of_their_takes(old, voices, monkeypatch):
+    take = "ljspeech-enrol-01"
+    monkeypatch.setattr(Language, "sentence", lambda _: voices.text(take))
+    with Verifier(old, key_file=KEY) as verifier:
+        assert verifier.verify(NAME, voices.path(take), voices.text(take)).accepted
+        assert verifier.store.fingerprints(NAME).takes is None
+        verifier.prompt(NAME)
+        assert verifier.verify(NAME, voices.path(take)).reason == "heard_before"
+        assert verifier.store.fingerprints(NAME).takes
 
 
 def test_the_finished_and_the_unfinished_enrolment(verifier):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.formats.stores import NAME, layout, sample_store
 from tests.store.databases import postgres_schema
+from tpsv.scoring.freshness.memory import REUSED, heard_words, likenesses, unpack
+from tpsv.scoring.utterance import analyse_utterance
 from tpsv.store.store import Store, StoredTake
 
 FOLDER = Path(__file__).parent / "store-2"
@@ -45,3 +47,12 @@ def test_the_recording(store):
     assert store.references.recordings_without("m1", None) == []
     assert store.references.recordings_without("m2", None) == [(added.id, b"audio")]
     assert store.references.add([("copy.wav", 2.5, b"audio", [])], "m1") == 0
+
+
+def test_every_word_of_the_accepted_answer_is_still_recognised(store, model, voices):
+    """This fails if the making of a fingerprint changes, as stored ones cannot be made again."""
+    transcript = model.language.transcribe(voices.text("ljspeech-digits"))
+    [heard] = analyse_utterance(model.aligner, voices.samples("ljspeech-digits"), [transcript])
+    stored = store.fingerprints(NAME)
+    assert stored.takes == b"bits"
+    assert min(likenesses(heard_words(heard), unpack(stored.answers))) > REUSED

@@ -45,7 +45,8 @@ def server(tmp_path_factory, site):
 
 @pytest.fixture
 def ada(server):
-    """With no failures to her name."""
+    """With no failures to her name, and no answers from other tests."""
+    server.forget_answers("ada")
     server.api.post("/v1/speakers/ada/unlock").raise_for_status()
     return "ada"
 

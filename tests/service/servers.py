@@ -16,6 +16,8 @@ from typing import Any
 import httpx
 
 from tpsv.corpus.trials import read_trial_list
+from tpsv.store.store import Store
+from tpsv.store.tables import fingerprints, speakers
 
 ROOT = Path(__file__).parents[2]
 DEMO = ROOT / "tpsv" / "demo"
@@ -47,6 +49,12 @@ def ok(response: httpx.Response) -> Any:
     return response.json() if response.content else None
 
 
+def forget_answers(store: Store, speaker: str) -> None:
+    """The demo says each prompt only once, so this makes its recording a new answer again."""
+    with store.database.transaction("write") as tx:
+        fingerprints.write(tx, speakers.lock_known(tx, speaker), "answers", None)
+
+
 @dataclass
 class Server:
     """`api` sends the key; `browser` sends nothing of its own."""
@@ -63,6 +71,10 @@ class Server:
     @property
     def try_link(self) -> str:
         return _printed_after("works once): ", self.printed)
+
+    def forget_answers(self, speaker: str) -> None:
+        with Store(self.store, self.key_file) as store:
+            forget_answers(store, speaker)
 
     def start(self, what: str, speaker: str, **options: object) -> Any:
         return ok(self.api.post(f"/v1/{what}", json={"speaker": speaker, **options}))

@@ -114,6 +114,7 @@ def test_bare_telephone_samples_score_as_their_file_does(server, ada, encoding, 
     soundfile.write(bare, samples, rate, subtype, endian="LITTLE", format="RAW")
     challenge = server.start("challenges", ada, digits=8)
     state = ok(server.answer(challenge, bare.getvalue(), encoding=encoding, sample_rate=rate))
+    server.forget_answers(ada)
     as_file = ok(
         server.answer(server.start("challenges", ada, digits=8), wav(samples, rate, subtype))
     )

@@ -24,6 +24,11 @@ def pair(tmp_path_factory):
         yield one, other
 
 
+@pytest.fixture(autouse=True)
+def _no_answers_from_other_tests(pair):
+    pair[0].forget_answers("ada")
+
+
 def test_any_step_may_go_to_either(pair, name):
     one, other = pair
     started = one.start("enrolments", name)
@@ -58,10 +63,11 @@ def test_replacing_and_deleting_hold_on_the_other_at_once(pair, name):
     pending = other.start("challenges", name)
     one.enrol(name, "john", replace=True)
     assert refusal(other.answer(pending, speech(GENUINE))) == (404, "unknown_id")
-    assert not other.attempt(name, GENUINE)["accepted"]
+    assert other.attempt(name, GENUINE)["result"]["reason"] == "wrong_speaker"
     assert other.attempt(name, IMPOSTOR)["accepted"]
     ok(one.api.delete(f"/v1/speakers/{name}"))
-    assert not other.attempt(name, IMPOSTOR)["accepted"]
+    last = other.attempt(name, IMPOSTOR)
+    assert (last["enrolled"], last["accepted"]) == (False, False)
 
 
 def test_a_lockout_is_shared(pair, name):
@@ -85,4 +91,6 @@ def test_an_outage_gives_503_and_passes_by_itself(pair):
             assert refusal(response) == (503, "store_unavailable")
             assert "127.0.0.1" not in response.text
     assert ok(other.answer(challenge, speech(GENUINE)))["accepted"]
+    assert one.attempt("ada")["result"]["reason"] == "heard_before"
+    other.forget_answers("ada")
     assert one.attempt("ada")["accepted"]

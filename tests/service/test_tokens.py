@@ -29,6 +29,13 @@ def test_a_browser_cannot_tell_which_gate_refused(server, ada):
     assert seen(server, ada, speech(IMPOSTOR))[0] == seen(server, ada, speech(REPLAY))[0]
 
 
+def test_only_the_backend_learns_that_an_answer_was_heard_before(server, ada):
+    assert server.attempt(ada)["accepted"]
+    replies, state = seen(server, ada, speech(GENUINE))
+    assert (state["accepted"], state["result"]["reason"]) == (False, "heard_before")
+    assert replies == seen(server, ada, speech(IMPOSTOR))[0]
+
+
 # An unknown name's answers are judged against cori's voice, which must not get in either.
 @pytest.mark.parametrize("recording", [IMPOSTOR, REPLAY, "cori-prompt-3", None])
 def test_an_unknown_name_looks_like_someone_elses(server, ada, name, recording):

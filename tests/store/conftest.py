@@ -49,11 +49,11 @@ def store(clock, new_location, monkeypatch):
 
 @pytest.fixture
 def enrol(store):
-    """Saves a speaker whose two takes and voiceprint are made from the name."""
+    """Saves a speaker whose two takes, voiceprint and fingerprints are made from the name."""
 
     def save(name, revision=None, into=store):
         takes = [StoredTake(f"{name} says {n}", f"{name} sounds {n}".encode()) for n in range(2)]
-        new = NewSpeaker(takes, 9.5, "m1", f"{name} print".encode())
+        new = NewSpeaker(takes, 9.5, "m1", f"{name} print".encode(), (), f"{name} bits".encode())
         return into.save_speaker(name, new, expected_revision=revision)
 
     return save

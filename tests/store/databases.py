@@ -15,6 +15,13 @@ sqlite_only = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 postgres_only = pytest.mark.parametrize("database", ["postgres"], indirect=True)
 
 
+def answer(store, name, words, decision="accept"):
+    """Settles an attempt whose fingerprints are `words`."""
+    store.attempts.challenge(name, "hello", LIMITS)
+    spent = store.attempts.spend(name, LIMITS)
+    store.attempts.settle(spent, decision, "why", remember=lambda old: (old or b"") + words)
+
+
 def lockout_state(store, name):
     with store.database.transaction("read") as tx:
         return lockouts.read(tx, name)

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.store.databases import LIMITS, lockout_state
+from tests.store.databases import LIMITS, answer, lockout_state
 from tpsv.store.backup import copy_store, rotate_key
 from tpsv.store.store import Store
 
@@ -13,6 +13,7 @@ def api_key(store, enrol):
     """Fills the store."""
     for name in ("Ann", "Bob"):
         store.save_voiceprint(name, "m2", b"rebuilt", enrol(name).revision)
+        answer(store, name, b"words")
     store.attempts.challenge("Ann", "spent", LIMITS)
     store.attempts.spend("Ann", LIMITS)
     store.attempts.challenge("Bob", "outstanding", LIMITS)
@@ -25,6 +26,7 @@ def contents(store, api_key):
             info,
             store.takes(info.name),
             [store.voiceprint(info.name, model) for model in ("m1", "m2")],
+            store.fingerprints(info.name),
             lockout_state(store, info.name),
             store.events(99, info.name),
             store.api_keys.name_of(api_key),
@@ -71,6 +73,7 @@ def test_after_rotation_only_the_new_key_opens_anything(store, api_key, sql, tmp
             "speakers": "name",
             "takes": "audio",
             "voiceprints": "voiceprint",
+            "fingerprints": "fingerprints",
             "challenges": "prompt",
         }
         return {row for t, c in columns.items() for row in sql(f"SELECT sealed_{c} FROM tpsv_{t}")}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.store.databases import LIMITS, sqlite_only
+from tests.store.databases import LIMITS, answer, sqlite_only
 from tpsv.store.drafts import DraftTake
 from tpsv.store.records import NewReference
 from tpsv.store.store import NewSpeaker, Store, StoredTake
@@ -11,6 +11,7 @@ SEALED = {
     "speakers": ["sealed_name"],
     "takes": ["sealed_text", "sealed_audio"],
     "voiceprints": ["sealed_voiceprint"],
+    "fingerprints": ["sealed_fingerprints"],
     "challenges": ["sealed_prompt"],
 }
 # test_references.py damages these.
@@ -35,6 +36,7 @@ def pieces(sql):
 
 def test_nothing_is_stored_in_the_clear(store, enrol, everything):
     enrol("Annabel")
+    answer(store, "Annabel", b"Annabel's words")
     store.attempts.challenge("Annabel", "Annabel answers", LIMITS)
     key = store.api_keys.create("shop")
     challenge = store.attempts.issue("Annabel", "", LIMITS, "shop")
@@ -66,8 +68,9 @@ def test_deleting_and_replacing_leave_no_ciphertext(store, sql):
     def save(name, revision):
         takes = [StoredTake(name, draw.randbytes(draw.choice([9, 300, 5000]))) for _ in range(3)]
         voiceprint = draw.randbytes(draw.randrange(900))
-        new = NewSpeaker(takes, 9, "m1", voiceprint, references())
+        new = NewSpeaker(takes, 9, "m1", voiceprint, references(), draw.randbytes(900))
         store.save_speaker(name, new, expected_revision=revision)
+        answer(store, name, draw.randbytes(draw.choice([9, 300, 5000])))
         store.attempts.challenge(name, name, LIMITS)
 
     for name in names:
@@ -109,6 +112,7 @@ READS = {
     "speakers": lambda store: store.speaker("Ann"),
     "takes": lambda store: store.takes("Ann"),
     "voiceprints": lambda store: store.voiceprint("Ann", "m1"),
+    "fingerprints": lambda store: store.fingerprints("Ann"),
     "challenges": lambda store: store.attempts.spend("Ann", LIMITS),
 }
 
@@ -123,7 +127,7 @@ def pair(store, enrol, sql, clock):
     people = sql("SELECT id, name_hash FROM tpsv_speakers ORDER BY created")
 
     def whose(table):
-        if table in ("takes", "voiceprints"):
+        if table in ("takes", "voiceprints", "fingerprints"):
             return [f"speaker_id = '{speaker_id}'" for speaker_id, _ in people]
         return [f"name_hash = '{name_hash}'" for _, name_hash in people]
 
@@ -161,6 +165,8 @@ def test_a_renamed_speaker_is_refused(store, sql, fails, pair, table):
         ("takes", "DELETE FROM tpsv_takes"),
         ("voiceprints", "UPDATE tpsv_voiceprints SET sealed_voiceprint = ''"),
         ("voiceprints", "UPDATE tpsv_voiceprints SET sealed_voiceprint = 'text'"),
+        ("fingerprints", "UPDATE tpsv_fingerprints SET sealed_fingerprints = ''"),
+        ("fingerprints", "UPDATE tpsv_fingerprints SET source = 'answers'"),
         ("challenges", "UPDATE tpsv_challenges SET expires = expires + 1"),
     ],
 )

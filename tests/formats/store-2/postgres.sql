@@ -32,6 +32,11 @@ CREATE TABLE tpsv_draft_takes (
     "position" integer NOT NULL,
     sealed_take bytea NOT NULL
 );
+CREATE TABLE tpsv_fingerprints (
+    speaker_id character varying(32) NOT NULL,
+    source character varying NOT NULL,
+    sealed_fingerprints bytea NOT NULL
+);
 CREATE TABLE tpsv_processed_recordings (
     recording_id character varying(32) NOT NULL,
     model_id character varying NOT NULL
@@ -110,6 +115,8 @@ ALTER TABLE ONLY tpsv_challenges
     ADD CONSTRAINT tpsv_challenges_pkey PRIMARY KEY (name_hash);
 ALTER TABLE ONLY tpsv_draft_takes
     ADD CONSTRAINT tpsv_draft_takes_pkey PRIMARY KEY (ticket_id, "position");
+ALTER TABLE ONLY tpsv_fingerprints
+    ADD CONSTRAINT tpsv_fingerprints_pkey PRIMARY KEY (speaker_id, source);
 ALTER TABLE ONLY tpsv_processed_recordings
     ADD CONSTRAINT tpsv_processed_recordings_pkey PRIMARY KEY (recording_id, model_id);
 ALTER TABLE ONLY tpsv_recordings
@@ -144,6 +151,8 @@ CREATE INDEX ix_tpsv_tickets_expires ON tpsv_tickets USING btree (expires);
 CREATE INDEX ix_tpsv_tickets_name_hash ON tpsv_tickets USING btree (name_hash);
 ALTER TABLE ONLY tpsv_draft_takes
     ADD CONSTRAINT tpsv_draft_takes_ticket_id_fkey FOREIGN KEY (ticket_id) REFERENCES tpsv_tickets(id) ON DELETE CASCADE;
+ALTER TABLE ONLY tpsv_fingerprints
+    ADD CONSTRAINT tpsv_fingerprints_speaker_id_fkey FOREIGN KEY (speaker_id) REFERENCES tpsv_speakers(id) ON DELETE CASCADE;
 ALTER TABLE ONLY tpsv_processed_recordings
     ADD CONSTRAINT tpsv_processed_recordings_recording_id_fkey FOREIGN KEY (recording_id) REFERENCES tpsv_recordings(id) ON DELETE CASCADE;
 ALTER TABLE ONLY tpsv_reference_keys
