@@ -17,10 +17,15 @@ VOICES = {"m": ["m1", "m2", "m3", "m4", "m6", "m7"], "f": ["f1", "f2", "f3", "f4
 SENTENCES_A_VOICE = 14
 
 
-def speak(path, voice, text):
-    """Nobody says a thing twice in just the same way."""
+def speak(path, voice, text, *, afresh=False):
+    """Nobody says a thing twice in just the same way.
+
+    At one pitch and speed, espeak-ng's words are copies. `afresh` is unlike any other draw.
+    """
     manner = random.Random(f"{voice} {text}")
     speed, pitch = str(manner.randint(135, 165)), str(manner.randint(46, 54))
+    if afresh:
+        speed, pitch = "170", "56"
     path.parent.mkdir(parents=True, exist_ok=True)
     _espeak("-v", f"fr+{voice}", "-s", speed, "-p", pitch, "-w", path, text=text)
     return path

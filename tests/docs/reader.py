@@ -96,7 +96,7 @@ class Reader:
             chdir(folder),
             patch.dict(os.environ, store),
             patch.object(recipe, "CONFIGS", self._small_defaults),
-            self._reading_aloud(folder, err),
+            self._reading_aloud(folder, err, is_answer="verify" in names),
             parallel_config("sequential"),
             redirect_stdout(out),
             redirect_stderr(err),
@@ -218,7 +218,7 @@ class Reader:
         return folder
 
     @contextmanager
-    def _reading_aloud(self, folder, shown):
+    def _reading_aloud(self, folder, shown, is_answer):
         """Prompts are drawn from those that can be said, and a microphone hears what is shown."""
         english = {u.text: u for u in self._speech if u.speaker == "ljspeech"}
         french = (" ".join(WORDS[start % 11 :: 11]) for start in itertools.count())
@@ -234,7 +234,7 @@ class Reader:
             text = shown.getvalue().splitlines()[-1].strip()
             if text in english:
                 return english[text].load()
-            said = speak(folder / "said.wav", FRENCH_VOICE, text)
+            said = speak(folder / "said.wav", FRENCH_VOICE, text, afresh=is_answer)
             return load_audio(said, max_seconds=max_seconds)
 
         with (

@@ -185,7 +185,7 @@ def test_every_command_takes_the_model(trained, french, tmp_path, capsys):
     with Verifier(model=trained) as verifier:
         enrol(verifier, tmp_path, "Zoé", "steph")
     prompt = tpsv("prompt", "Zoé").strip()
-    answer = speak(tmp_path / "answer.wav", "steph", prompt)
+    answer = speak(tmp_path / "answer.wav", "steph", prompt, afresh=True)
     assert "accept" in tpsv("verify", "Zoé", answer).lower()
     assert "Zoé" in tpsv("identify", answer) and "Zoé" in tpsv("show", "Zoé")
     assert "No problems" in tpsv("corpus", "check", french / "corpus")

@@ -4,7 +4,6 @@ Stores keep fingerprints whose audio is gone, so their making is part of the sto
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,20 +11,16 @@ from numpy.typing import NDArray
 
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Ints, Samples
 
-Bits: TypeAlias = NDArray[np.uint64]
-"""(frames,), at `FRAME_RATE`."""
-
 FRAME = np.dtype("<u8")
 _BITS_A_FRAME = 64
 _WINDOW = np.hanning(512).astype(np.float32)
 # From 310 to 2,310 Hz, which every telephone passes and where speech stands furthest above noise.
 _BINS = slice(10, 10 + _BITS_A_FRAME + 1)
 # A copy may be cut at any sample, so it is framed twice, half a frame apart.
-_PHASES = 2
-_HOP = SAMPLE_RATE // FRAME_RATE // _PHASES
-_CONTEXT = len(_WINDOW) // 2 + _PHASES * _HOP
-# Levels are taken from a word's upper quartile and not its peak, which one click would set.
-_LOUD_PERCENTILE = 75
+_FRAMINGS = 2
+_HOP = SAMPLE_RATE // FRAME_RATE // _FRAMINGS
+_CONTEXT = len(_WINDOW) // 2 + _FRAMINGS * _HOP
+# Loud frames lie this near a word's upper quartile. Its peak could be set by one click.
 _LOUD_RANGE: Decibels = 15.0
 # More frames would cost more, and would favour long words, which honest repeats share most.
 _COMPARED_FRAMES = 40
@@ -35,15 +30,15 @@ _COMPARED_FRAMES = 40
 class Fingerprint:
     """Of a word, from its first loud frame to its last.
 
-    phases: its bits in each framing
-    compared: the loudest frames, in any framing
+    bits: (framings, frames)
+    compared: the numbers of the loudest frames
     """
 
-    phases: tuple[Bits, ...]
+    bits: NDArray[np.uint64]
     compared: Ints
 
     def to_bytes(self) -> bytes:
-        return self.phases[0].tobytes()
+        return self.bits[0].tobytes()
 
     def likeness(self, earlier: bytes) -> float:
         """How many more bits agree than differ where it fits best in `earlier` fingerprints.
@@ -53,14 +48,17 @@ class Fingerprint:
         if not earlier or not self.compared.size:
             return 0.0
         # The padding lets it overhang an earlier word that was cut shorter.
-        padded = np.pad(np.frombuffer(earlier, FRAME), len(self.phases[0]) // 2 + 1)
-        shifted = sliding_window_view(padded, len(padded) - len(self.phases[0]) + 1)[self.compared]
-        differing = min(
-            int(np.bitwise_count(shifted ^ bits[self.compared, None]).sum(0, np.uint16).min())
-            for bits in self.phases
-        )
+        margin = bytes(FRAME.itemsize * (self.bits.shape[1] // 2 + 1))
+        padded = np.frombuffer(margin + earlier + margin, FRAME)
+        places = len(padded) - self.bits.shape[1] + 1
+        differing = np.zeros((_FRAMINGS, places), np.uint16)
+        # A frame at a time stays in the cache, and is several times quicker than all at once.
+        for frame in self.compared.tolist():
+            differing += np.bitwise_count(
+                padded[frame : frame + places] ^ self.bits[:, frame, None]
+            )
         total = _BITS_A_FRAME * len(self.compared)
-        return float((total - 2 * differing) / np.sqrt(total))
+        return float((total - 2 * int(differing.min())) / np.sqrt(total))
 
 
 def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
@@ -69,20 +67,21 @@ def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
     The difference across frequency removes the level, and the second difference across time removes
     the channel and the smooth movements that a speaker repeats. What is left is chance detail.
     """
-    start, stop = (_PHASES * _HOP * frame for frame in (frames.start, frames.stop))
+    start, stop = (_FRAMINGS * _HOP * frame for frame in (frames.start, frames.stop))
     word = samples[max(start - _CONTEXT, 0) : stop + _CONTEXT]
     before = max(_CONTEXT - start, 0)
     word = np.pad(word, (before, stop - start + 2 * _CONTEXT - before - len(word)))
     word = word / max(np.abs(word).max(), np.finfo(np.float32).tiny)
-    spectra = np.fft.rfft(sliding_window_view(word, len(_WINDOW))[:-1:_HOP] * _WINDOW)[:, _BINS]
-    power = spectra.real**2 + spectra.imag**2 + np.float32(1e-12)
+    windows = sliding_window_view(word, len(_WINDOW))[:-1:_HOP] * _WINDOW
+    spectra = np.fft.rfft(windows, norm="ortho")[:, _BINS]
+    power = spectra.real**2 + spectra.imag**2 + np.float32(1e-15)
 
     slopes = np.diff(np.log(power), axis=1)
-    signs = (np.diff(slopes[phase::_PHASES], 2, axis=0) > 0 for phase in range(_PHASES))
-    phases = [np.packbits(each, axis=1).view(FRAME)[:, 0] for each in signs]
-    levels = 10 * np.log10(power[::_PHASES][1:-1].sum(axis=1))
-    loud = np.flatnonzero(levels >= np.percentile(levels, _LOUD_PERCENTILE) - _LOUD_RANGE)
+    signs = (np.diff(slopes[first::_FRAMINGS], 2, axis=0) > 0 for first in range(_FRAMINGS))
+    bits = np.stack([np.packbits(each, axis=1).view(FRAME)[:, 0] for each in signs])
+    levels = 10 * np.log10(power[::_FRAMINGS][1:-1].sum(axis=1))
+    loud = np.flatnonzero(levels >= np.sort(levels)[3 * len(levels) // 4] - _LOUD_RANGE)
     # Digital silence sets no bit, and is the same in every recording.
-    sounding = loud[np.all([bits[loud] for bits in phases], axis=0)]
+    sounding = loud[bits[:, loud].all(axis=0)]
     loudest = sounding[np.argsort(-levels[sounding])[:_COMPARED_FRAMES]]
-    return Fingerprint(tuple(bits[loud[0] : loud[-1] + 1] for bits in phases), loudest - loud[0])
+    return Fingerprint(bits[:, loud[0] : loud[-1] + 1], loudest - loud[0])
