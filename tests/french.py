@@ -25,7 +25,7 @@ def speak(path, voice, text, *, afresh=False):
     manner = random.Random(f"{voice} {text}")
     speed, pitch = str(manner.randint(135, 165)), str(manner.randint(46, 54))
     if afresh:
-        speed, pitch = "170", "56"
+        speed, pitch = "120", "44"
     path.parent.mkdir(parents=True, exist_ok=True)
     _espeak("-v", f"fr+{voice}", "-s", speed, "-p", pitch, "-w", path, text=text)
     return path

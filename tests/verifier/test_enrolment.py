@@ -10,6 +10,7 @@ from tpsv.audio import channels
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.textgrids import Segment, format_textgrid
 from tpsv.model.model import DEFAULT_MODEL
+from tpsv.scoring.freshness.memory import heard_words, is_heard_before
 from tpsv.verifier.enrolment.enrol import align_takes
 from tpsv.verifier.enrolment.takes import from_store, load_takes
 
@@ -150,3 +151,5 @@ def test_a_textgrid_gives_the_phonemes_and_their_times(empty, voices, model, tmp
     assert accepts(empty, voices)
     [rebuilt] = align_takes(model, from_store(model.language, empty.store.takes("ada")[-1:]))
     assert rebuilt.alignment.phoneme_starts[1:].tolist() == (starts[1:] + 2).tolist()
+    [by_its_text] = align_takes(model, load_takes(model.language, path, text))
+    assert is_heard_before(heard_words(by_its_text), empty.memories.of("ada"))
