@@ -38,7 +38,7 @@ class Fingerprint:
     compared: Ints
 
     def to_bytes(self) -> bytes:
-        return self.bits[0].tobytes()
+        return self.bits[:1].tobytes()
 
     def likeness(self, earlier: bytes) -> float:
         """How many more bits agree than differ where it fits best in `earlier` fingerprints.
