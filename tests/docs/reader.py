@@ -183,13 +183,12 @@ class Reader:
         write_table(folder / "trials.tsv", ("speaker", "audio", "prompt", "kind"), trials)
 
     def _write_french(self, folder):
-        """Five of the voices, in a folder for each. By telephone, there is one band to train."""
+        """In a folder for each voice. By telephone, there is one band to train."""
         for each in read_corpus(self._french() / "corpus").utterances:
-            if each.speaker in ("m1", "m2", "m3", "f1", "f2"):
-                (folder / each.speaker).mkdir(parents=True, exist_ok=True)
-                copy = folder / each.speaker / each.path.name
-                soundfile.write(copy, telephone(each.load()), 16000)
-                copy.with_suffix(".txt").write_text(each.text, encoding="utf-8")
+            (folder / each.speaker).mkdir(parents=True, exist_ok=True)
+            copy = folder / each.speaker / each.path.name
+            soundfile.write(copy, telephone(each.load()), 16000)
+            copy.with_suffix(".txt").write_text(each.text, encoding="utf-8")
 
     def _write_calls(self, folder):
         for voice, start in itertools.product(("m5", "m8", "belinda", "aunty"), range(5)):

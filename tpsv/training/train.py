@@ -202,4 +202,6 @@ def _calibrate(run: TrainingRun, made: TrainedAligner) -> tuple[Calibration, lis
         TrainingCorpus(credits.get(name) or name, tuple(sorted(speakers_of(each))))
         for name, each in lists.items()
     )
-    return calibrator.fit(groups, corpora), held_out_rates(calibrator, groups, read_policy(), run.progress)
+    return calibrator.fit(groups, corpora), held_out_rates(
+        calibrator, groups, read_policy(), run.progress
+    )

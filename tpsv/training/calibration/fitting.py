@@ -15,7 +15,6 @@ from tpsv.evaluation.thresholds import MIN_FALSE_ACCEPTS
 from tpsv.training.calibration.logistic import Regression
 from tpsv.training.calibration.observations import Group, Groups, Store
 from tpsv.training.calibration.speaker import (
-    CLEAN_WEIGHT,
     ECHOING_TO_DRY,
     FITTED_RATE,
     NOISY_TO_QUIET,
@@ -33,6 +32,7 @@ _TEXT_CONDITIONS = (
 )
 # Just under even odds: one wrong word costs less than turning an honest speaker away.
 _TEXT_THRESHOLD = -1.0
+_CLEAN_WEIGHT = 3.0
 _NEWTON_STEPS = 16
 
 _RATES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
@@ -102,7 +102,7 @@ def _fit_text(
     sizes = [len(part.trials) for part, _ in parts]
     measures = {n: np.concatenate([p.trials[n] for p, _ in parts]) for n in (*scores, *conditions)}
     genuine = np.repeat([kind != false for _, kind in parts], sizes)
-    weights = [(CLEAN_WEIGHT if part.is_clean else 1) / len(part.trials) for part, _ in parts]
+    weights = [(_CLEAN_WEIGHT if part.is_clean else 1) / len(part.trials) for part, _ in parts]
     everywhere = np.ones((1, len(genuine)))
     regression = Regression(measures, genuine, scores, conditions, everywhere, scarcity)
     regression.improve(np.repeat(weights, sizes), _NEWTON_STEPS)

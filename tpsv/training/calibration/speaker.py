@@ -1,8 +1,8 @@
 """Fits one band's speaker scores, so that one threshold holds the impostors of every channel."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import nct, norm
@@ -26,22 +26,21 @@ SAFE_SPEAKERS = 40
 """With fewer, thresholds are estimates with a margin, and not measured rates."""
 NOISY_TO_QUIET = (23.0, 33.0)
 ECHOING_TO_DRY = (11.0, 16.0)
-CLEAN_WEIGHT = 3.0
 FITTED_RATE = 0.01
 
 # The share of impostors that each store may let in on a clean list, in multiples of the rate asked
 # for. References that are few or on other channels cannot hold the rate, and would cost too many
 # genuine attempts if they had to.
 _ALLOWANCES = {
-    Store.ALONE: 1.8,
+    Store.ALONE: 2.6,
     Store.TWO: 2.2,
     Store.FIVE: 2.2,
-    Store.TWENTY: 1.0,
-    Store.WHOLE_LIST: 1.0,
-    Store.MIXED: 2.5,
-    Store.STRANGERS: 4.0,
+    Store.TWENTY: 1.2,
+    Store.WHOLE_LIST: 1.2,
+    Store.MIXED: 2.8,
+    Store.STRANGERS: 9.0,
 }
-_DEGRADED_ALLOWANCE = 1.45
+_DEGRADED_ALLOWANCE = 1.3
 
 _CONDITIONS = (
     *("log_consistency", "length", "snr", "enrolment_snr", "shared_echo", "shared_clipping"),
@@ -52,15 +51,19 @@ _REFERENCE_CONDITIONS = (*_CONDITIONS, "best_lead", "reference_spread", "enrolme
 _MISMATCHES = (
     *("consistency_excess", "channel_excess", "channel_gap", "occupancy_excess", "nearest_excess"),
 )
-# Among speakers who share a channel: a measure counts from the first percentile, and one that
-# reaches the second is a mismatch by itself.
+# Each measure counts 0 up to the first of these percentiles, and 1 at the second, among speakers
+# who share a channel. Their sum is ignored up to a point, and is a full mismatch a width beyond it.
 _MISMATCH_PERCENTILES = (75, 97)
-_MISMATCH_IGNORED = 0.4
-_MISMATCH_WIDTH = 0.8
+_MISMATCH_IGNORED = 1.4
+_MISMATCH_WIDTH = 1.5
 
+_CLEAN_WEIGHT = 6.0
+_UNNOTICED_WEIGHT = 0.2
 _IMPOSTOR_ODDS = 4.0
 _IMPOSTORS_FITTED = 2500
 _BALANCING_ROUNDS = 20
+# A set that cannot be held must not bend the weights for all the others.
+_PRESSURE_RANGE = (0.05, 6)
 _CONFIDENCE = 0.75
 
 
@@ -85,7 +88,7 @@ _MANY = _Design(
     (Store.TWENTY, Store.WHOLE_LIST),
     ENOUGH_REFERENCES[1] - 2,
     ("t_norm", "lead_over_mean", "speaker_term"),
-    _REFERENCE_CONDITIONS,
+    (*_REFERENCE_CONDITIONS, *_MISMATCHES),
 )
 
 
@@ -113,12 +116,13 @@ class SpeakerFitter:
                 "none. Add speakers with transcribed speech, and keep a telephone among the "
                 "conditions.",
             )
-        return SpeakerRegressions(
-            self._balanced(alone, _ALONE),
-            self._balanced(few, _FEW) if few else (),
-            self._balanced(many, _MANY) if many else (),
-            _mismatch(many) if many else None,
-        )
+        regressions = self._balanced(alone, _ALONE), self._balanced(few, _FEW) if few else ()
+        if not many:
+            return SpeakerRegressions(*regressions)
+        mismatch = _mismatch(many)
+        among_strangers = replace(_MANY, stores=(Store.MIXED, Store.STRANGERS))
+        many += _unnoticed(self._trials(groups, band, among_strangers), mismatch)
+        return SpeakerRegressions(*regressions, self._balanced(many, _MANY), mismatch)
 
     def allowed(self, group: Group, store: Store, rate: float) -> float:
         """The share of this group's impostors who may get in, if `rate` is asked for."""
@@ -146,7 +150,7 @@ class SpeakerFitter:
                     yield _Trials(
                         {name: column[own] for name, column in measures.items()},
                         genuine[own],
-                        genuine[own].sum() * (CLEAN_WEIGHT if group.is_clean else 1),
+                        genuine[own].sum() * (_CLEAN_WEIGHT if group.is_clean else 1),
                         self.allowed(group, store, FITTED_RATE),
                     )
 
@@ -174,14 +178,8 @@ class SpeakerFitter:
             passed = np.bincount(owner, ~genuine & (regression.logits() > 0))
             # The added counts keep a set of few trials from being pressed for one chance impostor.
             excess = (passed + 2) / (allowed * impostors + 2)
-            pressure = (pressure * excess.clip(0.5, 2) ** 0.6).clip(0.1, 50)
-
-        shortfall = 0.0
-        if self.speakers < SAFE_SPEAKERS:
-            logits = regression.logits()
-            needs = (self.needed(logits[~genuine & (owner == n)], a) for n, a in enumerate(allowed))
-            shortfall = max(0, *needs)
-        return regression.linears(math.log(_IMPOSTOR_ODDS) - shortfall)
+            pressure = (pressure * excess.clip(0.5, 2) ** 0.6).clip(*_PRESSURE_RANGE)
+        return regression.linears(math.log(_IMPOSTOR_ODDS))
 
 
 def _mismatch(sets: Sequence[_Trials]) -> Linear:
@@ -193,6 +191,16 @@ def _mismatch(sets: Sequence[_Trials]) -> Linear:
         terms[name] = Term(1 / (rare - usual + 1e-6) / _MISMATCH_WIDTH, low=usual)
         bias -= terms[name].weight * usual
     return Linear(bias, terms)
+
+
+def _unnoticed(sets: Iterable[_Trials], mismatch: Linear) -> Iterator[_Trials]:
+    """The trials whose references are on other channels, but seem to be like the speaker."""
+    for each in sets:
+        kept = mismatch(each.measures) < 0.5
+        if each.genuine[kept].any() and not each.genuine[kept].all():
+            measures = {name: column[kept] for name, column in each.measures.items()}
+            weight = _UNNOTICED_WEIGHT * each.weight * kept.mean()
+            yield _Trials(measures, each.genuine[kept], weight, each.allowed)
 
 
 def tolerance_limit(scores: Floats, speakers: int, rate: float) -> float:
