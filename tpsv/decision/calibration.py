@@ -79,8 +79,8 @@ class SpeakerRegressions(Settings, frozen=True):
     """The claimed speaker against another of the same sex. Each has one for each `surroundings`.
 
     alone: with no references
-    few: with references that may not stand for the speaker's channel
-    many: with enough references that do
+    few: with few references, or with some that may be on other channels
+    many: with enough references that are like the speaker
     mismatch: 0 or less if the speaker is like one of their references, 1 or more if not at all
     """
 
@@ -94,16 +94,17 @@ class SpeakerRegressions(Settings, frozen=True):
             parts = zip(weights, regressions, strict=True)
             return np.asarray(sum(weight * linear(measures) for weight, linear in parts))
 
+        alone = score(self.alone)
         if not (self.few and np.any(measures["references"])):
-            return score(self.alone)
-        normalised = score(self.few)
+            return alone
+        normalised = few = score(self.few)
         if self.many and self.mismatch:
-            trust = np.interp(measures["references"], ENOUGH_REFERENCES, (0, 1))
-            trust = trust * (1 - self.mismatch(measures).clip(0, 1))
-            normalised = normalised + trust * (score(self.many) - normalised)
-        if np.all(measures["references"]):
-            return normalised
-        return np.where(measures["references"], normalised, score(self.alone))
+            enough = np.interp(measures["references"], ENOUGH_REFERENCES, (0, 1))
+            trusted = few + enough * (score(self.many) - few)
+            # References that are unlike the speaker, as junk is, can only lower the score.
+            guarded = np.minimum(few, alone)
+            normalised = trusted + self.mismatch(measures).clip(0, 1) * (guarded - trusted)
+        return np.where(measures["references"], normalised, alone)
 
 
 class Calibration(Settings, frozen=True):
