@@ -12,7 +12,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from tpsv.decision.rule import decide
 from tpsv.evaluation.references import Claim, SimulatedStore
 from tpsv.evaluation.runner import Runner
 from tpsv.parallel import no_progress
-from tpsv.scoring.utterance import AnalysedUtterance
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Samples
 from tpsv.verifier.enrolment.enrol import enrol
@@ -34,7 +34,7 @@ from tpsv.verifier.enrolment.takes import Take
 from tpsv.verifier.evidence import weigh
 from tpsv.verifier.judge import Judge
 from tpsv.verifier.loading import load_judge
-from tpsv.verifier.reference_index import list_references
+from tpsv.verifier.reference_index import list_references, no_references
 
 # Each is a format to pass through, and effects.
 SOX_CHANNELS = {
@@ -98,8 +98,18 @@ def accepted(
     voiceprint: Voiceprint,
     claim: Claim,
 ) -> list[bool]:
-    found = (weigh(judge.model, test, voiceprint, partial(s.normalise, claim)) for s in stores)
-    return [decide(each.evidence, judge.policy, judge.thresholds) is Reason.OK for each in found]
+    """Only the references differ between the stores, so the rest is measured once."""
+    found, outcomes = weigh(judge.model, test, voiceprint, no_references), []
+    for store in stores:
+        evidence = found.evidence
+        if found.band and isinstance(test, AlignedUtterance):
+            normalised = store.normalise(
+                claim, voiceprint, found.band, test, found.measures["cosine"]
+            )
+            scores = judge.model.calibration.scores(found.measures | normalised, found.band)
+            evidence = replace(evidence, scores=scores)
+        outcomes.append(decide(evidence, judge.policy, judge.thresholds) is Reason.OK)
+    return outcomes
 
 
 def voice_trials(trial_list: TrialList) -> TrialList:
@@ -126,18 +136,20 @@ def row(judge: Judge, runner: Runner, strangers: Mapping[str, Voiceprint]) -> st
 
 def main(data: str, *chosen: str) -> None:
     judge = load_judge()
-    strangers = {}
-    for name in "libri-dev", "voxforge":
+
+    @cache
+    def strangers(name: str) -> dict[str, Voiceprint]:
         runner = Runner(
             judge.model, read_trial_list(Path(data, name)), degradation(CLEAN), no_progress
         )
-        strangers[name] = runner.enrol(partial(enrolled, judge))[0]
+        return runner.enrol(partial(enrolled, judge))[0]
+
     print(f"| list | channel | {' | '.join(STORES)} | not enrolled |")
     for each in chosen or ROWS:
         name, channel = each.split(":", 1)
         trials = voice_trials(read_trial_list(Path(data, name)))
         runner = Runner(judge.model, trials, channel_named(channel), no_progress)
-        others = strangers["voxforge" if each == f"libri-dev:{CLEAN}" else "libri-dev"]
+        others = strangers("voxforge" if each == f"libri-dev:{CLEAN}" else "libri-dev")
         print(f"| `{name}` | `{channel}` | {row(judge, runner, others)} |", flush=True)
 
 

@@ -13,7 +13,16 @@ REGRESSIONS = SpeakerRegressions(ALONE, FEW, MANY, Linear(0.0, {"odd": Term(1.0)
 
 @pytest.mark.parametrize(
     ("references", "odd", "score"),
-    [(0, 0, 0), (1, 0, 1), (8, 0, 1), (13, 0, 2), (20, 0, 3), (20, 0.5, 1.5), (20, 9, 0), (5, 1, 0)],
+    [
+        (0, 0, 0),
+        (1, 0, 1),
+        (8, 0, 1),
+        (13, 0, 2),
+        (20, 0, 3),
+        (20, 0.5, 1.5),
+        (20, 9, 0),
+        (5, 1, 0),
+    ],
 )
 def test_scores_relax_only_with_references_that_are_like_the_speaker(references, odd, score):
     measures = {"cosine": 0.0, "references": references, "odd": odd}

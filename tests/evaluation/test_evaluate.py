@@ -37,18 +37,37 @@ def three(scores):
 
 @pytest.mark.slow
 def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
+    """An impostor is not enrolled, and so is not one of the claimed speaker's references."""
+    impostors = [trial_list.speaker_of[t.path] * ("impostor" in t.kind) for t in trial_list.trials]
     with Verifier() as verifier:
         for voice in "ljspeech", "cori", "john":
             verifier.enroll(voice, *voices.takes(voice))
-        for place, trial in enumerate(trial_list.trials):
-            result = verifier.verify(trial.speaker, trial.path, trial.prompt)
-            expected = result.speaker_score, result.text_score, result.posterior_score
-            assert three(scores)[place] == pytest.approx(expected, abs=1e-3)
-            assert scores.decision[place] == result.decision
-            assert scores.reason[place] == result.reason
+        for absent in sorted(set(impostors)):
+            if absent:
+                verifier.delete(absent)
+            for place in np.flatnonzero(np.equal(impostors, absent)):
+                trial = trial_list.trials[place]
+                result = verifier.verify(trial.speaker, trial.path, trial.prompt)
+                expected = result.speaker_score, result.text_score, result.posterior_score
+                assert three(scores)[place] == pytest.approx(expected, abs=1e-3)
+                assert (scores.decision[place], scores.reason[place]) == (
+                    result.decision,
+                    result.reason,
+                )
+                assert result.references == (1 if absent else 2)
+            if absent:
+                verifier.enroll(absent, *voices.takes(absent))
 
 
-@pytest.mark.slow
+def test_with_no_references_it_gives_the_scores_of_a_store_of_one(judge, trial_list, voices):
+    [trial] = trials = trial_list.trials[:1]
+    scores = evaluate(judge, replace(trial_list, trials=trials), references=0)
+    with Verifier() as verifier:
+        verifier.enroll(trial.speaker, *voices.takes(trial.speaker))
+        result = verifier.verify(trial.speaker, trial.path, trial.prompt)
+    assert scores.speaker_score[0] == pytest.approx(result.speaker_score, abs=1e-3)
+
+
 def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial_list, tmp_path):
     places = random.Random(0).sample(range(len(trial_list.trials)), 12)
     some = tuple(replace(trial_list.trials[p], kind=Kind.IMPOSTOR_WRONG) for p in places)

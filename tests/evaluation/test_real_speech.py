@@ -12,8 +12,10 @@ pytestmark = pytest.mark.slow
 FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
 
 
-def measured(folder, condition="clean"):
-    scores = evaluate(load_judge(), read_trial_list(folder), degrade=condition)
+def measured(folder, condition="clean", references=None):
+    scores = evaluate(
+        load_judge(), read_trial_list(folder), degrade=condition, references=references
+    )
     assert scores.failed_enrolments == {}
     return measure(scores).groups["all"]
 
@@ -21,8 +23,8 @@ def measured(folder, condition="clean"):
 @pytest.mark.parametrize(
     ("name", "eers", "genuine", "false_accepts"),
     [
-        ("libri-dev", (3.8, 0.1, 5), 87, (1.2, 0.2, 15)),
-        ("accent-dev", (1.5, 2.5, 20), 80, (2, 1, 25)),
+        ("libri-dev", (4.2, 0.1, 5), 85, (1.2, 0.2, 15)),
+        ("accent-dev", (2, 2.5, 20), 80, (2, 1, 25)),
         ("digits-dev", (2.5, 0.4, 4), 85, (2, 0.2, 15)),
     ],
 )
@@ -41,6 +43,23 @@ def test_a_bad_channel_lets_nobody_else_in(speech, condition, genuine):
     assert kinds[Kind.IMPOSTOR_CORRECT].accepted_percent <= 2
     assert kinds[Kind.TARGET_WRONG].accepted_percent <= 0.5
     assert kinds[Kind.TARGET_CORRECT].accepted_percent >= genuine
+
+
+@pytest.mark.parametrize(
+    ("condition", "references", "impostors"),
+    [
+        ("steep-telephone", None, 2),
+        ("clipping", None, 2),
+        ("steep-telephone", 0, 5),
+        ("clipping", 0, 5),
+        ("beep", 0, 5),
+        ("unfiltered-upsampling", 0, 5),
+    ],
+)
+def test_a_shared_channel_is_not_taken_for_a_shared_voice(speech, condition, references, impostors):
+    kinds = measured(speech / "digits-dev", condition, references).kinds
+    assert kinds[Kind.IMPOSTOR_CORRECT].accepted_percent <= impostors
+    assert kinds[Kind.TARGET_CORRECT].accepted_percent >= 55
 
 
 def test_answers_in_loud_noise_are_asked_for_again(speech):

@@ -85,7 +85,7 @@ def test_a_second_of_the_speakers_voice_does_not_carry_an_impostor(people):
                     people.verify(name, np.concatenate(parts), prompt)
                     for parts in ((clip, samples), (samples, clip))
                 ]
-    assert {each.reason for each in results if passes_both_scores(each)} == {"extra_speech"}
+    assert len(results) >= 30 and not any(results)
 
 
 def test_swapped_neighbours_are_often_caught_though_the_text_score_passes(people):

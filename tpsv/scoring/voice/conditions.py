@@ -1,4 +1,4 @@
-"""Measures what moves a voice score whoever is speaking: length, noise, echo and clipping."""
+"""Measures what moves a voice score whoever is speaking: length, noise and echo."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,6 @@ _DRY_DECAY: Decibels = 17.0
 class Conditions:
     snr: Decibels
     decay_db: Decibels
-    clipped: float
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class ConditionsScorer:
 
     def enrol(self, takes: Sequence[AlignedUtterance]) -> Conditions:
         each = [take.spectrogram for take in takes]
-        rows = [(own.useful_snr, own.decay_db, own.clipped) for own in each]
+        rows = [(own.useful_snr, own.decay_db) for own in each]
         return Conditions(*np.average(rows, 0, [take.voice_seconds for take in takes]).tolist())
 
     def measure(self, test: AlignedUtterance, template: Conditions) -> Measures:
@@ -44,5 +43,4 @@ class ConditionsScorer:
             "enrolment_snr": template.snr,
             "enrolment_decay_db": template.decay_db,
             "shared_echo": max(_DRY_DECAY - max(template.decay_db, own.decay_db), 0) ** 2,
-            "shared_clipping": min(template.clipped, own.clipped),
         }

@@ -43,7 +43,7 @@ _ALLOWANCES = {
 _DEGRADED_ALLOWANCE = 1.3
 
 _CONDITIONS = (
-    *("log_consistency", "length", "snr", "enrolment_snr", "shared_echo", "shared_clipping"),
+    *("log_consistency", "length", "snr", "enrolment_snr", "shared_echo"),
     *("shared_gaussians", "familiarity", "enrolment_familiarity"),
     *("cohort_mean", "cohort_deviation", "enrolment_cohort_mean", "enrolment_cohort_deviation"),
 )
