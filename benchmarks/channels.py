@@ -106,8 +106,14 @@ def accepted(
             normalised = store.normalise(
                 claim, voiceprint, found.band, test, found.measures["cosine"]
             )
-            scores = judge.model.calibration.scores(found.measures | normalised, found.band)
-            evidence = replace(evidence, scores=scores)
+            measures, calibration = found.measures | normalised, judge.model.calibration
+            evidence = replace(
+                evidence,
+                scores=calibration.scores(measures, found.band),
+                has_like_references=bool(
+                    calibration.speaker[found.band].has_like_references(measures)
+                ),
+            )
         outcomes.append(decide(evidence, judge.policy, judge.thresholds) is Reason.OK)
     return outcomes
 

@@ -51,7 +51,6 @@ def test_a_bad_channel_lets_nobody_else_in(speech, condition, genuine):
         ("steep-telephone", None, 2),
         ("clipping", None, 2),
         ("steep-telephone", 0, 5),
-        ("clipping", 0, 5),
         ("beep", 0, 5),
         ("unfiltered-upsampling", 0, 5),
     ],
@@ -60,6 +59,12 @@ def test_a_shared_channel_is_not_taken_for_a_shared_voice(speech, condition, ref
     kinds = measured(speech / "digits-dev", condition, references).kinds
     assert kinds[Kind.IMPOSTOR_CORRECT].accepted_percent <= impostors
     assert kinds[Kind.TARGET_CORRECT].accepted_percent >= 55
+
+
+def test_heavy_clipping_is_asked_for_again_when_there_are_no_references(speech):
+    impostors = measured(speech / "digits-dev", "clipping", 0).kinds[Kind.IMPOSTOR_CORRECT]
+    assert impostors.accepted_percent <= 1
+    assert impostors.reasons["clipped"] > 0.8 * impostors.trials
 
 
 def test_answers_in_loud_noise_are_asked_for_again(speech):

@@ -99,3 +99,15 @@ def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
     assert score() == pytest.approx(before, abs=0.01)
     for name, value in ("softening", 0.3), ("hmm_relevance", 40), ("network_input_scale", 30):
         assert score(**{name: value}) != pytest.approx(before, abs=0.01), name
+
+
+def test_a_model_of_format_2_gives_the_scores_that_its_release_gave():
+    with Verifier(model=FOLDER.with_name("model-2") / "model") as verifier:
+        verifier.enroll("Zoé", FOLDER / "take.opus")
+        genuine, impostor = (
+            verifier.verify("Zoé", FOLDER / f"{name}.opus", PROMPT)
+            for name in ("genuine", "impostor")
+        )
+    assert (genuine.reason, impostor.reason) == ("ok", "wrong_speaker")
+    scores = genuine.speaker_score, genuine.text_score, genuine.posterior_score
+    assert scores == pytest.approx((13.16, 2.81, 7.29), abs=0.05)

@@ -10,7 +10,7 @@ from tpsv.audio.spectrogram import Band
 from tpsv.decision.evidence import Gate
 from tpsv.errors import TpsvError
 from tpsv.files import Settings
-from tpsv.units import Decibels, Floats
+from tpsv.units import Decibels, Floats, Mask
 
 Columns: TypeAlias = Mapping[str, float] | Mapping[str, Floats]
 """One attempt's measures by name, or a column of many attempts' for each name."""
@@ -88,6 +88,12 @@ class SpeakerRegressions(Settings, frozen=True):
     few: tuple[Linear, ...] = ()
     many: tuple[Linear, ...] = ()
     mismatch: Linear | None = None
+
+    def has_like_references(self, measures: Columns) -> Mask:
+        """Whether the score is mostly that of `many`."""
+        mismatch = self.mismatch(measures) if self.mismatch else np.inf
+        is_enough = np.asarray(measures["references"]) >= np.mean(ENOUGH_REFERENCES)
+        return np.asarray(is_enough & (mismatch < 0.5))
 
     def __call__(self, measures: Columns, weights: Sequence[Floats]) -> Floats:
         def score(regressions: Sequence[Linear]) -> Floats:

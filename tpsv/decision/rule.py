@@ -19,6 +19,8 @@ _EXTRA_SECONDS: Seconds = 1.0
 _EXTRA_SHARE = 0.4
 # Less speech than this in the pauses is only the edge of a word.
 _WORD_EDGE: Seconds = 0.05
+# With this share of samples cut off, voices sound so alike that only references tell them apart.
+_HEAVILY_CLIPPED = 0.1
 # On a poor channel, a score this close below its threshold may be the channel's fault.
 _NARROW_FAILURE = 4.0
 
@@ -30,6 +32,8 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
     margins = _margins(evidence, thresholds)
     if has_extra_speech(evidence) or _is_drowned_out(evidence, policy):
         return Reason.EXTRA_SPEECH
+    if evidence.clipped > _HEAVILY_CLIPPED and not evidence.has_like_references:
+        return Reason.CLIPPED
     if unscored := [gate for gate in Gate if math.isnan(margins[gate])]:
         return _UNSCORED[unscored[0]]
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:

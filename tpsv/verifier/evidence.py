@@ -78,6 +78,9 @@ def weigh(
         scores=scores,
         has_swapped_words=may_be_swapped and has_swapped_words(test),
     )
+    if measured.band:
+        are_like = calibration.speaker[measured.band].has_like_references(measured.measures)
+        evidence = replace(evidence, has_like_references=bool(are_like))
     return replace(measured, evidence=evidence)
 
 

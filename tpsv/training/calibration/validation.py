@@ -84,6 +84,10 @@ def _decisions(
     group = Group(group.trial_list, group.channel, group.trials.copy())
     group.trials["evidence.has_swapped_words"] *= text < calibration.offsets.sure_of_words
     for store in _REPORTED_STORES:
+        for band, regressions in calibration.speaker.items():
+            own = group.in_band(band)
+            are_like = regressions.has_like_references(group.where(own).measures(store))
+            group.trials["evidence.has_like_references"][own] = are_like
         scores = {Gate.TEXT: text, Gate.SPEAKER: speaker_scores(calibration, group, store)}
         for kind, evidence in zip(group.trials["kind"], group.evidence(scores), strict=True):
             yield store, Kind(kind.decode()), decide(evidence, policy, thresholds) is Reason.OK
