@@ -39,7 +39,7 @@ class FfmpegCodec:
         frame.sample_rate = self.rate
         packets = [*encoder.encode(frame), *encoder.encode(None)]
 
-        name = "libopus" if self.encoder == "libopus" else encoder.codec.canonical_name
+        name = "mp3" if self.encoder == "libmp3lame" else self.encoder
         decoder = cast(av.AudioCodecContext, av.CodecContext.create(name, "r"))
         decoder.sample_rate, decoder.layout = self.rate, "mono"
         decoder.extradata = encoder.extradata

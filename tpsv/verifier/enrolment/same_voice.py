@@ -23,6 +23,8 @@ _ENOUGH_TO_TELL: Seconds = 1.5
 _ANOTHER_PERSON = ((_ENOUGH_TO_TELL, 6.0), (-3.5, -1.0))
 """For so many seconds of speech, the speaker score that one person's takes seldom fall below."""
 _POOR_CHANNEL_MARGIN = 2.0
+_SHORT_REST_MARGIN = ((6.0, 14.0), (2.5, 0.0))
+"""Takes score lower against a voiceprint that is made of only so many seconds."""
 
 
 def is_copy(model: Model, one: AlignedUtterance, other: AlignedUtterance) -> bool:
@@ -71,20 +73,21 @@ def odd_ones_out(
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
         if seconds_of(odd) >= _ENOUGH_TO_TELL and not (
-            voice_score(model, rest, odd, normalise) >= _least_score(model, odd)
+            voice_score(model, rest, odd, normalise) >= _least_score(model, rest, odd)
         ):
             return odd
     return []
 
 
-def _least_score(model: Model, takes: Takes) -> float:
+def _least_score(model: Model, rest: Takes, takes: Takes) -> float:
     is_poor = any(
         not _is_wide(model, take)
         or take.spectrogram.snr < LOUD_NOISE
         or take.spectrogram.decay_db < ECHOING
         for take in takes
     )
-    return float(np.interp(seconds_of(takes), *_ANOTHER_PERSON)) - is_poor * _POOR_CHANNEL_MARGIN
+    margin = np.interp(seconds_of(rest), *_SHORT_REST_MARGIN) + is_poor * _POOR_CHANNEL_MARGIN
+    return float(np.interp(seconds_of(takes), *_ANOTHER_PERSON) - margin)
 
 
 def _is_wide(model: Model, take: AlignedUtterance) -> bool:
