@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tpsv.audio.clipping import CLIPPED
 from tpsv.audio.spectrogram import ECHOING, LOUD_NOISE, Band
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
@@ -84,6 +85,7 @@ def _least_score(model: Model, rest: Takes, takes: Takes) -> float:
         not _is_wide(model, take)
         or take.spectrogram.snr < LOUD_NOISE
         or take.spectrogram.decay_db < ECHOING
+        or take.spectrogram.clipped > CLIPPED
         for take in takes
     )
     margin = np.interp(seconds_of(rest), *_SHORT_REST_MARGIN) + is_poor * _POOR_CHANNEL_MARGIN
