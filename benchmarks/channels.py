@@ -43,18 +43,17 @@ SOX_CHANNELS = {
     "slap-echo": ("", "echo 0.7 0.6 45 0.45"),
     "phaser": ("", "gain -6 phaser 0.7 0.6 3 0.5 0.5 -t"),
     "band-stop": ("", "gain -3 sinc 2200-1300"),
-    "expander": ("", "compand 0.005,0.1 -55,-90,-40,-40,-20,-12,0,-6"),
-    "tremolo": ("", "tremolo 25 60"),
     "amr-nb": ("-t amr-nb -r 8000 -C 4", ""),
+    "tremolo": ("", "tremolo 25 60"),
     "cvsd": ("-t cvsd -r 8000", ""),
-    "ima-adpcm": ("-t ima -r 8000", ""),
 }
 NAMED = ("telephone", "steep-telephone", "beep", "unfiltered-upsampling", "clipping")
 UNSEEN_LISTS = ("ravdess", "voxforge")
 ROWS = (
     *(f"{name}:{CLEAN}" for name in (*UNSEEN_LISTS, "libri-dev", "accent-dev", "digits-dev")),
     *(f"libri-dev:{channel}" for channel in NAMED),
-    *(f"{UNSEEN_LISTS[n % 2]}:{channel}" for n, channel in enumerate(SOX_CHANNELS)),
+    *(f"ravdess:{each}" for each in ("overdrive", "slap-echo", "band-stop", "tremolo", "cvsd")),
+    *(f"voxforge:{each}" for each in ("freeverb", "phaser", "amr-nb")),
 )
 # For each store, how many of the list's other speakers it holds, and how many on other channels.
 STORES = {

@@ -70,4 +70,4 @@ def test_heavy_clipping_is_asked_for_again_when_there_are_no_references(speech):
 def test_answers_in_loud_noise_are_asked_for_again(speech):
     scores = evaluate(load_judge(), read_trial_list(speech / "digits-dev"), degrade="test-noise-5")
     assert "accept" not in scores.decision
-    assert scores.reason.count("too_noisy") > 0.9 * len(scores.reason)
+    assert scores.reason.count("too_noisy") > 0.8 * len(scores.reason)

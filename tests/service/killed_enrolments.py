@@ -42,7 +42,7 @@ def whole(runtime, name):
     return info and (
         info.takes,
         runtime.store.takes(name),
-        runtime.store.voiceprint(name, runtime.verifier.model.id),
+        runtime.store.voiceprint(name, runtime.verifier.model.voiceprint_id),
     )
 
 
@@ -63,7 +63,7 @@ def main(store):
         ticket = runtime.store.drafts.ticket(ticket.id)
     runtime.enrolments.finish(ticket)
     new = whole(runtime, "new")
-    old = NewSpeaker(runtime.store.takes("new")[:1], 3, verifier.model.id, b"old print")
+    old = NewSpeaker(runtime.store.takes("new")[:1], 3, verifier.model.voiceprint_id, b"old print")
 
     for number in range(ROUNDS):
         name, is_replaced = f"speaker {number}", number % 2 == 1
@@ -72,7 +72,7 @@ def main(store):
         before = whole(runtime, name)
         ticket = runtime.enrolments.issue(name, "test", replace=is_replaced).ticket
         ticket = runtime.store.drafts.record_try(ticket, DraftTake("hello", 9, b""))
-        status = finish_or_die(runtime, ticket, number * 2 // 3)
+        status = finish_or_die(runtime, ticket, number)
         after = whole(runtime, name)
         left = "new" if after == new else "as before" if after == before else "torn"
         print(json.dumps([status, left, runtime.store.drafts.ticket(ticket.id).status]), flush=True)
