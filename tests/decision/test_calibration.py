@@ -15,9 +15,9 @@ REGRESSIONS = SpeakerRegressions(ALONE, FEW, MANY, Linear(0.0, {"odd": Term(1.0)
     ("references", "odd", "score"),
     [
         (0, 0, 0),
-        (1, 0, 1),
-        (8, 0, 1),
-        (13, 0, 2),
+        (1, 0, 0),
+        (8, 0, 0),
+        (13, 0, 1.5),
         (20, 0, 3),
         (20, 0.5, 1.5),
         (20, 9, 0),
@@ -29,6 +29,14 @@ def test_scores_relax_only_with_references_that_are_like_the_speaker(references,
     assert REGRESSIONS(measures, [1.0]) == pytest.approx(score)
     columns = {name: np.array([value, 0]) for name, value in measures.items()}
     assert REGRESSIONS(columns, [np.ones(2)]) == pytest.approx([score, 0])
+
+
+@pytest.mark.parametrize("many", [(), MANY])
+@pytest.mark.parametrize(("few", "score"), [(2.0, 0), (-2.0, -2)])
+def test_a_second_person_can_only_lower_the_score(many, few, score):
+    with_few = (Linear(few, {"cosine": Term(1.0)}),)
+    regressions = SpeakerRegressions(ALONE, with_few, many, REGRESSIONS.mismatch)
+    assert regressions({"cosine": 0.0, "references": 1, "odd": 0}, [1.0]) == score
 
 
 @pytest.mark.parametrize("name", ["cosine", "odd"])

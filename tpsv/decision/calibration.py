@@ -108,13 +108,13 @@ class SpeakerRegressions(Settings, frozen=True):
         alone = score(self.alone)
         if not (self.few and np.any(measures["references"])):
             return alone
-        normalised = few = score(self.few)
+        # A few references may all be on other channels, so they can only lower the score.
+        normalised = few = np.minimum(score(self.few), alone)
         if self.many and self.mismatch:
             enough = np.interp(measures["references"], ENOUGH_REFERENCES, (0, 1))
             trusted = few + enough * (score(self.many) - few)
             # References that are unlike the speaker, as junk is, can only lower the score.
-            guarded = np.minimum(few, alone)
-            normalised = trusted + self.mismatch(measures).clip(0, 1) * (guarded - trusted)
+            normalised = trusted + self.mismatch(measures).clip(0, 1) * (few - trusted)
         return np.where(measures["references"], normalised, alone)
 
 
