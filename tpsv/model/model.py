@@ -1,10 +1,13 @@
 """A trained model. Each part is read when it is first needed."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
+
+import msgspec
 
 from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.decision.calibration import Calibration
@@ -38,7 +41,7 @@ from tpsv.text.language import ENGLISH, Language
 DEFAULT_MODEL = Path(__file__).parent / "english"
 NEURAL_MODEL = DEFAULT_MODEL.with_name("english-neural")
 """It has a description and a calibration of its own, and shares the default model's arrays."""
-SCORING_VERSION = 2
+SCORING_VERSION = 3
 """Raise this when the same model would give other scores. Fitted thresholds are then refused."""
 
 
@@ -52,12 +55,19 @@ class Model:
 
     @property
     def id(self) -> str:
-        return f"{self.description.name}-{self.description.digest}-{SCORING_VERSION}"
+        """Differs between models that score differently. Fitted thresholds are tied to it."""
+        return f"{self.description.name}-{self._calibrated_digest}-{SCORING_VERSION}"
+
+    @cached_property
+    def _calibrated_digest(self) -> str:
+        scoring = msgspec.json.encode([self.description.digest, self.calibration])
+        return hashlib.sha256(scoring).hexdigest()[:12]
 
     @property
     def voiceprint_id(self) -> str:
         """Voiceprints are kept under this, and rebuilt from their takes when it changes."""
-        return f"{self.id}/{VOICEPRINT_LAYOUT}"
+        name, digest = self.description.name, self.description.digest
+        return f"{name}-{digest}-{SCORING_VERSION}/{VOICEPRINT_LAYOUT}"
 
     @property
     def bands(self) -> tuple[Band, ...]:
