@@ -1,9 +1,13 @@
 """Runs in the peer's environment. For each path read, prints its two CPU times in seconds."""
 
 import io
+import os
 import sys
 import time
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import soundfile
 import torch

@@ -5,7 +5,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 
-def small_network(seed=0, bands=80, input_name="x", framework=None, last="Identity"):
+def small_network(seed=0, bands=80, input_name="feature", framework=None, last="Identity"):
     """A random projection of how much each band varies, less the mean of that over the bands."""
     pytest.importorskip("onnxruntime")
     random = np.random.default_rng(seed)

@@ -4,11 +4,14 @@ import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import msgspec
 import pytest
 from huggingface_hub import constants
 
 from tests.networks import small_network
 from tpsv import TpsvError, Verifier
+from tpsv.audio.kaldi_features import Toolkit
+from tpsv.cli.main import run
 from tpsv.model import embedding_file
 from tpsv.model.embedding_file import (
     EmbeddingDescription,
@@ -17,6 +20,9 @@ from tpsv.model.embedding_file import (
     open_embedding,
     read_embedding,
 )
+from tpsv.training.embedding import describe_embedding
+from tpsv.training.recipe import read_recipe
+from tpsv.training.request import Request
 
 CONTENT = small_network()
 SOURCE = HubFile("someone/embeddings", "small.onnx", hashlib.sha256(CONTENT).hexdigest())
@@ -25,6 +31,7 @@ SOURCE = HubFile("someone/embeddings", "small.onnx", hashlib.sha256(CONTENT).hex
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append((self.command, self.path))
+        self.server.headers.append(self.headers)
         content = self.server.content
         self.send_response(404 if content is None else 200)
         digest = hashlib.sha256(content or b"").hexdigest()
@@ -44,7 +51,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.content, server.requests = CONTENT, []
+        server.content, server.requests, server.headers = CONTENT, [], []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         address = f"http://127.0.0.1:{server.server_port}"
         # The client reads HF_ENDPOINT and HF_HUB_CACHE only when it is imported.
@@ -80,6 +87,25 @@ def test_it_is_downloaded_once(hub, described, tmp_path):
     assert hub.requests == []
 
 
+def test_a_pinned_revision_is_downloaded_once(hub):
+    pinned = msgspec.structs.replace(SOURCE, revision=SOURCE.sha256[:40])
+    embedding_file.find_embedding(pinned)
+    assert ("GET", f"/someone/embeddings/resolve/{pinned.revision}/small.onnx") in hub.requests
+    hub.requests.clear()
+    assert embedding_file.find_embedding(pinned).read_bytes() == CONTENT
+    assert hub.requests == []
+
+
+def test_a_download_tells_nothing_of_the_user(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
+    # As it is when a host program has imported the client first.
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    embedding_file.find_embedding(SOURCE)
+    assert {headers["Authorization"] for headers in hub.headers} == {None}
+    assert constants.HF_HUB_DISABLE_TELEMETRY
+
+
 def test_a_download_with_another_hash_is_refused_and_tried_again(hub, described, tmp_path):
     hub.content = small_network(framework="3d-speaker")
     assert SOURCE.sha256 in refusal(tmp_path, described).message
@@ -97,14 +123,14 @@ def test_a_failed_download_is_an_error_and_no_other_model_steps_in(hub, tmp_path
     with pytest.raises(TpsvError, match="TPSV_EMBEDDING") as caught:
         Verifier(model="english-neural")
     assert caught.value.code == "download_failed"
-    assert "csukuangfj/speaker-embedding-models" in hub.requests[-1][1]
+    assert "csukuangfj/speaker-embedding-models/resolve/0743f301363d" in hub.requests[-1][1]
     assert not (tmp_path / "store").exists()
 
 
 def test_a_named_file_with_other_bytes_serves_if_it_behaves_alike(
     hub, described, tmp_path, monkeypatch
 ):
-    (tmp_path / "own.onnx").write_bytes(small_network(input_name="feature", last="Relu"))
+    (tmp_path / "own.onnx").write_bytes(small_network(input_name="x", last="Relu"))
     monkeypatch.setenv("TPSV_EMBEDDING", str(tmp_path / "own.onnx"))
     assert open_embedding(tmp_path, described).size == 24
     assert hub.requests == []
@@ -134,3 +160,29 @@ def test_any_other_file_is_refused(described, tmp_path, monkeypatch, content, co
 def test_a_missing_extra_is_named(described, tmp_path, monkeypatch):
     monkeypatch.setattr(embedding_file, "find_spec", lambda _: None)
     assert "tpsv[neural]" in refusal(tmp_path, described).message
+
+
+def test_training_asks_for_a_toolkit_that_the_file_does_not_name(demo, tmp_path, capsys):
+    def refused(input_name, *options):
+        (tmp_path / "own.onnx").write_bytes(small_network(input_name=input_name))
+        given = "--base", "english", "--embedding", tmp_path / "own.onnx", "--out", tmp_path / "new"
+        assert run(["train", *map(str, (demo, *given, *options))]) != 0
+        return " ".join(capsys.readouterr().err.split())
+
+    assert "--toolkit wespeaker" in refused("input_features")
+    assert "Leave out --toolkit" in refused("feats", "--toolkit", "3d-speaker")
+
+
+@pytest.mark.parametrize("toolkit", Toolkit)
+def test_a_model_keeps_the_toolkit_that_was_named(demo, model, tmp_path, toolkit):
+    path = tmp_path / embedding_file.EMBEDDING_FILE
+    path.write_bytes(small_network(input_name="input_features"))
+    request = Request((demo,), tmp_path, read_recipe(), base=model, embedding=path, toolkit=toolkit)
+    assert open_embedding(tmp_path, describe_embedding(request)).toolkit is toolkit
+
+
+def test_a_folder_that_names_no_toolkit_keeps_the_one_it_was_calibrated_with(described, tmp_path):
+    path = tmp_path / embedding_file.EMBEDDING_FILE
+    path.write_bytes(small_network(input_name="input_features"))
+    older = msgspec.convert({"demo_cosines": described.demo_cosines}, EmbeddingDescription)
+    assert open_embedding(tmp_path, older).toolkit is Toolkit.THREE_D_SPEAKER

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tpsv.audio.kaldi_features import Toolkit
 from tpsv.cli import options
 from tpsv.cli.terminal import progress_bars, say, tell
 from tpsv.errors import TpsvError
@@ -40,6 +41,10 @@ def train(
         Path | None,
         Option(help="A WeSpeaker or 3D-Speaker ONNX file, to score the voice beside the HMMs."),
     ] = None,
+    toolkit: Annotated[
+        Toolkit | None,
+        Option(help="Which of them trained the embedding, if its file does not say."),
+    ] = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model for a language or a channel. After a kill, the same command carries on.
@@ -55,7 +60,7 @@ def train(
 
     given = tuple(corpus), out, read_recipe(recipe), tuple(lexicons or ())
     kept = load_model(find_model(base)) if base else None
-    request = Request(*given, kept, prompts, tier, embedding)
+    request = Request(*given, kept, prompts, tier, embedding, toolkit)
     make_folder(out)
     try:
         with workers(scheduler, [*corpus, out]), progress_bars() as progress:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tpsv.audio.decode import load_audio
-from tpsv.audio.kaldi_features import kaldi_frames
+from tpsv.audio.kaldi_features import Toolkit, kaldi_frames
 from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_bytes, sha256_of
 from tpsv.scoring.voice.embedding_network import EmbeddingNetwork, unit
@@ -30,6 +30,7 @@ class HubFile(Settings, frozen=True):
     repository: str
     file: str
     sha256: str
+    revision: str = "main"
 
 
 class EmbeddingDescription(Settings, frozen=True):
@@ -37,12 +38,14 @@ class EmbeddingDescription(Settings, frozen=True):
 
     demo_cosines: tuple[float, ...]
     source: HubFile | None = None
+    toolkit: Toolkit = Toolkit.THREE_D_SPEAKER
+    """For a file that does not say. A folder that names none was calibrated with this one."""
 
 
 def open_embedding(folder: Path, description: EmbeddingDescription) -> EmbeddingNetwork:
     source = description.source
     path = find_embedding(source) if source else folder / EMBEDDING_FILE
-    network = read_embedding(path)
+    network = read_embedding(path, description.toolkit)
     if not np.allclose(demo_cosines(network), description.demo_cosines, 0, _TOLERANCE):
         wanted = (
             f"{source.file} of {source.repository}" if source else "the file it was trained with"
@@ -55,9 +58,9 @@ def open_embedding(folder: Path, description: EmbeddingDescription) -> Embedding
     return network
 
 
-def read_embedding(path: Path) -> EmbeddingNetwork:
+def read_embedding(path: Path, toolkit: Toolkit | None = None) -> EmbeddingNetwork:
     _require("onnx", "onnxruntime")
-    return EmbeddingNetwork(read_bytes(path, MAX_EMBEDDING_BYTES), path)
+    return EmbeddingNetwork(read_bytes(path, MAX_EMBEDDING_BYTES), path, toolkit)
 
 
 def demo_cosines(network: EmbeddingNetwork) -> tuple[float, ...]:
@@ -76,14 +79,18 @@ def find_embedding(source: HubFile) -> Path:
     if named := os.environ.get("TPSV_EMBEDDING"):
         return Path(named)
     _require("huggingface_hub")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(source.repository, source.file)
+    # A host program may have imported it before tpsv could set the variable of this name.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    name, revision = (source.repository, source.file), source.revision
+    cached = try_to_load_from_cache(*name, revision=revision)
     if isinstance(cached, str) and sha256_of(Path(cached)) == source.sha256:
         return Path(cached)
     advice = "Try again, or get the file another way and name it in TPSV_EMBEDDING."
     try:
-        path = Path(hf_hub_download(source.repository, source.file, force_download=bool(cached)))
+        # The client would otherwise send the user's token, which says who they are.
+        got = hf_hub_download(*name, revision=revision, token=False, force_download=bool(cached))
     except Exception as error:  # They come from the hub's client, its transport and the disk.
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise TpsvError(
@@ -91,7 +98,7 @@ def find_embedding(source: HubFile) -> Path:
             f"Cannot download {source.file} from the Hugging Face repository {source.repository} "
             f"({cause}). {advice}",
         ) from error
-    if sha256_of(path) != source.sha256:
+    if sha256_of(path := Path(got)) != source.sha256:
         raise TpsvError(
             "download_failed",
             f"The hub's {source.file} does not have the SHA-256 {source.sha256}. {advice}",

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from tpsv.errors import TpsvError
 from tpsv.model.embedding_file import (
     EMBEDDING_FILE,
     EmbeddingDescription,
@@ -17,7 +18,12 @@ def describe_embedding(request: Request) -> EmbeddingDescription | None:
     """It opens the file, so that a bad one is refused before any work is done."""
     source, base = request.recipe.embedding, request.base
     if path := find_embedding(source) if source else request.embedding:
-        return EmbeddingDescription(demo_cosines(read_embedding(path)), source)
+        network = read_embedding(path, request.toolkit)
+        if request.toolkit not in (None, network.toolkit):
+            raise TpsvError(
+                "bad_embedding", f"{path} says that it is {network.toolkit}'s. Leave out --toolkit."
+            )
+        return EmbeddingDescription(demo_cosines(network), source, network.toolkit)
     return base.description.embedding if base and base.embedding else None
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tpsv.audio.degrade import RealSounds
+from tpsv.audio.kaldi_features import Toolkit
 from tpsv.errors import TpsvError
 from tpsv.files import sha256_of
 from tpsv.model.model import Model
@@ -23,6 +24,7 @@ class Request:
     prompts: Path | None = None
     tier: str | None = None
     embedding: Path | None = None
+    toolkit: Toolkit | None = None
 
     def __post_init__(self) -> None:
         if not (self.lexicons or self.base or self.recipe.sphinx):
@@ -39,6 +41,8 @@ class Request:
             raise _bad("With no [[background]], the base keeps its lexicon and prompts. Give none.")
         if self.embedding and self.recipe.embedding:
             raise _bad("The recipe names an embedding. Leave out --embedding.")
+        if self.toolkit and not (self.embedding or self.recipe.embedding):
+            raise _bad("--toolkit says whose an embedding is. Give --embedding too.")
 
     @property
     def only_calibrates(self) -> bool:
@@ -75,7 +79,7 @@ class Request:
         """Differs between requests whose stages cannot serve each other."""
         files = (*self.lexicons, *filter(None, [self.prompts, self.embedding]))
         digests = [sha256_of(path) for path in files]
-        return [self.recipe, digests, self.base.id if self.base else None, self.tier]
+        return [self.recipe, digests, self.base.id if self.base else None, self.tier, self.toolkit]
 
 
 def _bad(message: str) -> TpsvError:

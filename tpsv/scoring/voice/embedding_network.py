@@ -8,16 +8,19 @@ from tpsv.audio.kaldi_features import KALDI_BANDS, Toolkit, kaldi_features
 from tpsv.errors import TpsvError
 from tpsv.units import Floats
 
-_WESPEAKER_INPUT = "feats"
+# The names that each toolkit's own exporter gives. Only sherpa-onnx's copies name their toolkit.
+_TOOLKIT_BY_INPUT = {"feats": Toolkit.WESPEAKER, "feature": Toolkit.THREE_D_SPEAKER}
 _FATAL_ERRORS_ONLY = 4
 
 
 class EmbeddingNetwork:
-    """It uses one thread, and threads may share it."""
+    """It uses one thread, and threads may share it. `toolkit` is for a file that does not say."""
 
-    def __init__(self, content: bytes, path: Path) -> None:
+    def __init__(self, content: bytes, path: Path, toolkit: Toolkit | None = None) -> None:
         import onnxruntime
 
+        # A host program may have imported it before tpsv could set ORT_DISABLE_TELEMETRY.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL_ERRORS_ONLY
@@ -27,10 +30,7 @@ class EmbeddingNetwork:
             )
             [self._input] = (each.name for each in self._session.get_inputs())
             framework = self._session.get_modelmeta().custom_metadata_map.get("framework")
-            # Only sherpa-onnx's copies name their toolkit. WeSpeaker's are known by their input.
-            is_wespeaker = self._input == _WESPEAKER_INPUT
-            usual = Toolkit.WESPEAKER if is_wespeaker else Toolkit.THREE_D_SPEAKER
-            self.toolkit = Toolkit(framework or usual)
+            known = Toolkit(framework) if framework else _TOOLKIT_BY_INPUT.get(self._input, toolkit)
             [self.size] = self._run(np.zeros((30, KALDI_BANDS), np.float32)).shape
         except Exception as error:  # The errors of onnxruntime have no other class in common.
             raise TpsvError(
@@ -39,6 +39,13 @@ class EmbeddingNetwork:
                 f"({' '.join(str(error).split())[:200]}). Give an ONNX file of WeSpeaker or "
                 "3D-Speaker.",
             ) from error
+        if known is None:
+            raise TpsvError(
+                "bad_embedding",
+                f"{path} does not say whose features its input {self._input!r} takes. Name the "
+                "toolkit that trained it, with --toolkit wespeaker or --toolkit 3d-speaker.",
+            )
+        self.toolkit = known
 
     def embed(self, frames: Floats) -> Floats:
         """(size,), of unit length, whatever the level. frames: some of `kaldi_frames`"""
