@@ -24,8 +24,8 @@ from tpsv.store.records import StoredTake
 from tpsv.text.transcriber import UnknownWordsError
 from tpsv.units import SAMPLE_RATE, Seconds
 from tpsv.verifier.enrolment.same_voice import is_copy, odd_ones_out, voice_score
-from tpsv.verifier.enrolment.takes import Take, check_amount, from_store
-from tpsv.verifier.enrolment.voiceprint import build_voiceprint, seconds_of
+from tpsv.verifier.enrolment.takes import Take, as_stored, check_amount, from_store
+from tpsv.verifier.enrolment.voiceprint import build_voiceprint, canonical_order, seconds_of
 from tpsv.verifier.evidence import describe_sound
 from tpsv.verifier.judge import Judge
 from tpsv.verifier.reference_index import Normaliser, no_references
@@ -56,15 +56,19 @@ def enrol(
 ) -> Enrolled:
     """`earlier` takes were checked when they were stored, and all of them stay."""
     check_amount([take.samples for take in (*earlier, *takes)])
-    old = align_takes(judge.model, earlier)
+    old = align_takes(judge.model, sorted(earlier, key=lambda take: canonical_order(take.samples)))
     kept: dict[Take, AlignedUtterance] = {}
-    left_out, are_many = [], _are_many([*earlier, *takes])
-    for take in takes:
-        checked = check_take(judge, take, [*old, *kept.values()], are_many)
+    faults, are_many = {}, _are_many([*earlier, *takes])
+    # The order given must not decide which of two copies stays, or who seems the odd one out.
+    for take in sorted(takes, key=lambda take: canonical_order(take.samples)):
+        # It is heard as a rebuild will hear it, so that both make the same voiceprint.
+        checked = check_take(judge, as_stored(take), [*old, *kept.values()], are_many)
         if isinstance(checked, LeftOut):
-            left_out.append(checked)
+            faults[take] = checked
         else:
             kept[take] = checked
+    given = dict.fromkeys(takes)
+    left_out = [faults[take] for take in given if take in faults]
 
     aligned = [*old, *kept.values()]
     seconds = seconds_of(aligned)
@@ -80,7 +84,7 @@ def enrol(
             f"The new takes do not sound like {speaker}.",
         )
     if odd := odd_ones_out(judge.model, aligned, len(old), normalise):
-        names = ", ".join(take.name for take, own in kept.items() if own in odd)
+        names = ", ".join(take.name for take in given if kept.get(take) in odd)
         raise TpsvError(
             "mixed_speakers",
             f"These takes sound like another person than the rest: {names}. Give one person's.",
@@ -88,7 +92,9 @@ def enrol(
     voiceprint = build_voiceprint(judge.model, aligned)
     count = len(earlier) + len(kept)
     report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
-    return Enrolled(tuple(kept), tuple(aligned), voiceprint, report)
+    return Enrolled(
+        tuple(take for take in given if take in kept), tuple(aligned), voiceprint, report
+    )
 
 
 def check_take(

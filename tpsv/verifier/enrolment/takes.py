@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -170,6 +170,13 @@ def check_amount(recordings: Sequence[Samples]) -> None:
 
 def to_store(take: Take) -> StoredTake:
     return StoredTake(take.text, encode_flac(take.samples), msgspec.json.encode(take.labels))
+
+
+def as_stored(take: Take) -> Take:
+    """With the very samples that `from_store` will give."""
+    return replace(
+        take, samples=load_audio(encode_flac(take.samples), max_seconds=MAX_TAKE_SECONDS)
+    )
 
 
 def from_store(language: Language, stored: Sequence[StoredTake]) -> list[Take]:
