@@ -39,16 +39,17 @@ def verifier(template, tmp_path):
 
 
 def test_other_speakers_are_references_until_they_are_deleted(verifier, voices):
-    alone = verify(verifier, voices)
+    alone, impostor = verify(verifier, voices), verify(verifier, voices, "cori-prompt-3")
     enrol(verifier, voices, "john", "john")
     enrol(verifier, voices, "cori", "cori")
+    assert verify(verifier, voices, "cori-prompt-3").speaker_score < impostor.speaker_score
     among = verify(verifier, voices)
     with Verifier(verifier.store.location, key_file=verifier.store.key_file) as another_instance:
         assert verify(another_instance, voices) == among
         another_instance.delete("john")
         another_instance.delete("cori")
     assert (alone.references, among.references) == (0, 2)
-    assert alone.accepted and among.accepted and alone.speaker_score != among.speaker_score
+    assert alone.accepted and among.accepted and among.speaker_score <= alone.speaker_score
     assert verify(verifier, voices) == alone
 
 
