@@ -82,7 +82,7 @@ def test_an_import_says_who_was_refused_and_carries_on(tpsv, corpus, voices, tmp
 def test_a_speaker_enrolled_without_text_is_rebuilt_and_still_needs_the_words(tpsv, voices):
     enrol(tpsv, voices, "ada", "ljspeech")
     with closing(sqlite3.connect(os.environ["TPSV_STORE"], isolation_level=None)) as sql:
-        sql.execute("DELETE FROM tpsv_voiceprints")
+        sql.execute("DELETE FROM tpsv_store_voiceprints")
     assert verify(tpsv, voices, "ada", "ljspeech-prompt-3") == 0
     replay = voices.path("ljspeech-prompt-1"), "--prompt", voices.text("ljspeech-prompt-3")
     assert "wrong_text" in tpsv("verify", "ada", *replay).out
@@ -163,7 +163,7 @@ def test_a_check_finds_twins_watched_voices_weak_enrolments_and_damage(tpsv, voi
     lax = tpsv("check", "--config", tmp_path / "lax.toml")
     assert lax.status == 1 and "100.00 %" in lax.out and "too many" in lax.out
     with closing(sqlite3.connect(os.environ["TPSV_STORE"], isolation_level=None)) as sql:
-        sql.execute("UPDATE tpsv_takes SET sealed_audio = 7 WHERE rowid = 1")
+        sql.execute("UPDATE tpsv_store_takes SET sealed_audio = 7 WHERE rowid = 1")
     for command in ["check"], ["backup", tmp_path / "backup.db"]:
         outcome = tpsv(*command)
         assert outcome.status == 1 and "'ada' is damaged: take 1 audio" in outcome.out + outcome.err

@@ -37,7 +37,9 @@ def sample_store(sample, database, folder):
                     values = [v[_SQLITE_PADDING:] if isinstance(v, bytes) else v for v in row]
                     places = ", ".join(["%s"] * len(values))
                     target.execute(f"INSERT INTO {table} VALUES ({places})", values)
-            target.execute("SELECT setval('tpsv_audit_number_seq', max(number)) FROM tpsv_audit")
+                if table.endswith("_audit"):
+                    sequence = f"pg_get_serial_sequence('{table}', 'number')"
+                    target.execute(f"SELECT setval({sequence}, max(number)) FROM {table}")
         yield url
 
 

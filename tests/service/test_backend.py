@@ -241,7 +241,7 @@ def test_the_trail_and_the_metrics_record_a_decision(server, ada, tpsv):
 @pytest.mark.parametrize(("recording", "is_use"), [(GENUINE, True), (IMPOSTOR, False)])
 def test_acceptance_on_the_callers_own_prompt_counts_as_use(server, tpsv, recording, is_use):
     with closing(sqlite3.connect(server.store)) as file, file:
-        file.execute("UPDATE tpsv_speakers SET used = 0, updated = 0")
+        file.execute("UPDATE tpsv_store_speakers SET used = 0, updated = 0")
     tpsv("verify", "ada", path_of(recording), "--prompt", SENTENCE)
     listed = tpsv("purge", "--unused-for", "1y", "--dry-run")[1]
     assert ("Would delete ada." in listed) is not is_use

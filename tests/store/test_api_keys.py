@@ -31,8 +31,8 @@ def test_the_first_key_is_not_made_again_after_it_is_revoked(store):
 
 def test_the_database_alone_neither_gives_a_key_nor_takes_one(store, sql, fails):
     store.api_keys.create("shop")
-    [(stored,)] = sql("SELECT key_hash FROM tpsv_api_keys")
-    sql("UPDATE tpsv_api_keys SET key_hash = :own", own=hashlib.sha256(b"own").hexdigest())
+    [(stored,)] = sql("SELECT key_hash FROM tpsv_store_api_keys")
+    sql("UPDATE tpsv_store_api_keys SET key_hash = :own", own=hashlib.sha256(b"own").hexdigest())
     for guess in (stored, "own", ""):
         with fails("bad_api_key"):
             store.api_keys.name_of(guess)

@@ -64,8 +64,8 @@ def test_a_restore_that_fails_leaves_no_store(store, enrol, tmp_path, fails):
     with Store(tmp_path / "backup.db") as backup:
         enrol("Ann", into=backup)
         with closing(sqlite3.connect(backup.location)) as file:
-            file.execute("DROP TABLE tpsv_audit")
-        with fails("store_unavailable", "tpsv_audit"):
+            file.execute("DROP TABLE tpsv_store_audit")
+        with fails("store_unavailable", "tpsv_store_audit"):
             copy_store(backup, store)
     assert not store.database.exists()
 
@@ -74,11 +74,11 @@ def test_after_rotation_only_the_new_key_opens_anything(store, api_key, sql, tmp
     def sealed():
         columns = {
             "store": "pepper",
-            "speakers": "name",
-            "takes": "audio",
-            "voiceprints": "voiceprint",
-            "fingerprints": "fingerprints",
-            "challenges": "prompt",
+            "store_speakers": "name",
+            "store_takes": "audio",
+            "store_voiceprints": "voiceprint",
+            "store_fingerprints": "fingerprints",
+            "store_challenges": "prompt",
         }
         return {row for t, c in columns.items() for row in sql(f"SELECT sealed_{c} FROM tpsv_{t}")}
 
@@ -119,7 +119,7 @@ def test_a_rotation_that_fails_changes_nothing(store, api_key, sql, tmp_path, fa
     with fails("wrong_key", "current key"):
         rotate_key(store, store.key_file)
     before = contents(store, api_key)
-    sql("DROP TABLE tpsv_challenges")
+    sql("DROP TABLE tpsv_store_challenges")
     with fails("store_unavailable"):
         rotate_key(store, tmp_path / "new.key")
     assert contents(store, api_key) == before

@@ -92,10 +92,10 @@ def test_a_token_dies_before_its_result_is_forgotten(store, attempts, clock, fai
 
 def test_a_token_moved_to_another_ticket_opens_nothing(store, attempts, sql, fails):
     own = issue(attempts, "Eve")
-    [(token_hash,)] = sql("SELECT token_hash FROM tpsv_tickets")
-    sql("DELETE FROM tpsv_tickets")
+    [(token_hash,)] = sql("SELECT token_hash FROM tpsv_store_tickets")
+    sql("DELETE FROM tpsv_store_tickets")
     store.drafts.issue("Ann", ("hello",), None, "shop", add=False)
-    sql("UPDATE tpsv_tickets SET token_hash = :moved", moved=token_hash)
+    sql("UPDATE tpsv_store_tickets SET token_hash = :moved", moved=token_hash)
     with fails("bad_token"):
         store.ticket_for(own.token)
 

@@ -37,7 +37,7 @@ def test_a_sweep_keeps_it_from_coming_back_when_its_time_comes(store, clock, sql
     store.attempts.issue("Ann", "early", LIMITS, "shop")
     clock.now -= 30 * DAY
     retention.sweep(store)
-    assert sql("SELECT 1 FROM tpsv_challenges UNION SELECT 1 FROM tpsv_tickets") == []
+    assert sql("SELECT 1 FROM tpsv_store_challenges UNION SELECT 1 FROM tpsv_store_tickets") == []
 
 
 def test_a_first_answer_from_the_future_has_no_second(store, clock):

@@ -17,12 +17,12 @@ from tpsv.store.store import Store
 
 HERS = "WHERE speaker_id = :id"
 DAMAGE = {
-    "name": "UPDATE tpsv_speakers SET sealed_name = '' WHERE id = :id",
-    "times or counts": "UPDATE tpsv_speakers SET updated = 1e300 WHERE id = :id",
-    "take 2 audio": f"UPDATE tpsv_takes SET sealed_audio = '' {HERS} AND position = 1",
-    "1 takes where there should be 2": f"DELETE FROM tpsv_takes {HERS} AND position = 1",
-    "voiceprint m1": f"UPDATE tpsv_voiceprints SET sealed_voiceprint = '' {HERS}",
-    "fingerprints takes": f"UPDATE tpsv_fingerprints SET sealed_fingerprints = '' {HERS}",
+    "name": "UPDATE tpsv_store_speakers SET sealed_name = '' WHERE id = :id",
+    "times or counts": "UPDATE tpsv_store_speakers SET updated = 1e300 WHERE id = :id",
+    "take 2 audio": f"UPDATE tpsv_store_takes SET sealed_audio = '' {HERS} AND position = 1",
+    "1 takes where there should be 2": f"DELETE FROM tpsv_store_takes {HERS} AND position = 1",
+    "voiceprint m1": f"UPDATE tpsv_store_voiceprints SET sealed_voiceprint = '' {HERS}",
+    "fingerprints takes": f"UPDATE tpsv_store_fingerprints SET sealed_fingerprints = '' {HERS}",
 }
 
 
@@ -30,7 +30,7 @@ DAMAGE = {
 def damaged(request, store, enrol, sql):
     """What is damaged of Ann. Bob is whole."""
     enrol("Ann")
-    [(ann,)] = sql("SELECT id FROM tpsv_speakers")
+    [(ann,)] = sql("SELECT id FROM tpsv_store_speakers")
     enrol("Bob")
     sql(DAMAGE[request.param], id=ann)
     return request.param
@@ -81,7 +81,8 @@ def test_no_flipped_bit_in_the_file_gives_a_raw_error(store, enrol, sql, tmp_pat
         enrol(name)
         answer(store, name, b"words")
     whole, draw = store.location.read_bytes(), random.Random(0)
-    roots = sql("SELECT rootpage FROM sqlite_master WHERE name IN ('tpsv_speakers', 'tpsv_takes')")
+    tables = "'tpsv_store_speakers', 'tpsv_store_takes'"
+    roots = sql(f"SELECT rootpage FROM sqlite_master WHERE name IN ({tables})")
     places = [at for (page,) in roots for at in range(4096 * (page - 1), 4096 * page) if whole[at]]
     for number in range(60):
         data, path = bytearray(whole), tmp_path / f"{number}.db"

@@ -23,7 +23,7 @@ def test_another_instance_carries_an_enrolment_on(store, ticket, clock, sql):
     done = store.drafts.ticket(ticket.id)
     assert (done.status, done.result) == ("done", b"report")
     assert store.voiceprint("Ann", "m1") == b"new print"
-    assert sql("SELECT * FROM tpsv_draft_takes") == []
+    assert sql("SELECT * FROM tpsv_store_draft_takes") == []
 
 
 def test_a_step_that_was_overtaken_is_refused(store, ticket, fails):

@@ -53,7 +53,7 @@ def test_deleting_and_purging_erase_them(store, enrol, sql, clock):
         enrol(name)
         answer(store, name, b"words")
     store.delete("Ann")
-    assert len(sql("SELECT source FROM tpsv_fingerprints")) == 2
+    assert len(sql("SELECT source FROM tpsv_store_fingerprints")) == 2
     clock.now += 100
     assert purge_speakers(store, 10) == ["Bob"]
-    assert sql("SELECT source FROM tpsv_fingerprints") == []
+    assert sql("SELECT source FROM tpsv_store_fingerprints") == []

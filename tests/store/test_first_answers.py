@@ -92,7 +92,7 @@ def test_it_is_encrypted_and_then_erased(store, enrol, sql, everything, clock, t
     revision = enrol("Ann").revision
     slow = spend(store)
     answer_unsurely(store)
-    [(padded,)] = sql("SELECT sealed_answer FROM tpsv_first_answers")
+    [(padded,)] = sql("SELECT sealed_answer FROM tpsv_store_first_answers")
     assert padded[-32:] in everything() and FIRST.fingerprints not in everything()
     clock.now += 181 if end == "sweep" else 0
     {
@@ -118,6 +118,6 @@ def test_a_backup_leaves_it_out(store, enrol, clock, new_location):
 def test_its_life_cannot_be_lengthened(store, enrol, sql, fails):
     enrol("Ann")
     answer_unsurely(store)
-    sql("UPDATE tpsv_first_answers SET expires = expires + 1")
+    sql("UPDATE tpsv_store_first_answers SET expires = expires + 1")
     with fails("corrupt_store"):
         spend(store)

@@ -9,12 +9,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from sqlalchemy import Column, String, Table, insert, inspect, select, text
 
 from tests.formats.stores import FOLDER, KEY, NAME, format_1_store
 from tpsv.cli.main import run
+from tpsv.store.database.backend import Access
 from tpsv.store.database.location import backend_at
 from tpsv.store.database.migrations import STEPS, current_format
 from tpsv.store.database.schema import METADATA, Erasable
@@ -29,7 +31,7 @@ from tpsv.store.store import Store
 
 def step(sql, sealer):
     sql.exec_driver_sql("CREATE TABLE tpsv_half_done (number INTEGER)")
-    sql.exec_driver_sql("DELETE FROM tpsv_speakers")
+    sql.exec_driver_sql("DELETE FROM tpsv_store_speakers")
     print("half done", flush=True)
     sys.stdin.read()
 
@@ -62,7 +64,7 @@ def notes():
 
     def add_notes(sql, sealer):
         table.create(sql)
-        for speaker in sql.scalars(text("SELECT id FROM tpsv_speakers")).all():
+        for speaker in sql.scalars(text("SELECT id FROM tpsv_store_speakers")).all():
             sql.execute(insert(table), {"id": speaker, "sealed": sealer.seal(b"noted", (speaker,))})
 
     def read(store):
@@ -101,6 +103,15 @@ def test_pending_steps_run_once_and_in_order(old, notes):
             assert len(store.takes(NAME)) == 2
     assert ran == ["first", "second"]
     assert version(old) == current_format() == before + 2
+
+
+def test_an_upgrade_is_announced_once(old, caplog):
+    change = f"from format 1 to {current_format()}"
+    Store(old).close()
+    with Store(old) as store:
+        assert [event.detail for event in store.events(9, actions=("upgrade",))] == [change]
+    [warning] = caplog.messages
+    assert f"{change}. Older releases" in warning
 
 
 def test_a_new_store_needs_no_step(notes, store, enrol):
@@ -154,15 +165,16 @@ def test_instances_that_open_at_once_upgrade_once(old, notes, monkeypatch):
         assert list(threads.map(open_and_read, range(4))) == [[b"noted"]] * 4
 
 
-def test_a_running_instance_stops_writing_once_a_later_release_upgrades(old, fails):
+def test_a_running_instance_is_shut_out_once_a_later_release_upgrades(old, fails):
     with Store(old) as running:
         STEPS.append(lambda *_: None)
         Store(old).close()
         STEPS.pop()
         with fails("newer_store"):
             running.delete(NAME)
-        with fails("newer_store"):
-            running.check()
+        for access in get_args(Access):
+            with fails("newer_store"), running.database.transaction(access):
+                pass
 
 
 def test_a_running_instance_upgrades_an_older_store_that_is_put_back(old, fails):

@@ -102,7 +102,7 @@ def test_even_a_read_gives_up_on_a_locked_table(enrol, fails, monkeypatch):
     enrol("Ann")
     monkeypatch.setattr("tpsv.store.database.postgres.LOCK_TIMEOUT", 0.05)
     with Store() as store, psycopg.connect(store.location) as other:
-        other.execute("LOCK tpsv_speakers")
+        other.execute("LOCK tpsv_store_speakers")
         with fails("store_unavailable", "lock timeout"):
             store.find("Ann")
 

@@ -115,14 +115,14 @@ def test_postgres_reads_only_the_oldest_entries_of_a_crowded_key(store, sql):
         engine = tx.backend.engine
     event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
     nearest(store, 0)
-    [(query, values)] = [each for each in statements if "tpsv_reference_keys" in each[0]]
+    [(query, values)] = [each for each in statements if "tpsv_store_reference_keys" in each[0]]
     for _ in ("without statistics", "with them"):
         with store.database.transaction("snapshot") as tx:
             [run] = tx.sql.exec_driver_sql(
                 f"EXPLAIN (ANALYZE, FORMAT JSON) {query}", values
             ).scalar()
         assert most_rows(run["Plan"]) == MAX_ENTRIES_A_KEY
-        sql("ANALYZE tpsv_reference_keys")
+        sql("ANALYZE tpsv_store_reference_keys")
 
 
 def test_references_are_replaced_with_their_models_voiceprint(store):
@@ -147,7 +147,7 @@ def test_deleting_purging_and_clearing_leave_no_row(store, sql, clock):
     clock.now += 10
     purge_speakers(store, 5)
     for table in ("references", "reference_keys", "recordings", "processed_recordings"):
-        assert sql(f"SELECT * FROM tpsv_{table}") == []
+        assert sql(f"SELECT * FROM tpsv_store_{table}") == []
 
 
 def test_a_recording_is_added_once_and_audited(store, clock):
@@ -259,8 +259,8 @@ def test_references_outlast_a_restore_and_a_new_key(store, new_location, tmp_pat
     "damage",
     [
         "sealed_data = ''",
-        "sealed_data = (SELECT sealed_data FROM tpsv_references WHERE number = 2)",
-        "speaker_id = (SELECT speaker_id FROM tpsv_references WHERE number = 3)",
+        "sealed_data = (SELECT sealed_data FROM tpsv_store_references WHERE number = 2)",
+        "speaker_id = (SELECT speaker_id FROM tpsv_store_references WHERE number = 3)",
         "model_id = 'm2'",
     ],
 )
@@ -268,7 +268,7 @@ def test_a_damaged_reference_is_passed_over_and_logged(store, sql, caplog, damag
     new = NewSpeaker([], 9, "m1", b"", [reference("Ann", 1), reference("Ann too", 1)])
     store.save_speaker("Ann", new, expected_revision=None)
     save(store, "Bob", 1)
-    sql(f"UPDATE tpsv_references SET {damage} WHERE number = 1")
+    sql(f"UPDATE tpsv_store_references SET {damage} WHERE number = 1")
     owner = "Bob" if damage.startswith("speaker_id") else "Ann"
     assert nearest(store, 1) == ["Ann too", "Bob"]
     assert store.events(1, owner)[0].pseudonym in caplog.text
@@ -278,22 +278,22 @@ def test_a_damaged_reference_is_passed_over_and_logged(store, sql, caplog, damag
 
 def test_a_reference_is_bound_to_its_group_and_revision(store, sql):
     info = save(store, "Ann", 1)
-    [(old,)] = sql("SELECT sealed_data FROM tpsv_references")
+    [(old,)] = sql("SELECT sealed_data FROM tpsv_store_references")
     info = save(store, "Ann", 1, revision=info.revision)
     store.save_voiceprint("Ann", "m2", b"", info.revision, [reference("new", 1, group="new")])
-    sql("UPDATE tpsv_reference_keys SET number = 1")
+    sql("UPDATE tpsv_store_reference_keys SET number = 1")
     assert (nearest(store, 1, group="new"), nearest(store, 1)) == ([], ["Ann"])
-    sql("UPDATE tpsv_references SET sealed_data = :old", old=old)
+    sql("UPDATE tpsv_store_references SET sealed_data = :old", old=old)
     assert nearest(store, 1) == []
 
 
 def test_a_damaged_recording_is_named_and_can_be_cleared(store, sql):
     store.references.add([recording("guest", 1)], "m1")
-    sql("UPDATE tpsv_recordings SET sealed_name = sealed_audio, sealed_audio = sealed_name")
+    sql("UPDATE tpsv_store_recordings SET sealed_name = sealed_audio, sealed_audio = sealed_name")
     [added] = store.references.recordings()
     assert store.references.recordings_without("m2", 1) == [(added.id, b"")]
     [damage] = find_damage(store)
-    assert added.name in str(damage) and "references clear" in str(damage)
+    assert added.name in str(damage) and "references remove" in str(damage)
     assert store.references.clear() == 1
 
 

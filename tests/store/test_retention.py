@@ -46,11 +46,16 @@ def test_deletion_leaves_only_a_nameless_trail(store, enrol, sql):
     references = [NewReference("wide", (1,), b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, references)
     leave_traces(store, "Ann")
-    not_hers = {"tpsv_api_keys", "tpsv_recordings", "tpsv_processed_recordings"}
+    not_hers = {
+        "tpsv_store_deletions",
+        "tpsv_store_api_keys",
+        "tpsv_store_recordings",
+        "tpsv_store_processed_recordings",
+    }
     assert filled_tables(sql) == set(METADATA.tables) - not_hers
     [before] = store.events(1)
     store.delete("Ann", "shop")
-    assert filled_tables(sql) == {"tpsv_store", "tpsv_audit"}
+    assert filled_tables(sql) == {"tpsv_store", "tpsv_store_audit", "tpsv_store_deletions"}
     events = store.events(99, "Ann")
     assert (events[0].action, events[-1].action) == ("enrol", "delete")
     assert {(e.speaker, e.pseudonym) for e in events} == {(None, before.pseudonym)}
@@ -80,7 +85,12 @@ def test_a_sweep_takes_what_has_expired_but_no_speakers_failures(store, enrol, s
     assert filled_tables(sql) == before
     clock.now += DAY
     retention.sweep(store)
-    swept = {"tpsv_challenges", "tpsv_first_answers", "tpsv_tickets", "tpsv_draft_takes"}
+    swept = {
+        "tpsv_store_challenges",
+        "tpsv_store_first_answers",
+        "tpsv_store_tickets",
+        "tpsv_store_draft_takes",
+    }
     assert before - filled_tables(sql) == swept
     assert lockout_state(store, "nobody").failures == 1
     clock.now += 30 * DAY

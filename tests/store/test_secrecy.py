@@ -28,7 +28,7 @@ def pieces(sql):
     values = [
         value.lstrip(b"\0")
         for table, columns in (SEALED | SEALED_REFERENCES).items()
-        for row in sql(f"SELECT {', '.join(columns)} FROM tpsv_{table}")
+        for row in sql(f"SELECT {', '.join(columns)} FROM tpsv_store_{table}")
         for value in row
     ]
     return {v[at : at + 12] for v in values for at in (0, len(v) // 2, len(v) - 12)}
@@ -124,7 +124,7 @@ def pair(store, enrol, sql, clock):
         clock.now += 1
         enrol(name)
         store.attempts.challenge(name, "hello", LIMITS)
-    people = sql("SELECT id, name_hash FROM tpsv_speakers ORDER BY created")
+    people = sql("SELECT id, name_hash FROM tpsv_store_speakers ORDER BY created")
 
     def whose(table):
         if table in ("takes", "voiceprints", "fingerprints"):
@@ -137,8 +137,8 @@ def pair(store, enrol, sql, clock):
 @pytest.mark.parametrize(("table", "column"), [(t, c) for t in SEALED for c in SEALED[t]])
 def test_another_speakers_value_is_refused(store, sql, fails, pair, table, column):
     anns, bobs = pair(table)
-    value = f"SELECT {column} FROM tpsv_{table} WHERE {bobs} LIMIT 1"
-    sql(f"UPDATE tpsv_{table} SET {column} = ({value}) WHERE {anns}")
+    value = f"SELECT {column} FROM tpsv_store_{table} WHERE {bobs} LIMIT 1"
+    sql(f"UPDATE tpsv_store_{table} SET {column} = ({value}) WHERE {anns}")
     with fails("corrupt_store"):
         READS[table](store)
     store.delete("Ann")
@@ -149,8 +149,8 @@ def test_another_speakers_value_is_refused(store, sql, fails, pair, table, colum
 def test_a_renamed_speaker_is_refused(store, sql, fails, pair, table):
     for renamed in ("speakers", "challenges"):
         anns, _ = pair(renamed)
-        sql(f"DELETE FROM tpsv_{renamed} WHERE {anns}")
-        sql(f"UPDATE tpsv_{renamed} SET {anns}")
+        sql(f"DELETE FROM tpsv_store_{renamed} WHERE {anns}")
+        sql(f"UPDATE tpsv_store_{renamed} SET {anns}")
     with fails("corrupt_store"):
         READS[table](store)
 
@@ -159,15 +159,15 @@ def test_a_renamed_speaker_is_refused(store, sql, fails, pair, table):
 @pytest.mark.parametrize(
     ("table", "damage"),
     [
-        ("takes", "UPDATE tpsv_takes SET sealed_text = sealed_audio"),
-        ("takes", "UPDATE tpsv_takes SET position = 2 WHERE position = 0"),
-        ("takes", "DELETE FROM tpsv_takes WHERE position = 1"),
-        ("takes", "DELETE FROM tpsv_takes"),
-        ("voiceprints", "UPDATE tpsv_voiceprints SET sealed_voiceprint = ''"),
-        ("voiceprints", "UPDATE tpsv_voiceprints SET sealed_voiceprint = 'text'"),
-        ("fingerprints", "UPDATE tpsv_fingerprints SET sealed_fingerprints = ''"),
-        ("fingerprints", "UPDATE tpsv_fingerprints SET source = 'answers'"),
-        ("challenges", "UPDATE tpsv_challenges SET expires = expires + 1"),
+        ("takes", "UPDATE tpsv_store_takes SET sealed_text = sealed_audio"),
+        ("takes", "UPDATE tpsv_store_takes SET position = 2 WHERE position = 0"),
+        ("takes", "DELETE FROM tpsv_store_takes WHERE position = 1"),
+        ("takes", "DELETE FROM tpsv_store_takes"),
+        ("voiceprints", "UPDATE tpsv_store_voiceprints SET sealed_voiceprint = ''"),
+        ("voiceprints", "UPDATE tpsv_store_voiceprints SET sealed_voiceprint = 'text'"),
+        ("fingerprints", "UPDATE tpsv_store_fingerprints SET sealed_fingerprints = ''"),
+        ("fingerprints", "UPDATE tpsv_store_fingerprints SET source = 'answers'"),
+        ("challenges", "UPDATE tpsv_store_challenges SET expires = expires + 1"),
     ],
 )
 def test_damage_is_noticed(store, sql, fails, table, damage):
@@ -178,15 +178,15 @@ def test_damage_is_noticed(store, sql, fails, table, damage):
 
 def test_a_voiceprint_is_bound_to_its_model(store, enrol, sql, fails):
     enrol("Ann")
-    sql("UPDATE tpsv_voiceprints SET model_id = 'm2'")
+    sql("UPDATE tpsv_store_voiceprints SET model_id = 'm2'")
     with fails("corrupt_store"):
         store.voiceprint("Ann", "m2")
 
 
 def test_a_replaced_voiceprint_cannot_be_put_back(store, enrol, sql, fails):
     info = enrol("Ann")
-    [(old,)] = sql("SELECT sealed_voiceprint FROM tpsv_voiceprints")
+    [(old,)] = sql("SELECT sealed_voiceprint FROM tpsv_store_voiceprints")
     enrol("Ann", info.revision)
-    sql("UPDATE tpsv_voiceprints SET sealed_voiceprint = :old", old=old)
+    sql("UPDATE tpsv_store_voiceprints SET sealed_voiceprint = :old", old=old)
     with fails("corrupt_store"):
         store.voiceprint("Ann", "m1")

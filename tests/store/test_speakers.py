@@ -96,8 +96,8 @@ def test_a_rebuilt_voiceprint_joins_the_others(store, enrol):
 def test_a_save_that_fails_at_its_last_step_changes_nothing(store, enrol, sql, fails):
     info = enrol("Ann")
     takes = store.takes("Ann")
-    sql("DROP TABLE tpsv_audit")
-    with fails("store_unavailable", "tpsv_audit"):
+    sql("DROP TABLE tpsv_store_audit")
+    with fails("store_unavailable", "tpsv_store_audit"):
         enrol("Ann", info.revision)
     with fails("store_unavailable"):
         enrol("Bob")

@@ -107,14 +107,14 @@ def run_sql(verifier, statement):
 
 def test_they_outlast_a_rebuilt_voiceprint(verifier, say):
     assert say(GENUINE) == "ok"
-    run_sql(verifier, "DELETE FROM tpsv_voiceprints")  # As after a change of model.
+    run_sql(verifier, "DELETE FROM tpsv_store_voiceprints")  # As after a change of model.
     assert say(GENUINE) == say(TAKE) == "heard_before"
 
 
 @pytest.mark.parametrize("source", ["takes", "answers"])
 def test_damaged_ones_let_nobody_in(verifier, say, source):
     assert say(GENUINE) == "ok"
-    damage = "UPDATE tpsv_fingerprints SET sealed_fingerprints = zeroblob(5000)"
+    damage = "UPDATE tpsv_store_fingerprints SET sealed_fingerprints = zeroblob(5000)"
     run_sql(verifier, f"{damage} WHERE source = '{source}'")
     with pytest.raises(TpsvError, match="damaged"):
         say("ljspeech-prompt-1")

@@ -131,6 +131,6 @@ def test_a_damaged_speaker_hides_nobody_else(empty, voices, caplog):
     for voice in "john", "cori":
         empty.enroll(voice, *voices.takes(voice))
     with closing(sqlite3.connect(empty.store.location, isolation_level=None)) as sql:
-        sql.execute("UPDATE tpsv_voiceprints SET sealed_voiceprint = 1.5 WHERE rowid = 1")
+        sql.execute("UPDATE tpsv_store_voiceprints SET sealed_voiceprint = 1.5 WHERE rowid = 1")
     assert empty.identify(voices.path("cori-prompt-3")).speaker == "cori"
     assert empty.store.events(1, "john")[0].pseudonym in caplog.text

@@ -52,8 +52,8 @@ def test_a_watched_voice_is_flagged_and_changes_no_score(empty, voices):
 def test_the_watchlist_outlasts_a_change_of_model(empty, voices):
     empty.watchlist.add("fraud", voices.samples("john-prompt-1"), sample_rate=16000)
     with closing(sqlite3.connect(empty.store.location, isolation_level=None)) as sql:
-        sql.execute("DELETE FROM tpsv_references")
-        sql.execute("DELETE FROM tpsv_processed_recordings")
+        sql.execute("DELETE FROM tpsv_store_references")
+        sql.execute("DELETE FROM tpsv_store_processed_recordings")
     with Verifier() as later:
         assert flagged(later.enroll("john", *voices.takes("john"))) == [("watchlist", "fraud")]
 

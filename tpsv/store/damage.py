@@ -7,7 +7,7 @@ from typing import Literal
 _PSEUDONYM_DIGITS = 12
 _REMEDIES = {
     "speaker": "Restore a backup, or delete them and enrol them again.",
-    "reference": "Restore a backup, or run `tpsv references clear` and add the recordings again.",
+    "reference": "Restore a backup, or run `tpsv references remove` and add it again.",
     "watchlist": "Restore a backup, or remove it from the watchlist and add it again.",
 }
 _OWNERS = {

@@ -8,14 +8,19 @@ from tpsv.text.spelling import JOINERS
 MAX_NAME_CHARACTERS = 256
 
 
-def speaker_name(typed: str) -> str:
+def normalised(name: str) -> str:
     """Compose accents and trim outer spaces. Letter case is kept, and tells speakers apart."""
+    return unicodedata.normalize("NFC", name).strip(" ")
+
+
+def speaker_name(typed: str) -> str:
+    """The normalised name, if a speaker may have it."""
     if not isinstance(typed, str):
         raise TpsvError(
             "bad_name",
             f"Give the speaker's name as text, not as {type(typed).__name__}: use str().",
         )
-    name = unicodedata.normalize("NFC", typed).strip(" ")
+    name = normalised(typed)
     if len(name) > MAX_NAME_CHARACTERS:
         raise TpsvError(
             "bad_name", f"Shorten the speaker's name to {MAX_NAME_CHARACTERS} characters."

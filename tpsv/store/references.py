@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.transactions import Database
-from tpsv.store.names import speaker_name
+from tpsv.store.names import normalised, speaker_name
 from tpsv.store.records import MAX_REFERENCE_RECORDINGS, NewReference, Recording
-from tpsv.store.tables import audit, recordings, references, speakers
+from tpsv.store.tables import audit, deletions, recordings, references, speakers
 from tpsv.store.tables.audit import LOCAL
 from tpsv.units import Seconds
 
@@ -39,13 +39,17 @@ class References:
     def add(
         self, offered: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]], model_id: str
     ) -> int:
-        """Add each (name, seconds, audio, references) whose audio is new, and return how many."""
+        """Add each (name, seconds, audio, references) whose audio is new, and return how many.
+
+        A name that was deleted raises `speaker_deleted`.
+        """
         self._database.create()
         with self._database.transaction("write") as tx:
             references.lock(tx)
             known = recordings.audio_hashes(tx, "reference")
             before = len(known)
             for name, seconds, audio, new in offered:
+                deletions.refuse_deleted(tx, name)
                 if (audio_hash := recordings.audio_hash(tx, "reference", audio)) in known:
                     continue
                 if len(known) >= MAX_REFERENCE_RECORDINGS:
@@ -68,6 +72,21 @@ class References:
             return []
         with self._database.transaction("snapshot") as tx:
             return recordings.described(tx, "reference")
+
+    def remove(self, name: str) -> int:
+        """Erase the recordings that `recordings` lists under a name, and return how many."""
+        if self._database.exists():
+            with self._database.transaction("write") as tx:
+                references.lock(tx)
+                listed = recordings.described(tx, "reference")
+                ids = [each.id for each in listed if normalised(each.name) == normalised(name)]
+                if count := sum(recordings.remove(tx, "reference", each) for each in ids):
+                    audit.record(tx, LOCAL, "remove-references", detail=_counted(count))
+                    return count
+        raise TpsvError(
+            "unknown_reference",
+            f"No reference recording is named {name!r}. `tpsv references list` names them.",
+        )
 
     def clear(self) -> int:
         """Erase the added recordings and their references, damaged or not. Return how many."""

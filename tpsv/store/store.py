@@ -23,7 +23,7 @@ from tpsv.store.records import (
     StoredTake,
 )
 from tpsv.store.references import References
-from tpsv.store.tables import audit, fingerprints, speakers, tickets
+from tpsv.store.tables import audit, deletions, fingerprints, recordings, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
 from tpsv.store.tables.speakers import speaker_changed, speaker_transaction
@@ -85,12 +85,13 @@ class Store:
             raise self.database.no_store()
 
     def save_speaker(
-        self, name: str, new: NewSpeaker, *, expected_revision: str | None
+        self, name: str, new: NewSpeaker, *, expected_revision: str | None, is_import: bool = False
     ) -> SpeakerInfo:
         """Replace all of the speaker's takes, voiceprints, references and fingerprints with these.
 
         `expected_revision` is None for a new speaker (`speaker_exists` if there is one), or else
         the revision read before the takes were (`speaker_changed` if it is no longer current).
+        An import cannot bring back someone who was deleted (`speaker_deleted`).
         """
         name = speaker_name(name)
         if expected_revision is None:
@@ -98,8 +99,16 @@ class Store:
         elif not self.database.exists():
             raise speaker_changed(name)
         with self.database.transaction("write") as tx:
+            if is_import:
+                tx.lock_name(name)
+                deletions.refuse_deleted(tx, name)
             speakers.save(tx, name, new, expected_revision, LOCAL)
             return speakers.find_known(tx, name)
+
+    def refuse_deleted(self, name: str) -> None:
+        """Raise `speaker_deleted` if the name was deleted, and has not been enrolled since."""
+        with self.database.transaction("read") as tx:
+            deletions.refuse_deleted(tx, name)
 
     def speakers(self) -> list[SpeakerInfo]:
         """Everyone, in order of name. One whose name is damaged is logged and left out."""
@@ -194,20 +203,25 @@ class Store:
             with self.database.transaction("write") as tx:
                 speakers.mark_used(tx, speakers.lock_known(tx, name))
 
-    def delete(self, name: str, actor: str = LOCAL) -> None:
-        """Erase all that is kept of the speaker, damaged or not."""
-        with speaker_transaction(self.database, name, "write") as (tx, name):
-            speakers.lock_known(tx, name)
-            speakers.remove(tx, tx.sealer.name_hash(name), actor, "delete")
+    def delete(self, name: str, actor: str = LOCAL) -> int:
+        """Erase all that is kept of a person, damaged or not, who may be only a reference.
 
-    def delete_pseudonym(self, pseudonym: str) -> None:
+        Return how many reference recordings went with them.
+        """
+        with speaker_transaction(self.database, name, "write") as (tx, name):
+            name_hash = tx.sealer.name_hash(name)
+            if not (speakers.lock(tx, name) or recordings.ids_of(tx, name_hash)):
+                raise speakers.unknown_speaker(name)
+            return speakers.remove(tx, name_hash, actor, "delete")
+
+    def delete_pseudonym(self, pseudonym: str) -> int:
         """For a speaker whose name is damaged."""
         with self.database.transaction("write") as tx:
             found = speakers.hashes_of_pseudonym(tx, pseudonym)
             if len(found) != 1:
                 raise TpsvError("unknown_pseudonym", f"No speaker has the pseudonym {pseudonym!r}.")
             tx.backend.lock(tx.sql, found[0])
-            speakers.remove(tx, found[0], LOCAL, "delete")
+            return speakers.remove(tx, found[0], LOCAL, "delete")
 
     def record_matches(self, name: str, matches: Sequence[Match]) -> None:
         """Those that came of no challenge, and were not saved with the speaker."""

@@ -3,14 +3,21 @@
 To change the format, edit schema.py and append a step here. All pending steps run in one exclusive
 transaction, so a step must not commit. It must keep working when schema.py changes again, which
 the tests check by upgrading a store of format 1. Dropping a table cascades to rows that refer to it
-on SQLite, so do not rebuild a table in order to alter it.
+on SQLite, so do not rebuild a table in order to alter it. The names of indexes and constraints
+depend on the format that a store began in.
+
+A step need not shut older instances out: from format 3 on, every transaction checks the format.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
+from tpsv.errors import TpsvError
+from tpsv.store.database.schema import Erasable
 from tpsv.store.encryption.sealing import Sealer
+from tpsv.store.names import normalised
 
 
 def _upgrade_to_format_2(sql: Connection, _: Sealer) -> None:
@@ -78,7 +85,53 @@ def _upgrade_to_format_2(sql: Connection, _: Sealer) -> None:
         sql.exec_driver_sql(statement)
 
 
-STEPS: list[Callable[[Connection, Sealer], None]] = [_upgrade_to_format_2]
+def _upgrade_to_format_3(sql: Connection, sealer: Sealer) -> None:
+    # A running 0.1.0 never looks at the format again, nor does 0.2.0 before a read. Renaming the
+    # tables makes every statement of theirs fail.
+    for table in (
+        *("speakers", "takes", "voiceprints", "fingerprints", "recordings", "processed_recordings"),
+        *("references", "reference_keys", "challenges", "first_answers", "tickets", "draft_takes"),
+        *("api_keys", "audit"),
+    ):
+        sql.exec_driver_sql(f"ALTER TABLE tpsv_{table} RENAME TO tpsv_store_{table}")
+    double = "DOUBLE" if sql.dialect.name == "sqlite" else "DOUBLE PRECISION"
+    for statement in (
+        "ALTER TABLE tpsv_standings RENAME TO tpsv_store_lockouts",
+        "ALTER TABLE tpsv_store ADD lineage VARCHAR(64)",
+        "ALTER TABLE tpsv_store ADD origin VARCHAR",
+        "ALTER TABLE tpsv_store_recordings ADD name_hash VARCHAR(64)",
+        "CREATE INDEX ix_tpsv_store_recordings_name_hash ON tpsv_store_recordings (name_hash)",
+        f"""CREATE TABLE tpsv_store_deletions (
+            name_hash VARCHAR(64) NOT NULL,
+            deleted {double} NOT NULL,
+            PRIMARY KEY (name_hash)
+        )""",
+        """INSERT INTO tpsv_store_deletions
+            SELECT name_hash, max(time) FROM tpsv_store_audit
+            WHERE action IN ('delete', 'purge') AND name_hash IS NOT NULL GROUP BY name_hash""",
+    ):
+        sql.exec_driver_sql(statement)
+    sql.execute(text("UPDATE tpsv_store SET lineage = :lineage"), {"lineage": sealer.lineage})
+    _link_recordings_to_names(sql, sealer)
+
+
+def _link_recordings_to_names(sql: Connection, sealer: Sealer) -> None:
+    """Also erase the reference recordings that earlier deletions left behind."""
+    names = text("SELECT id, sealed_name FROM tpsv_store_recordings WHERE purpose = 'reference'")
+    link = text("UPDATE tpsv_store_recordings SET name_hash = :name_hash WHERE id = :id")
+    for row in sql.execute(names.columns(sealed_name=Erasable)).all():
+        with suppress(TpsvError):  # A damaged name must not stop the upgrade.
+            name = sealer.unseal(row.sealed_name, ("recording", row.id, "name")).decode()
+            sql.execute(link, {"id": row.id, "name_hash": sealer.name_hash(normalised(name))})
+    sql.exec_driver_sql(
+        """DELETE FROM tpsv_store_recordings WHERE id IN (
+            SELECT id FROM tpsv_store_recordings JOIN tpsv_store_deletions USING (name_hash)
+            WHERE added <= deleted AND name_hash NOT IN (SELECT name_hash FROM tpsv_store_speakers)
+        )"""
+    )
+
+
+STEPS: list[Callable[[Connection, Sealer], None]] = [_upgrade_to_format_2, _upgrade_to_format_3]
 """The first step upgrades format 1 to format 2."""
 
 

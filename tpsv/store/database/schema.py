@@ -55,10 +55,14 @@ HEADER = Table(
     Column("format_version", Integer, primary_key=True, autoincrement=False),
     Column("key_check", String(64), nullable=False),
     Column("sealed_pepper", Erasable, nullable=False),
+    # A store shares its lineage with its backups, and with the stores restored from those.
+    Column("lineage", String(64)),
+    # In a backup of an SQLite store, that store's file URI.
+    Column("origin", String),
 )
 
 SPEAKERS = Table(
-    "tpsv_speakers",
+    "tpsv_store_speakers",
     METADATA,
     Column("id", String(32), primary_key=True),
     Column("name_hash", String(64), nullable=False, unique=True),
@@ -72,7 +76,7 @@ SPEAKERS = Table(
 )
 
 TAKES = Table(
-    "tpsv_takes",
+    "tpsv_store_takes",
     METADATA,
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
@@ -82,7 +86,7 @@ TAKES = Table(
 )
 
 VOICEPRINTS = Table(
-    "tpsv_voiceprints",
+    "tpsv_store_voiceprints",
     METADATA,
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("model_id", String, primary_key=True),
@@ -91,16 +95,17 @@ VOICEPRINTS = Table(
 
 # A speaker has at most two rows: one whose source is "takes", and one for "answers".
 FINGERPRINTS = Table(
-    "tpsv_fingerprints",
+    "tpsv_store_fingerprints",
     METADATA,
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("source", String, primary_key=True),
     Column("sealed_fingerprints", Erasable, nullable=False),
 )
 
-# The purpose is "reference" or "watchlist".
+# The purpose is "reference" or "watchlist". Only a reference has a name's hash, by which it goes
+# with that person: a watched voice must outlast a deletion, and stay out of an export.
 RECORDINGS = Table(
-    "tpsv_recordings",
+    "tpsv_store_recordings",
     METADATA,
     Column("id", String(32), primary_key=True),
     Column("purpose", String, nullable=False, index=True),
@@ -109,10 +114,11 @@ RECORDINGS = Table(
     Column("seconds", Double, nullable=False),
     Column("sealed_name", Erasable, nullable=False),
     Column("sealed_audio", Erasable, nullable=False),
+    Column("name_hash", String(64), index=True),
 )
 
 PROCESSED_RECORDINGS = Table(
-    "tpsv_processed_recordings",
+    "tpsv_store_processed_recordings",
     METADATA,
     Column("recording_id", ForeignKey(RECORDINGS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("model_id", String, primary_key=True),
@@ -121,7 +127,7 @@ PROCESSED_RECORDINGS = Table(
 # A reference belongs to either a speaker or a recording. A later one has a higher number.
 # One that has no keys, such as a sketch, is read by its owner and is never a search's result.
 REFERENCES = Table(
-    "tpsv_references",
+    "tpsv_store_references",
     METADATA,
     Column("number", _ROW_NUMBER, primary_key=True, autoincrement=False),
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), index=True),
@@ -132,7 +138,7 @@ REFERENCES = Table(
 )
 
 REFERENCE_KEYS = Table(
-    "tpsv_reference_keys",
+    "tpsv_store_reference_keys",
     METADATA,
     Column("key_hash", BigInteger, primary_key=True),
     Column(
@@ -144,7 +150,7 @@ REFERENCE_KEYS = Table(
 # These tables are keyed by a name's hash, so that names which are not enrolled behave the same.
 
 CHALLENGES = Table(
-    "tpsv_challenges",
+    "tpsv_store_challenges",
     METADATA,
     Column("name_hash", String(64), primary_key=True),
     Column("id", String(32), nullable=False),
@@ -154,7 +160,7 @@ CHALLENGES = Table(
 )
 
 FIRST_ANSWERS = Table(
-    "tpsv_first_answers",
+    "tpsv_store_first_answers",
     METADATA,
     Column("name_hash", String(64), primary_key=True),
     Column("expires", Double, nullable=False),
@@ -162,7 +168,7 @@ FIRST_ANSWERS = Table(
 )
 
 LOCKOUTS = Table(
-    "tpsv_standings",
+    "tpsv_store_lockouts",
     METADATA,
     Column("name_hash", String(64), primary_key=True),
     Column("failures", Integer, nullable=False),
@@ -173,7 +179,7 @@ LOCKOUTS = Table(
 )
 
 TICKETS = Table(
-    "tpsv_tickets",
+    "tpsv_store_tickets",
     METADATA,
     Column("id", String(32), primary_key=True),
     Column("token_hash", String(64), nullable=False, unique=True),
@@ -184,15 +190,22 @@ TICKETS = Table(
 )
 
 DRAFT_TAKES = Table(
-    "tpsv_draft_takes",
+    "tpsv_store_draft_takes",
     METADATA,
     Column("ticket_id", ForeignKey(TICKETS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("sealed_take", Erasable, nullable=False),
 )
 
+DELETIONS = Table(
+    "tpsv_store_deletions",
+    METADATA,
+    Column("name_hash", String(64), primary_key=True),
+    Column("deleted", Double, nullable=False),
+)
+
 API_KEYS = Table(
-    "tpsv_api_keys",
+    "tpsv_store_api_keys",
     METADATA,
     Column("name", String, primary_key=True),
     Column("key_hash", String(64), nullable=False, unique=True),
@@ -203,7 +216,7 @@ API_KEYS = Table(
 )
 
 AUDIT = Table(
-    "tpsv_audit",
+    "tpsv_store_audit",
     METADATA,
     Column("number", _ROW_NUMBER, primary_key=True),
     Column("time", Double, nullable=False),

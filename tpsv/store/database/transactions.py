@@ -1,5 +1,6 @@
 """Opens, creates and upgrades the database, and runs its transactions."""
 
+import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access, Backend, not_a_store
 from tpsv.store.database.migrations import STEPS, current_format
-from tpsv.store.database.schema import HEADER, METADATA
+from tpsv.store.database.schema import AUDIT, HEADER, METADATA
 from tpsv.store.database.sqlite import Sqlite
 from tpsv.store.encryption.key_file import KeyPlace, key_for_new_store, read_key
 from tpsv.store.encryption.sealing import Sealer, key_check
@@ -19,6 +20,9 @@ from tpsv.units import Seconds
 
 _VERSION = select(HEADER.c.format_version)
 _VERSION_AND_KEY = _VERSION.add_columns(HEADER.c.key_check)
+_KEYS = select(HEADER.c.key_check, HEADER.c.sealed_pepper)
+
+_log = logging.getLogger("tpsv.store")
 
 
 @dataclass(frozen=True)
@@ -99,22 +103,24 @@ class Database:
             raise self.no_store()
         with self.explaining_errors(), self._begin(access) as sql:
             # Another process may have rotated the key or upgraded the store since it was opened.
-            sealer = known if access == "read" else self._current(sql, known)
+            sealer = self._current(sql, known, needs_key=access != "read")
             try:
                 yield Transaction(sql, sealer, float(self._clock()), self.backend)
             except TpsvError as error:
-                # To save a query, a read makes that check only when a value fails to decrypt.
+                # A read needs the new key only when a value fails to decrypt.
                 if error.code == "corrupt_store" and self._current(sql, sealer) is not sealer:
                     raise TpsvError(
                         "store_unavailable", f"The key of {self.name} has just changed. Try again."
                     ) from error
                 raise
 
-    def _current(self, sql: Connection, known: Sealer) -> Sealer:
-        if sql.execute(_VERSION_AND_KEY).first() != (current_format(), known.key_check):
-            if self._version(sql) != current_format():
-                self._sealer = None
-                raise TpsvError("store_unavailable", f"{self.name} was just replaced. Try again.")
+    def _current(self, sql: Connection, known: Sealer, *, needs_key: bool = True) -> Sealer:
+        version, check = sql.execute(_VERSION_AND_KEY).first() or (None, None)
+        if version != current_format():
+            self._version(sql)  # It raises if a later release has upgraded the store.
+            self._sealer = None
+            raise TpsvError("store_unavailable", f"{self.name} was just replaced. Try again.")
+        if needs_key and check != known.key_check:
             known = self._sealer = self._unlock(sql)
         return known
 
@@ -134,10 +140,21 @@ class Database:
                 for step in STEPS[version - 1 :]:
                     step(sql, sealer)
                 sql.execute(update(HEADER).values(format_version=current_format()))
+                change = f"from format {version} to {current_format()}"
+                if is_news := version < current_format() and not self._is_backup:
+                    event = {"actor": "local", "action": "upgrade", "detail": change}
+                    sql.execute(insert(AUDIT).values(time=self._clock(), **event))
         except (DBAPIError, sqlite3.Error) as error:
             cause = self.backend.explain(getattr(error, "orig", error))
             message = f"The upgrade from store format {version} failed. {cause.message}"
             raise TpsvError(cause.code, message) from error
+        if is_news:
+            _log.warning(
+                "Upgraded the store %s %s. Older releases of tpsv can no longer use it, "
+                "even if they are running: upgrade and restart every instance.",
+                self.name,
+                change,
+            )
         return sealer
 
     def _version(self, sql: Connection) -> int | None:
@@ -159,7 +176,7 @@ class Database:
 
     def _unlock(self, sql: Connection) -> Sealer:
         key = read_key(self._key_file)
-        header = sql.execute(select(HEADER)).first()
+        header = sql.execute(_KEYS).first()
         if header is None or header.key_check != key_check(key):
             raise TpsvError(
                 "wrong_key",

@@ -30,6 +30,7 @@ class Sealer:
         self._key = key
         self._pepper = pepper
         self.key_check = key_check(key)
+        self.lineage = _derive(pepper, "lineage").hex()
 
     @classmethod
     def for_new_store(cls, key: bytes) -> Self:
@@ -40,7 +41,8 @@ class Sealer:
         return cls(key, cls(key, b"").unseal(sealed_pepper, ("pepper",)))
 
     def header(self) -> dict[str, str | bytes]:
-        return {"key_check": self.key_check, "sealed_pepper": self.seal(self._pepper, ("pepper",))}
+        sealed = self.seal(self._pepper, ("pepper",))
+        return {"key_check": self.key_check, "sealed_pepper": sealed, "lineage": self.lineage}
 
     def with_key(self, key: bytes) -> Self:
         return type(self)(key, self._pepper)

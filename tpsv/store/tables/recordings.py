@@ -11,6 +11,7 @@ from tpsv.store.damage import Damage, pass_over
 from tpsv.store.database.schema import PROCESSED_RECORDINGS, RECORDINGS
 from tpsv.store.database.transactions import Transaction
 from tpsv.store.encryption.sealing import Context
+from tpsv.store.names import normalised
 from tpsv.store.records import Recording
 from tpsv.units import Seconds
 
@@ -43,6 +44,12 @@ def ids(tx: Transaction, purpose: Purpose) -> list[str]:
     return [*tx.sql.scalars(_IDS_FOR_PURPOSE, {"wanted": purpose})]
 
 
+def ids_of(tx: Transaction, name_hash: str) -> list[str]:
+    """Of the reference recordings that were added under a name, oldest first."""
+    query = _IDS.filter_by(name_hash=name_hash).order_by(RECORDINGS.c.added, RECORDINGS.c.id)
+    return [*tx.sql.scalars(query)]
+
+
 def add(tx: Transaction, purpose: Purpose, name: str, seconds: Seconds, audio: bytes) -> Recording:
     made = Recording(name, float(seconds), tx.now, secrets.token_hex(16))
     row = {
@@ -53,6 +60,7 @@ def add(tx: Transaction, purpose: Purpose, name: str, seconds: Seconds, audio: b
         "seconds": made.seconds,
         "sealed_name": tx.sealer.seal(name.encode(errors="replace"), context(made.id, "name")),
         "sealed_audio": tx.sealer.seal(audio, context(made.id, "audio")),
+        "name_hash": tx.sealer.name_hash(normalised(name)) if purpose == "reference" else None,
     }
     tx.sql.execute(insert(RECORDINGS), row)
     return made
@@ -94,6 +102,10 @@ def mark_processed(tx: Transaction, recording_id: str, model_id: str) -> None:
 def remove(tx: Transaction, purpose: Purpose, only: str | None = None) -> int:
     statement = delete(RECORDINGS).filter_by(purpose=purpose)
     return tx.sql.execute(statement if only is None else statement.filter_by(id=only)).rowcount
+
+
+def remove_all_of(tx: Transaction, name_hash: str) -> int:
+    return tx.sql.execute(delete(RECORDINGS).filter_by(name_hash=name_hash)).rowcount
 
 
 def _is_processed(model_id: str) -> ColumnElement[bool]:

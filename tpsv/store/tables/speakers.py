@@ -34,9 +34,11 @@ from tpsv.store.records import (
 from tpsv.store.tables import (
     audit,
     challenges,
+    deletions,
     fingerprints,
     first_answers,
     lockouts,
+    recordings,
     references,
     tickets,
 )
@@ -132,11 +134,17 @@ def save(
         audit.record(tx, actor, match.action, name, match.id, ticket_id)
 
 
-def remove(tx: Transaction, name_hash: str, actor: str, action: str) -> None:
-    """Delete everything stored under a name, except its audit events. The name is locked."""
+def remove(tx: Transaction, name_hash: str, actor: str, action: str) -> int:
+    """Delete everything stored under a name, except its audit events. The name is locked.
+
+    Return how many reference recordings went with it.
+    """
+    references.lock(tx)  # So that a recording that is being added is either refused or erased.
     for table in SPEAKERS, CHALLENGES, FIRST_ANSWERS, LOCKOUTS, TICKETS:
         tx.sql.execute(delete(table).filter_by(name_hash=name_hash))
+    deletions.record(tx, name_hash, tx.now)
     audit.record(tx, actor, action, name_hash=name_hash)
+    return recordings.remove_all_of(tx, name_hash)
 
 
 def hashes_of_pseudonym(tx: Transaction, pseudonym: str) -> list[str]:

@@ -1,0 +1,42 @@
+"""Makes this folder: `python tests/formats/store-3/make.py`. Once released, it is never remade.
+
+The store holds synthetic voices: an enrolled speaker, a reference recording and a deleted name.
+The key is public, for this test only.
+"""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import create_mock_engine
+
+from tpsv import Verifier
+from tpsv.corpus.reader import read_corpus
+from tpsv.store.database.migrations import current_format
+from tpsv.store.database.schema import METADATA
+
+HERE = Path(__file__).resolve().parent
+STORE, KEY = HERE / "voices.db", HERE / "test-only.key"
+DEMO = {each.path.stem: each for each in read_corpus(HERE.parents[2] / "tpsv" / "demo").utterances}
+
+assert current_format() == 3
+STORE.unlink(missing_ok=True)
+KEY.write_text("7e57" * 16 + "\n")
+with Verifier(STORE, key_file=KEY) as verifier, TemporaryDirectory() as calls:
+    takes = [DEMO[f"ljspeech-enrol-0{number}"] for number in (1, 2, 3)]
+    verifier.enroll("Zoë 007", [take.path for take in takes], [take.text for take in takes])
+    for name, voice in ("gäst", "cori"), ("gone", "john"):
+        shutil.copy(DEMO[f"{voice}-enrol-01"].path, Path(calls, f"{name}.ogg"))
+    verifier.references.add(calls)
+    verifier.delete("gone")
+
+with closing(sqlite3.connect(STORE)) as connection:
+    connection.execute("VACUUM")
+
+statements = []
+postgres = create_mock_engine("postgresql+psycopg://", lambda each, *_: statements.append(each))
+METADATA.create_all(postgres, checkfirst=False)
+ddl = "".join(f"{str(each.compile(dialect=postgres.dialect)).strip()};\n" for each in statements)
+(HERE / "postgres.sql").write_text("-- From make.py.\n" + ddl.replace(" \n", "\n"))
