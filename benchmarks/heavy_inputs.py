@@ -21,6 +21,7 @@ from scipy.signal import resample_poly
 
 from tests.service.servers import DEMO, Server, running
 from tpsv.corpus.reader import read_corpus
+from tpsv.files import MAX_TEXT_BYTES
 from tpsv.service.request_limits import MAX_UPLOAD_BYTES
 from tpsv.units import SAMPLE_RATE
 
@@ -41,6 +42,8 @@ def commands(folder: Path) -> dict[str, list[str | Path]]:
     soundfile.write(folder / "wide.wav", wide, 12 * SAMPLE_RATE)
     numbers = " ".join(str(draw.randrange(1000, 10_000)) for _ in range(80))
     words = " ".join(draw.choices(text.split(), k=3000))[:10_000].rpartition(" ")[0]
+    header = "“Takes”\r\nspeaker,audio\r\n".encode("utf-8-sig")
+    (folder / "blank.csv").write_bytes(header + b",\r\n" * ((MAX_TEXT_BYTES - len(header)) // 3))
     enroll, verify = ["enroll", "ada", "--replace"], ["verify", "ada", str(folder / "minute.wav")]
     return {
         "a long take of its text": [*enroll, folder / "read.wav", "--text", text],
@@ -56,6 +59,7 @@ def commands(folder: Path) -> dict[str, list[str | Path]]:
         "an answer of 59 s to 80 numbers": [*verify, "--prompt", numbers],
         "the same, to 60 words": [*verify, "--prompt", " ".join(text.split()[:60])],
         "identifying 59 s": ["identify", folder / "minute.wav"],
+        "a table of 256 MB of blank rows": ["corpus", "check", folder / "blank.csv"],
     }
 
 

@@ -99,3 +99,12 @@ def test_a_failed_write_names_the_place_and_the_cause(tmp_path):
 def test_a_short_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
     (tmp_path / "take.txt").write_bytes(text.encode(encoding))
     assert read_text(tmp_path / "take.txt") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_text_is_decoded_as_it_was_saved(tmp_path, encoding, shift):
+    text = "a" * 2**20 + "é" + "a" * shift + ("é" if encoding == "cp1252" else "é🙂語") * 2**18
+    (tmp_path / "long.txt").write_bytes(text.encode(encoding))
+    is_same = read_text(tmp_path / "long.txt") == text
+    assert is_same

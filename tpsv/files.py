@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import os
 import re
 import tomllib
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from math import inf
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TextIO, TypeAlias, TypeVar
 
 import msgspec
 import msgspec.inspect as shapes
@@ -22,6 +23,7 @@ PathName: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 256 * 2**20
 MAX_CONFIG_BYTES = 2**20
+MAX_LINE_CHARACTERS = 500_000
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds these folders inside the package, a checkout beside it.
@@ -30,6 +32,9 @@ CONFIGS = _DATA / "configs"
 LEXICON = _DATA / "lexicon"
 
 
+# A megabyte from the first byte that is not ASCII. It goes on, two bytes at a time, while they
+# may be the rest of a character in UTF-8 or UTF-16.
+_SAMPLE = re.compile(rb"(?s)[\x80-\xff].{,1048575}(?:[\x80-\xbf\xdc-\xdf].?|.[\xdc-\xdf]){,9999}")
 _QUOTED = re.compile(r'^"([^"]*)"$')
 
 
@@ -90,16 +95,49 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(content: bytes, path: Path) -> str:
+    with _decoding(content, path) as file:
+        return file.read()
+
+
+def decode_lines(content: bytes, path: Path, blank: str = "") -> Iterator[tuple[int, str]]:
+    """Yield each line and its number, unless it holds only spaces and characters of `blank`.
+
+    A block is decoded at a time, since a list of lines can take fifty times a file's size.
+    """
+    blank += " \t\n"
+    start = 1
+    with _decoding(content, path) as file:
+        while block := file.read(MAX_LINE_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS + 1):
+            if len(block.removesuffix("\n").rpartition("\n")[2]) > MAX_LINE_CHARACTERS:
+                raise TpsvError(
+                    "too_large",
+                    f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Split it.",
+                )
+            if block.strip(blank):
+                lines = enumerate(block.split("\n"), start)
+                yield from ((number, line) for number, line in lines if line.strip(blank))
+            start += block.count("\n")
+
+
+def read_lines(path: Path, blank: str = "") -> Iterator[tuple[int, str]]:
+    return decode_lines(read_bytes(path, MAX_TEXT_BYTES), path, blank)
+
+
+@contextmanager
+def _decoding(content: bytes, path: Path) -> Iterator[TextIO]:
     """Decode UTF-8, UTF-16 or Windows-1252, and end every line in a plain newline."""
     import charset_normalizer
 
     encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=inf)
+    # The library keeps several decoded copies of what it is given.
+    sample = found[0] if (found := _SAMPLE.search(content)) else b""
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=inf)
     # The first that fits is taken. The library's own ranking can misread a short UTF-8 text.
-    text = min(decoded, key=lambda match: encodings.index(match.encoding), default=None)
-    if text is None:
-        raise TpsvError("bad_text_file", f"{path} is not text. Save it as UTF-8.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    encoding = min((match.encoding for match in fitting), key=encodings.index, default="utf_8")
+    try:
+        yield io.TextIOWrapper(io.BytesIO(content), encoding.replace("utf_8", "utf_8_sig"))
+    except UnicodeError as error:
+        raise TpsvError("bad_text_file", f"{path} is not text. Save it as UTF-8.") from error
 
 
 def split_row(line: str, separator: str) -> list[str]:

@@ -26,6 +26,7 @@ SOURCES = {
     "a grammar's patterns": "text.grammar.MAX_PATTERNS text.grammar.MAX_PATTERN_WORDS",
     "a policy, recipe, grammar, word list or `enrolment.txt`": "files.MAX_CONFIG_BYTES",
     "a table": "files.MAX_TEXT_BYTES",
+    "a line of a table or list": "files.MAX_LINE_CHARACTERS",
     "rows above a table's header": "corpus.tables.MAX_ROWS_ABOVE_HEADER",
     "a sidecar transcript": "corpus.folders.MAX_TRANSCRIPT_BYTES",
     "a TextGrid": "corpus.textgrids.MAX_TEXTGRID_BYTES",

@@ -52,3 +52,16 @@ def test_equal_systems_do_not_differ(compare):
 def test_a_trial_that_one_system_lacks_is_named(compare):
     with pytest.raises(TpsvError, match=r"b\.txt has no score.* 1 of the trials, such as s6 and"):
         compare(NOISE, NOISE[:-1])
+
+
+def test_a_chosen_column_is_used_or_refused(tmp_path):
+    paths = [tmp_path / "a.tsv", tmp_path / "b.tsv"]
+    rows = [(*t, n, n + 99 * g, None) for t, n, g in zip(TRIALS, NOISE, IS_GENUINE, strict=True)]
+    write_table(paths[0], ("speaker", "audio", "kind", "score", "PLDA score", "unused"), rows)
+    write_table(paths[1], ("speaker", "audio", "kind", "score"), [row[:4] for row in rows])
+    chosen, usual = compare_systems(paths, Kind.IMPOSTOR_CORRECT, "PLDA score").systems
+    assert chosen.eer_percent == 0 and usual.eer_percent > 40
+    with pytest.raises(TpsvError, match=r"No file has the column 'plad_score'.* plda_score"):
+        compare_systems(paths, Kind.IMPOSTOR_CORRECT, "plad_score")
+    with pytest.raises(TpsvError, match=r"a\.tsv has no scores under unused"):
+        compare_systems(paths, Kind.IMPOSTOR_CORRECT, "unused")

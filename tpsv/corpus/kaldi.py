@@ -16,7 +16,7 @@ from tpsv.corpus.records import (
     parse_times,
     plain_name,
 )
-from tpsv.files import read_text
+from tpsv.files import read_lines
 
 
 class Entry(NamedTuple):
@@ -32,9 +32,9 @@ def read_by_id(path: Path, report: Report) -> dict[str, Entry]:
     """Read lines of an id and a value, as Kaldi and LibriSpeech write them, if the file exists."""
     lines = []
     with reporting(path, report):
-        lines = read_text(path).splitlines() if path.exists() else []
+        lines = [*read_lines(path)] if path.exists() else []
     entries: dict[str, Entry] = {}
-    for line, content in enumerate(lines, start=1):
+    for line, content in lines:
         if not (fields := content.split(maxsplit=1)):
             continue
         name = plain_name(fields[0])

@@ -4,13 +4,14 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import NamedTuple
 
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.errors import TpsvError
-from tpsv.files import read_text, split_row, writing
+from tpsv.files import MAX_TEXT_BYTES, decode_lines, read_bytes, split_row, writing
 
 MAX_ROWS_ABOVE_HEADER = 100
 
@@ -56,14 +57,12 @@ def read_table(
 
     A row with a cell too many, or an empty required one, is left out and goes to `report`.
     """
-    if path.suffix.lower() in _WORKBOOKS:
-        raise TpsvError("bad_table", f"{path} is a workbook. Export it as CSV, and give that file.")
-    lines = [line.rstrip(" ") + "\n" for line in read_text(path).split("\n")]
-    header = _find_header(lines, path, required, optional)
+    content = _content(path)
+    header = _find_header(content, path, required, optional)
     places = _place_columns(header, path, [*required, *optional])
     blank = dict.fromkeys([*required, *optional], "")
     width = len(header.names)
-    for line, cells in _rows(lines, header.separator):
+    for line, cells in _rows(content, path, header.separator):
         if line <= header.line or not any(cells):
             continue
         if any(cells[width:]):
@@ -77,6 +76,15 @@ def read_table(
             report(at_line(path, line, f"no {' or '.join(empty)}. Fill it in or delete the row."))
         else:
             yield Row(line, row)
+
+
+def read_header(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[str]:
+    """The names of all the columns, as `read_table` knows them."""
+    return _find_header(_content(path), path, required, optional).names
+
+
+def column_name(written: str) -> str:
+    return "_".join(written.lower().split())
 
 
 def parse_number(cell: str) -> float:
@@ -106,19 +114,25 @@ def _format_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise TpsvError("bad_table", f"{path} is a workbook. Export it as CSV, and give that file.")
+    return read_bytes(path, MAX_TEXT_BYTES)
+
+
 def _find_header(
-    lines: list[str], path: Path, required: Sequence[str], optional: Sequence[str]
+    content: bytes, path: Path, required: Sequence[str], optional: Sequence[str]
 ) -> _Header:
     candidates = [
         _Header(line, separator, _column_names(cells, [*required, *optional]))
         for separator in "\t,;"
-        for line, cells in islice(_rows(lines, separator), MAX_ROWS_ABOVE_HEADER + 1)
+        for line, cells in islice(_rows(content, path, separator), MAX_ROWS_ABOVE_HEADER + 1)
     ]
 
     def rank(header: _Header) -> tuple[int, int, int]:
         return len({*required} - {*header.names}), len({*optional} - {*header.names}), header.line
 
-    best = min(candidates, key=rank)
+    best = min(candidates, key=rank, default=_Header(1, "\t", []))
     missing = [name for name in required if name not in best.names]
     if not missing:
         return best
@@ -131,7 +145,7 @@ def _find_header(
 
 def _column_names(cells: list[str], wanted: Sequence[str]) -> list[str]:
     """Use a column's other name only if the header lacks the column under its own."""
-    names = ["_".join(cell.lower().split()) for cell in cells]
+    names = [*map(column_name, cells)]
     while names and not names[-1]:
         names.pop()
     lacking = set(wanted).difference(names)
@@ -146,21 +160,28 @@ def _place_columns(header: _Header, path: Path, names: list[str]) -> list[tuple[
     return [(name, header.names.index(name)) for name in names if name in header.names]
 
 
-def _rows(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(content: bytes, path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the number of each row's first line, and its cells."""
-    start = 0
-    while start < len(lines):
-        rest = map(lines.__getitem__, range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            cells, length = next(reader), reader.line_num
-        except csv.Error:
-            cells, length = [], 0
-        # Plain TSV has no quoting, so quotes that would enclose both tabs and lines are just text.
-        if not length or (separator == "\t" and any("\t" in c and "\n" in c for c in cells)):
-            cells, length = split_row(lines[start], separator), 1
-        yield start + 1, [_clean(cell) for cell in cells]
-        start += length
+    lines = decode_lines(content, path, blank=separator)
+    while first := next(lines, None):
+        lines, ahead = tee(lines)
+        cells, length = _split(first[1], (line for _, line in ahead), separator)
+        yield first[0], [_clean(cell) for cell in cells]
+        for _ in range(length - 1):
+            next(lines)
+
+
+def _split(first: str, rest: Iterator[str], separator: str) -> tuple[list[str], int]:
+    """A row's cells, and how many lines they take."""
+    if '"' in first:
+        lines = (line.rstrip(" ") + "\n" for line in chain([first], rest))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        with suppress(csv.Error):
+            cells = next(reader)
+            # Plain TSV has no quoting, so quotes that would enclose both tabs and lines are text.
+            if not (separator == "\t" and any("\t" in c and "\n" in c for c in cells)):
+                return cells, reader.line_num
+    return split_row(first.rstrip(" "), separator), 1
 
 
 def _clean(cell: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from tpsv.corpus.pairs import fields_of
 from tpsv.corpus.problems import Problem, Report, at_line, refuse_problems
 from tpsv.corpus.records import plain_name
-from tpsv.corpus.tables import parse_number, read_table
+from tpsv.corpus.tables import column_name, parse_number, read_header, read_table
 from tpsv.corpus.trials import Kind, parse_kind
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import SpeakerScores, interval_of, resampled_eers
@@ -22,6 +22,8 @@ from tpsv.evaluation.rates import ErrorCurve, error_curve
 from tpsv.units import Floats
 
 MAX_SYSTEMS = 6
+
+_KEYS = "speaker", "audio"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,18 @@ def compare_systems(paths: Sequence[Path], kind: Kind, column: str | None = None
             "bad_request",
             f"Give 2 to {MAX_SYSTEMS} files of scores, and a --kind that should be refused.",
         )
-    tables = [_read(path, kind, column) for path in paths]
+    wanted = [] if column is None else [column_name(column)]
+    headers = [_header(path) for path in paths]
+    if wanted and not any(wanted[0] in header for header in headers):
+        known = ", ".join(dict.fromkeys(name for header in headers for name in header)) or "none"
+        raise TpsvError(
+            "bad_request", f"No file has the column {column!r}. Give --column one of: {known}."
+        )
+    usual = ["score", deciding_score(kind)]
+    tables = [
+        _read(path, [name for name in wanted if name in header] or usual, has_header=bool(header))
+        for path, header in zip(paths, headers, strict=True)
+    ]
     labelled = next((rows for rows in tables if all(row.kind for row in rows)), [])
     trials = [row for row in labelled if row.kind in (Kind.TARGET_CORRECT, kind)]
     is_genuine = np.array([row.kind == Kind.TARGET_CORRECT for row in trials], bool)
@@ -107,24 +120,27 @@ def _difference(first: System, second: System, draws: Floats) -> Difference:
     return Difference(first.name, second.name, points, limits, p_value)
 
 
-def _read(path: Path, kind: Kind, column: str | None) -> list[_Row]:
-    problems: list[Problem] = []
+def _header(path: Path) -> list[str]:
+    """Kaldi's scores have none."""
     first = next(fields_of(path), (0, []))[1]
-    if len(first) == 3 and not math.isnan(parse_number(first[2])):
-        rows = [*_bare_rows(path, problems.append)]
-    else:
-        wanted = [column.lower()] if column else []
-        rows = [*_table_rows(path, [*wanted, "score", deciding_score(kind)], problems.append)]
+    is_bare = len(first) == 3 and not math.isnan(parse_number(first[2]))
+    return [] if is_bare else read_header(path, _KEYS)
+
+
+def _read(path: Path, columns: list[str], *, has_header: bool) -> list[_Row]:
+    problems: list[Problem] = []
+    report = problems.append
+    rows = [*(_table_rows(path, columns, report) if has_header else _bare_rows(path, report))]
     refuse_problems("bad_table", problems)
     if all(math.isnan(row.score) for row in rows):
         raise TpsvError(
-            "bad_table", f"{path} has no scores. Name their column `score`, or give it to --column."
+            "bad_table",
+            f"{path} has no scores under {' or '.join(columns)}. Give --column their column.",
         )
     return rows
 
 
 def _bare_rows(path: Path, report: Report) -> Iterator[_Row]:
-    """Kaldi's scores have no header."""
     for line, fields in fields_of(path):
         if len(fields) == 3 and not math.isnan(score := parse_number(fields[2])):
             yield _Row(fields[0], _plain_path(fields[1]), "", None, score)
@@ -135,7 +151,7 @@ def _bare_rows(path: Path, report: Report) -> Iterator[_Row]:
 def _table_rows(path: Path, columns: list[str], report: Report) -> Iterator[_Row]:
     """The scores are those of the first of `columns` that has any."""
     optional = "prompt", "kind", *dict.fromkeys(columns)
-    rows = [*read_table(path, ("speaker", "audio"), optional, report)]
+    rows = [*read_table(path, _KEYS, optional, report)]
     column = next((name for name in columns if any(row.cells[name] for row in rows)), columns[0])
     for line, cells in rows:
         score, kind = parse_number(cells[column]), parse_kind(cells["kind"])
