@@ -127,6 +127,7 @@ def align(
 def evaluate(
     trials: PathName,
     *,
+    enroll_from: PathName | None = None,
     degrade: str = CLEAN,
     references: int | None = None,
     far: float | None = None,
@@ -135,7 +136,7 @@ def evaluate(
     lexicons: PathName | Sequence[PathName] = (),
 ) -> Evaluation:
     """As `tpsv evaluate`, but it writes nothing."""
-    judge, listed = load_judge(model, config, far, lexicons), read_any_trials(trials)
+    judge, listed = load_judge(model, config, far, lexicons), read_any_trials(trials, enroll_from)
     scores = evaluation.evaluate(judge, listed, degrade=degrade, references=references)
     columns = (
         each.tolist() for each in (scores.speaker_score, scores.text_score, scores.posterior_score)

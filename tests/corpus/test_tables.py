@@ -1,11 +1,14 @@
 import csv
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tpsv.corpus.kaldi import read_by_id
+from tpsv.corpus.pairs import fields_of
 from tpsv.corpus.tables import read_table, write_table
 from tpsv.errors import TpsvError
 
@@ -110,3 +113,35 @@ def test_any_bytes_give_rows_or_a_refusal(path, separator, body):
     except TpsvError:
         return
     assert all(speaker and "\n" not in speaker + text for speaker, text in rows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("reader", "blank"),
+    [
+        (lambda path: read_table(path, ["speaker"]), "\n"),
+        (lambda path: read_table(path, ["speaker"]), "\t\t\t\r\n"),
+        (fields_of, ",,\n"),
+        (lambda path: read_by_id(path, pytest.fail).values(), "  \n"),
+    ],
+)
+def test_blank_rows_take_no_memory_beyond_the_files_own(path, monkeypatch, reader, blank):
+    size = 12 * 2**20
+    rows = size // len(blank)
+    path.write_bytes(f"speaker\t🙂\n{blank * rows}ada\n".encode("utf-8-sig"))
+    # Reading sets aside room for the limit, which it does not touch.
+    for module in "files", "corpus.tables":
+        monkeypatch.setattr(f"tpsv.{module}.MAX_TEXT_BYTES", size + 99)
+    tracemalloc.start()
+    try:
+        *_, last = reader(path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert last[0] == rows + 2
+    assert peak < size + 24 * 2**20
+
+
+def test_one_endless_row_is_refused(path):
+    with pytest.raises(TpsvError, match="a line of over 500,000 characters"):
+        read(path, "speaker,text\na" + "," * 2**21)

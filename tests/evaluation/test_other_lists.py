@@ -134,3 +134,75 @@ def test_initials_name_the_kinds_and_one_missing_prompt_is_a_fault(tmp_path, voi
     write_table(tmp_path / "trials.tsv", ("speaker", "audio", "label", "prompt"), rows)
     with pytest.raises(TpsvError, match="line 3: no prompt"):
         read_any_trials(tmp_path)
+
+
+def data_folder(folder, *ids):
+    """An id is its speaker's name and a digit."""
+    folder.mkdir(exist_ok=True)
+    for name in ids:
+        (folder / f"{name}.wav").touch()
+    (folder / "wav.scp").write_text("".join(f"{name} {folder / name}.wav\n" for name in ids))
+    (folder / "utt2spk").write_text("".join(f"{name} {name[:-1]}\n" for name in ids))
+    return folder
+
+
+@pytest.mark.parametrize("form", ["{0} {1} {2}", "{1} {0} {2}", '"{1}","{0}","{2}"'])
+def test_kaldis_trials_in_either_order(tmp_path, form):
+    data_folder(tmp_path, "ada1", "ada2", "ada3", "bo1", "bo2")
+    lines = ("ada", "ada3", "target"), ("bo", "ada3", "imposter"), ("ada", "bo2", "Impostor")
+    (tmp_path / "trials").write_text("\n".join(form.format(*line) for line in lines))
+    listed = read_any_trials(tmp_path)
+    takes = [(row.speaker, row.audio) for row in listed.enrolments]
+    assert takes == [("ada", "ada1"), ("ada", "ada2"), ("bo", "bo1")]
+    assert [(t.speaker, t.path.stem) for t in listed.trials] == [line[:2] for line in lines]
+    assert [t.kind for t in listed.trials] == [Kind.TARGET_CORRECT, *[Kind.IMPOSTOR_CORRECT] * 2]
+
+
+@pytest.mark.parametrize(
+    ("trials", "fault"),
+    [
+        ("ada ada2 target\nada bo nontarget", "line 2: the test bo is no utterance"),
+        ("ada ada2 target\nbo ada2 0\nada2 bo 0", "line 3: the test bo is no utterance"),
+        ("ada ada2 traget\nbo ada2 nontarget", "line 1: this is no trial"),
+        ("bo bo1 target", "line 1: .* no untested speech of bo.*--enroll-from"),
+    ],
+)
+def test_a_faulty_kaldi_trial_is_named(tmp_path, trials, fault):
+    (data_folder(tmp_path, "ada1", "ada2", "bo1") / "trials").write_text(trials)
+    with pytest.raises(TpsvError, match=fault):
+        read_any_trials(tmp_path)
+
+
+def test_a_speaker_does_not_silently_lose_a_take(tmp_path):
+    (data_folder(tmp_path, "ada1", "ada2", "ada3") / "trials").write_text("ada ada3 target")
+    (tmp_path / "ada2.wav").unlink()
+    with pytest.raises(TpsvError, match=r"wav\.scp, line 2: there is no file"):
+        read_any_trials(tmp_path)
+
+
+@pytest.mark.parametrize("trial", ["ada ada1 target", "ada1 ada target"])
+def test_enrolments_come_from_a_second_data_folder(tmp_path, demo, trial):
+    takes = data_folder(tmp_path / "enrol", "ada1", "ada2")
+    tests = data_folder(tmp_path / "test", "ada1", "ada3")
+    (tests / "trials").write_text(trial)
+    listed = read_any_trials(tests, takes)
+    assert [row.path for row in listed.enrolments] == [takes / "ada1.wav", takes / "ada2.wav"]
+    assert [(t.speaker, t.path) for t in listed.trials] == [("ada", tests / "ada1.wav")]
+    with pytest.raises(TpsvError, match="--enroll-from is for Kaldi"):
+        research.evaluate(demo, enroll_from=takes)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "2 cori/enrol-01.ogg cori/prompt-1.ogg",
+        "cori/enrol-01.ogg cori/prompt-1.ogg",
+        "1 cori/enrol-01.ogg",
+        "l gone/1.WAV gone/2.WAV",
+        "1",
+    ],
+)
+def test_a_faulty_first_line_is_no_title(voxceleb, first):
+    voxceleb.write_text(voxceleb.read_text().replace("\n\n", f"\nlabel enrol test\n{first}\n"))
+    with pytest.raises(TpsvError, match=r"^\S+pairs\.txt, line 3: this is no trial"):
+        read_any_trials(voxceleb)

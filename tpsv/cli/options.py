@@ -17,6 +17,10 @@ TrialFolder = Annotated[
         "or a Kaldi data folder with trials.",
     ),
 ]
+EnrollFrom = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="For Kaldi's trials, the data folder of their enrolments."),
+]
 Store = Annotated[
     str | None,
     Option(help="A file or postgresql:// URL; by default TPSV_STORE, or one in your data folder."),

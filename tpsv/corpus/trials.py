@@ -26,14 +26,16 @@ class Kind(StrEnum):
 # RSR2015's initials, and the labels of Kaldi and VoxCeleb.
 _KINDS = {kind.value: kind for kind in Kind} | {
     **dict.fromkeys(("tc", "target", "tgt", "1"), Kind.TARGET_CORRECT),
-    **dict.fromkeys(("ic", "nontarget", "non-target", "imp", "0"), Kind.IMPOSTOR_CORRECT),
+    **dict.fromkeys(
+        ("ic", "nontarget", "non-target", "impostor", "imp", "0"), Kind.IMPOSTOR_CORRECT
+    ),
     "tw": Kind.TARGET_WRONG,
     "iw": Kind.IMPOSTOR_WRONG,
 }
 
 
 def parse_kind(written: str) -> Kind | None:
-    return _KINDS.get(re.sub(r"[\W_]+", "-", written.lower()))
+    return _KINDS.get(re.sub(r"[\W_]+", "-", written.lower()).replace("imposter", "impostor"))
 
 
 @dataclass(frozen=True, slots=True)
