@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Context, Option, Typer
 
 from tpsv.cli import options
-from tpsv.cli.jobs import chosen_model, long_job, record_run
+from tpsv.cli.jobs import chosen_model, long_job, run_facts
 from tpsv.cli.terminal import say, tell
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import is_file, speaker_summary
@@ -82,7 +82,7 @@ def align(
 
     Example: tpsv align my-corpus --out textgrids
     """
-    from tpsv.reports.output import make_folder
+    from tpsv.reports.output import Output
     from tpsv.studies.labelling import make_textgrids, plan_textgrids
 
     loaded = chosen_model(model, lexicons)
@@ -90,7 +90,8 @@ def align(
     skipped = list(listed.problems)
     planned = plan_textgrids(listed, out, skipped.append)
     jobs = {target: own for target, own in planned.items() if replace or not is_file(target)}
-    make_folder(out)
+    output = Output(out, context.command_path)
+    output.prepare()
     written, kept = 0, len(planned) - len(jobs)
     with long_job(scheduler, corpus, loaded) as progress:
         for target, text in make_textgrids(loaded, jobs, skipped.append, progress, force=force):
@@ -102,7 +103,7 @@ def align(
         tell("To align a recording that fits its text badly, add --force.")
     if not written and not kept:
         raise TpsvError("nothing_aligned", "No recording could be aligned. Mend what is above.")
-    record_run(context, out, loaded)
+    output.record_run(run_facts(context, loaded))
     say(f"TextGrids written to {out}: {written:,}. Skipped: {len(skipped):,}.")
     if kept:
         say(f"Already there, and kept: {kept:,}. To write over them, add --replace.")

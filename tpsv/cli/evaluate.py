@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from tpsv.cli import options
-from tpsv.cli.jobs import long_job, point_to_report, record_run
+from tpsv.cli.jobs import long_job, point_to_report, run_facts
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.errors import TpsvError
@@ -19,6 +19,7 @@ def evaluate(
     context: Context,
     folder: options.TrialFolder,
     out: Annotated[Path, Option(help="The folder for scores.tsv, metrics.json and report.html.")],
+    enroll_from: options.EnrollFrom = None,
     degrade: options.Degrade = "clean",
     compare: Annotated[
         bool, Option("--compare", help="Also score Furui and Matsui's methods. Slower.")
@@ -52,7 +53,7 @@ def evaluate(
     from tpsv.reports.evaluation.errors import opening
     from tpsv.reports.evaluation.report import write_evaluation
     from tpsv.reports.evaluation.rows import main_tables
-    from tpsv.reports.output import make_report_folder
+    from tpsv.reports.output import Output
 
     needs_model = compare or second_answer or far is not None or references is not None
     if method and (needs_model or model or config):
@@ -71,13 +72,14 @@ def evaluate(
                 evaluate, judge, compare=compare, references=references, second_answer=second_answer
             ),
         )
-    trial_list = read_any_trials(folder)
-    make_report_folder(out, "evaluate")
+    trial_list = read_any_trials(folder, enroll_from)
+    output = Output(out, context.command_path)
+    output.prepare("report.html", "scores.tsv", "metrics.json")
     with long_job(scheduler, folder, loaded) as progress:
         scores = score(trial_list, degrade=degrade, progress=progress)
     metrics = measure(scores)
-    write_evaluation(scores, metrics, out)
-    record_run(context, out, loaded)
+    with output.replacing(run_facts(context, loaded)) as new:
+        write_evaluation(scores, metrics, new)
     for sentence in opening(metrics):
         say(sentence)
     rich.print(*main_tables(metrics))
@@ -93,6 +95,7 @@ def calibrate(
             help="A folder with enroll.tsv and trials.tsv. With none, the store's speakers.",
         ),
     ] = None,
+    enroll_from: options.EnrollFrom = None,
     store: options.Store = None,
     far: options.Far = None,
     degrade: options.Degrade = "clean",
@@ -108,17 +111,19 @@ def calibrate(
     import rich
 
     from tpsv.evaluation.thresholds import fit_thresholds, fit_to_store
-    from tpsv.reports.calibration.report import fitted_tables, write_policy
+    from tpsv.reports.calibration.report import check_replaceable, fitted_tables, write_policy
     from tpsv.reports.output import make_folder
 
-    if store if folder else degrade != "clean" or scheduler:
+    if store if folder else degrade != "clean" or scheduler or enroll_from:
         raise TpsvError(
             "bad_request",
-            "Give either a trial list or --store. --degrade and --scheduler are for a list.",
+            "Give either a trial list or --store. "
+            "--enroll-from, --degrade and --scheduler are for a list.",
         )
+    check_replaceable(out)
     if folder:
         judge = load_judge(model, config, lexicons=lexicons or ())
-        trial_list = read_any_trials(folder)
+        trial_list = read_any_trials(folder, enroll_from)
         make_folder(out.parent)
         with long_job(scheduler, folder, judge.model) as progress:
             fitted = fit_thresholds(judge, trial_list, far, degrade, progress)

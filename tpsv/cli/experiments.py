@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 from typer import Argument, Context, Option
 
 from tpsv.cli import options
-from tpsv.cli.jobs import chosen_model, publish, record_run
+from tpsv.cli.jobs import chosen_model, run_facts, show_report
 from tpsv.cli.recordings import BareEncoding, BareRate, audio_argument
 from tpsv.cli.terminal import say, tell
 from tpsv.cli.verify import refuse_recording_as_name
@@ -15,14 +15,14 @@ from tpsv.corpus.problems import MAX_PROBLEMS_SHOWN
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.trials import Kind
 from tpsv.errors import TpsvError
-from tpsv.reports.output import make_report_folder
+from tpsv.reports.output import Output
 from tpsv.verifier.verifier import Verifier
 
 
 def trials(
     context: Context,
     corpus: options.CorpusPath,
-    out: Annotated[Path, Option(metavar="FOLDER", help="A new folder for the list.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="A new or empty folder for the list.")],
     seed: Annotated[int, Option(min=0, help="Seeds the takes, the impostors and the prompts.")] = 0,
     no_text: Annotated[bool, Option("--no-text", help="Make trials of the voice alone.")] = False,
     model: options.Model = None,
@@ -40,7 +40,7 @@ def trials(
     for problem in listed.problems[:MAX_PROBLEMS_SHOWN]:
         tell(f"Skipped {problem}")
     made = write_trial_list(listed, loaded.language, out, seed, no_text=no_text)
-    record_run(context, out, loaded)
+    Output(out, context.command_path).record_run(run_facts(context, loaded))
     say(
         f"Speakers: {made.speakers:,}, of whom {made.across_sessions:,} are tested across sessions."
     )
@@ -76,13 +76,16 @@ def compare(
     from tpsv.evaluation.systems import compare_systems
     from tpsv.reports.systems.report import systems_report
 
-    found = compare_systems(files, kind, column)
-    make_report_folder(out, "compare")
-    record_run(context, out, None)
-    publish(systems_report(found), out)
+    report = systems_report(compare_systems(files, kind, column))
+    output = Output(out, context.command_path)
+    output.prepare(report.page, *(sheet.name for sheet in report.sheets))
+    with output.replacing(run_facts(context, None)) as new:
+        report.write(new)
+    show_report(report, out)
 
 
 def explain(
+    context: Context,
     speaker: options.Speaker,
     audio: Annotated[str, Argument(help="The answer, or - for standard input.")],
     prompt: Annotated[str, Option(metavar="TEXT", help="What was to be said.")],
@@ -104,7 +107,7 @@ def explain(
 
     Example: tpsv explain ada answer.wav --prompt "The captain gave Margaret thirty" --out why.html
     """
-    from tpsv.reports.explanation.report import summary, write_explanation
+    from tpsv.reports.explanation.report import figures_of, summary, write_explanation
     from tpsv.verifier import explanation
 
     refuse_recording_as_name(speaker, "explain")
@@ -118,6 +121,10 @@ def explain(
         Verifier(store, model=model, config=config, far=far, lexicons=lexicons or ()) as verifier,
     ):
         found = explanation.explain(verifier, speaker, recording, prompt, channel=channel)
-    write_explanation(found, out)
+    output = Output(out.parent, context.command_path, f"{figures_of(out).name}/run.json")
+    output.prepare(out.name)
+    # The options are not recorded, since a store's URL may hold a password.
+    with output.replacing({"model": found.model}) as new:
+        write_explanation(found, new / out.name)
     say(f"{found.result.decision} ({found.result.reason}): {' '.join(summary(found))}")
     say(f"The page is {out}.")

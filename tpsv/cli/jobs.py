@@ -1,6 +1,5 @@
 """What the long commands share: their model, their workers and their last lines."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,6 @@ from typer import Context
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, speaker_summary
-from tpsv.files import write_text
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
 from tpsv.verifier.loading import load_judge
@@ -44,24 +42,22 @@ def point_to_report(
     say(f"The report is {page}.")
 
 
-def publish(
+def show_report(
     report: "StudyReport", out: Path, skipped: Sequence[Problem] = (), corpus: Corpus | None = None
 ) -> None:
     import rich
 
     from tpsv.reports.page import Prose
 
-    report.write(out)
     for prose in (each for each in report.sections if isinstance(each, Prose)):
         say(" ".join(prose.sentences))
     rich.print(*report.terminal_tables())
     point_to_report(out / report.page, skipped, corpus)
 
 
-def record_run(context: Context, out: Path, model: Model | None, name: str = "run.json") -> None:
-    """What is needed to make the folder's results again."""
+def run_facts(context: Context, model: Model | None) -> dict[str, object]:
+    """What is needed to make a folder's results again."""
     from importlib.metadata import version
 
-    run = {"tpsv": version("tpsv"), "command": context.command_path, "model": model and model.id}
     options = {key: value for key, value in context.params.items() if key != "scheduler"}
-    write_text(out / name, json.dumps(run | {"options": options}, indent=2, default=str) + "\n")
+    return {"tpsv": version("tpsv"), "model": model and model.id, "options": options}

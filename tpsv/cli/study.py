@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from tpsv.cli import options
-from tpsv.cli.jobs import chosen_model, long_job, publish, record_run
+from tpsv.cli.jobs import chosen_model, long_job, run_facts, show_report
 from tpsv.corpus.reader import read_corpus
 from tpsv.errors import TpsvError
-from tpsv.reports.output import make_report_folder
+from tpsv.reports.output import Output
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.split import Design, Sessions
 
@@ -52,11 +52,14 @@ def phonemes(
 
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed = read_corpus(corpus)
-    make_report_folder(out, "phonemes")
+    output = Output(out, context.command_path)
+    output.prepare("report.html")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         ranking = rank_phonemes(listed, segmenter, method, sessions, seed, progress)
-    record_run(context, out, segmenter.model)
-    publish(ranking_report(ranking), out, ranking.skipped, listed)
+    report = ranking_report(ranking)
+    with output.replacing(run_facts(context, segmenter.model)) as new:
+        report.write(new)
+    show_report(report, out, ranking.skipped, listed)
 
 
 @app.command()
@@ -79,11 +82,14 @@ def duration(
     from tpsv.studies.second_order.duration import study_duration
 
     listed = read_corpus(corpus)
-    make_report_folder(out, "study duration")
+    output = Output(out, context.command_path)
+    output.prepare("report.html")
     with long_job(scheduler, corpus, None) as progress:
         study = study_duration(listed, Design(sessions, degrade, seed), progress)
-    record_run(context, out, None)
-    publish(duration_report(study), out, study.problems, listed)
+    report = duration_report(study)
+    with output.replacing(run_facts(context, None)) as new:
+        report.write(new)
+    show_report(report, out, study.problems, listed)
 
 
 @app.command()
@@ -109,11 +115,14 @@ def content(
     from tpsv.studies.second_order.content import study_content
 
     loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
-    make_report_folder(out, "study content")
+    output = Output(out, context.command_path)
+    output.prepare("report.html")
     with long_job(scheduler, corpus, loaded) as progress:
         study = study_content(listed, Design(sessions, degrade, seed), loaded, tier, progress)
-    record_run(context, out, loaded)
-    publish(content_report(study), out, study.problems, listed)
+    report = content_report(study)
+    with output.replacing(run_facts(context, loaded)) as new:
+        report.write(new)
+    show_report(report, out, study.problems, listed)
 
 
 @app.command()
@@ -154,8 +163,7 @@ def listening(
     from tpsv.studies.segments import Segmenter
 
     if answers and not (corpus or speakers or vowels):
-        _analyse(answers, out)
-        record_run(context, out, None, "analysis.json")
+        _analyse(context, answers, out)
         return
     if answers or corpus is None:
         raise TpsvError(
@@ -165,18 +173,25 @@ def listening(
     segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
     listed = read_corpus(corpus)
     choices = ListeningOptions(sessions, seed, speakers or (), vowels or VOWELS)
-    make_report_folder(out, "study listening")
+    output = Output(out, context.command_path)
+    output.prepare("report.html")
     with long_job(scheduler, corpus, segmenter.model) as progress:
         experiment = design_experiment(listed, segmenter, choices, progress)
-    write_audio(experiment, out)
-    record_run(context, out, segmenter.model)
-    publish(stimuli_report(experiment), out, experiment.problems, listed)
+    report = stimuli_report(experiment)
+    with output.replacing(run_facts(context, segmenter.model)) as new:
+        write_audio(experiment, new)
+        report.write(new)
+    show_report(report, out, experiment.problems, listed)
 
 
-def _analyse(answers: Path, folder: Path) -> None:
+def _analyse(context: Context, answers: Path, folder: Path) -> None:
     from tpsv.reports.listening.answers import listening_report
     from tpsv.studies.listening.analysis import analyse_answers
     from tpsv.studies.listening.answers import KEY_FILE, read_answers
 
-    results = analyse_answers(read_answers(answers, folder / KEY_FILE), folder)
-    publish(listening_report(results), folder)
+    report = listening_report(analyse_answers(read_answers(answers, folder / KEY_FILE), folder))
+    output = Output(folder, context.command_path, "analysis.json")
+    output.prepare(report.page, *(sheet.name for sheet in report.sheets))
+    with output.replacing(run_facts(context, None)) as new:
+        report.write(new)
+    show_report(report, folder)

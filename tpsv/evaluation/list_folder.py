@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tpsv.audio.decode import encode_flac
-from tpsv.corpus.manifest import find_table
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
@@ -31,8 +30,11 @@ def write_trial_list(
 ) -> MadeList:
     """Recordings stay where they are, but segments are cut into the folder."""
     folder = folder.absolute()
-    if find_table(folder, "enroll", "trials", "corpus"):
-        raise TpsvError("folder_exists", f"{folder} holds a list already. Give --out a new folder.")
+    with writing(folder):
+        if folder.exists() and any(folder.iterdir()):
+            raise TpsvError(
+                "folder_exists", f"{folder} holds a list or other files. Give --out a new folder."
+            )
     sayable = [] if no_text else [u for u in corpus.utterances if is_sayable(language, u.text)]
     usable = sayable or [replace(each, text=None) for each in corpus.utterances]
     by_path = {

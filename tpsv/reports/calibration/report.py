@@ -1,13 +1,17 @@
 """What `tpsv calibrate` writes and prints."""
 
+import hashlib
+import os
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 import tomli_w
 
+from tpsv.corpus.records import is_file
 from tpsv.evaluation.thresholds import Fitted
-from tpsv.files import write_text
+from tpsv.files import MAX_CONFIG_BYTES, reading, write_text
+from tpsv.reports.output import in_the_way
 from tpsv.reports.tables import Row, Table, figure
 
 
@@ -16,7 +20,25 @@ def write_policy(fitted: Fitted, path: Path) -> None:
         {k: v for k, v in msgspec.to_builtins(fitted.policy).items() if v is not None}
     )
     heading = f"# Written by `tpsv calibrate` {version('tpsv')}. Give it to tpsv with --config."
-    write_text(path, f"{heading}\n{settings}")
+    text = f"{heading}\n{settings}"
+    check_replaceable(path)
+    write_text(path, _checksum(text.encode()) + "\n" + text)
+
+
+def check_replaceable(path: Path) -> None:
+    """Only an empty file may be written over, or a policy that is as `write_policy` left it."""
+    if is_file(path):
+        with reading(path), path.open("rb") as file:
+            first, newline, rest = file.read(MAX_CONFIG_BYTES).partition(b"\n")
+        if not first + newline or first == _checksum(rest).encode():
+            return
+    if os.path.lexists(path):
+        raise in_the_way(path, "tpsv calibrate")
+
+
+def _checksum(content: bytes) -> str:
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    return f"# Checksum {digest}. Once edited, this file is never written over."
 
 
 def fitted_tables(fitted: Fitted) -> list[Table]:

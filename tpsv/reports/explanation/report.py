@@ -20,12 +20,15 @@ _REFERENCES = (
 
 
 def write_explanation(found: Explanation, path: Path) -> None:
-    """The figures go into a folder beside the page, named after it."""
     result = found.result
     facts = {"speaker": found.speaker, "prompt": result.prompt, "model": found.model}
     facts |= {"band": found.band.value} if found.band else {}
     title = f"{result.decision.capitalize()}: {result.reason.replace('_', ' ')}"
-    write_page(path, title, facts, [*_sections(found)], path.with_name(f"{path.stem}-figures"))
+    write_page(path, title, facts, [*_sections(found)], figures_of(path))
+
+
+def figures_of(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-figures")
 
 
 def summary(found: Explanation) -> list[str]:
