@@ -2,7 +2,9 @@ import hashlib
 
 import pytest
 
+from tests.store.databases import LIMITS
 from tpsv.store.api_keys import KeyInfo
+from tpsv.store.records import NewSpeaker, StoredTake
 from tpsv.store.store import Store
 
 
@@ -21,6 +23,23 @@ def test_a_revoked_key_stops_everywhere_and_keeps_its_name(store, clock, fails):
         store.api_keys.create("shop")
     with fails("unknown_key"):
         store.api_keys.revoke("Shop")
+
+
+def test_work_in_progress_is_not_saved_once_its_key_is_revoked(store, enrol, fails):
+    info = enrol("Ann")
+    store.api_keys.create("shop")
+    enrolment = store.drafts.issue("Ann", ("one",), info.revision, "shop", add=False).ticket
+    login = store.attempts.issue("Ann", "hello", LIMITS, "shop").ticket
+    spent = store.attempts.spend_ticket(login, LIMITS)
+    store.api_keys.revoke("shop")
+    with fails("unknown_id"):
+        store.drafts.finish(enrolment, NewSpeaker([StoredTake("a", b"a")], 9, "m1", b"new"), b"")
+    with fails("unknown_id"):
+        store.attempts.settle(spent, "accept", "ok", b"accept")
+    with fails("unknown_id"):
+        store.attempts.renew(login, "next", LIMITS)
+    assert store.speaker("Ann") == info
+    assert store.attempts.history("Ann", LIMITS).failures == 1
 
 
 def test_the_first_key_is_not_made_again_after_it_is_revoked(store):

@@ -66,7 +66,7 @@ def list_keys(as_json: options.Json = False, store: options.Store = None) -> Non
 
 @app.command()
 def revoke(name: _Name, store: options.Store = None) -> None:
-    """Stop a key from working, on every instance at once.
+    """Stop a key, and the enrolments and logins that it began, on every instance at once.
 
     Example: tpsv keys revoke web-shop
     """

@@ -20,6 +20,7 @@ FIRST_KEY = "first"
 _NAME = re.compile(r"[\w.-]{1,64}")
 _NAMES = select(API_KEYS.c.name)
 _VALID = _NAMES.where(API_KEYS.c.key_hash == bindparam("key_hash"), API_KEYS.c.revoked.is_(None))
+_REVOKED = _NAMES.where(API_KEYS.c.name == bindparam("name"), API_KEYS.c.revoked.is_not(None))
 
 
 class Scope(StrEnum):
@@ -82,10 +83,11 @@ class ApiKeys:
             return [KeyInfo(r.name, r.created, r.revoked, scopes_of(r.scopes or "")) for r in rows]
 
     def revoke(self, name: str) -> None:
+        """Its tickets end too. This waits for other writers, so none is acted on afterwards."""
         if name not in (key.name for key in self.all()):
             raise TpsvError("unknown_key", f"No key is named {name!r}. Run `tpsv keys list`.")
         statement = update(API_KEYS).filter_by(name=name, revoked=None)
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("exclusive") as tx:
             if tx.sql.execute(statement.values(revoked=tx.now)).rowcount:
                 audit.record(tx, LOCAL, "revoke-key", detail=name)
 
@@ -100,6 +102,10 @@ class ApiKeys:
                 "Whoever runs the service can make one.",
             )
         return name
+
+
+def is_revoked(tx: Transaction, name: str) -> bool:
+    return tx.sql.scalar(_REVOKED, {"name": name}) is not None
 
 
 def _add(tx: Transaction, name: str, scopes: Collection[Scope] = ()) -> str:

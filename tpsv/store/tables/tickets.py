@@ -1,5 +1,6 @@
 """Tickets. Each is one caller's enrolment or challenge, with an id for the backend and a token for
-the browser. A ticket stays readable for a while after it expires, so its result can be fetched."""
+the browser. A ticket stays readable for a while after it expires, so its result can be fetched.
+It is gone as soon as the key that asked for it is revoked."""
 
 import re
 import secrets
@@ -10,6 +11,7 @@ import msgspec
 from sqlalchemy import Executable, bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
+from tpsv.store.api_keys import is_revoked
 from tpsv.store.clock import is_current
 from tpsv.store.database.schema import TICKETS
 from tpsv.store.database.transactions import Transaction
@@ -190,4 +192,5 @@ def _fetch(tx: Transaction, query: Executable, **key: str) -> Ticket | None:
     if (row := tx.sql.execute(query, key).first()) is None:
         return None
     ticket = _DECODER.decode(tx.sealer.unseal(row.sealed_ticket, ("ticket", row.id)))
-    return ticket if is_current(tx.now, ticket.issued, ticket.forgotten) else None
+    is_kept = is_current(tx.now, ticket.issued, ticket.forgotten)
+    return ticket if is_kept and not is_revoked(tx, ticket.actor) else None
