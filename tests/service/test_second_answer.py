@@ -20,11 +20,11 @@ def test_a_login_of_two_challenges_is_accepted_through_the_second_alone(tmp_path
 
         # A recorder gives both answers under one id, though the first has begun a lockout.
         server.forget_answers("ada")
-        login = server.start("challenges", "ada")
-        shown = ok(server.as_browser(login, "answer", speech(GENUINE)))
+        login = server.start("challenges", "ada", digits=8)
+        shown = ok(server.as_browser(login, "answer", speech("ljspeech-digits")))
         assert shown["advice"] == "second_answer"
         assert ok(server.as_browser(login, "task"))["wait_seconds"] == 0
-        server.start("challenges", "ada", digits=8)  # The demo says the sentence only once.
+        server.start("challenges", "ada")  # The demo says the digits only once.
         ok(server.as_browser(login, "renew"))
-        ok(server.as_browser(login, "answer", speech("ljspeech-digits")))
+        ok(server.as_browser(login, "answer", speech(GENUINE)))
         assert server.read(login)["accepted"]

@@ -116,6 +116,14 @@ def test_a_lax_login_does_not_pass_a_strict_one_in_another_tab(server, ada):
     assert not server.read(strict)["accepted"]
 
 
+def test_an_answer_for_one_payment_does_not_pass_another(server, ada):
+    small, large = (server.start("challenges", ada, reference=f"pay-{n}") for n in (10, 9000))
+    headers = bearer(small["token"])
+    ok(server.browser.post("/v1/recorder/join", json={"token": large["token"]}, headers=headers))
+    ok(server.as_browser(small, "answer", speech(GENUINE)))
+    assert [server.read(each)["accepted"] for each in (small, large)] == [True, False]
+
+
 def test_pages_hold_each_item_once(server, name):
     server.enrol(name, "cori")
     everyone = [each["name"] for each in ok(server.api.get("/v1/speakers"))]

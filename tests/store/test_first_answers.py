@@ -13,11 +13,11 @@ from tpsv.store.retention import sweep
 from tpsv.store.rotation import rotate_key
 from tpsv.store.store import Store
 
-FIRST = FirstAnswer("m1", 1.25, b"the words that were heard", lifetime=180)
+FIRST = FirstAnswer("m1", 1.25, b"the words that were heard", lifetime=180, actor="shop")
 
 
-def spend(store, name="Ann", judge="m1"):
-    ticket = store.attempts.issue(name, "hello", LIMITS, "shop").ticket
+def spend(store, name="Ann", judge="m1", actor="shop", reference=None):
+    ticket = store.attempts.issue(name, "hello", LIMITS, actor, reference=reference).ticket
     return store.attempts.spend_ticket(ticket, LIMITS, judge)
 
 
@@ -71,6 +71,23 @@ def test_a_late_answer_or_another_models_starts_a_new_login(store, enrol, clock,
     clock.now += wait
     assert [spend(store, judge=judge).first, spend(store).first] == [None, None]
     assert lockout_state(store, "Ann").failures == 3
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("actor", "reference", "is_second"),
+    [
+        ("shop", "pay-10", True),
+        ("shop", "pay-9000", False),
+        ("shop", None, False),
+        ("bank", "pay-10", False),
+    ],
+)
+def test_a_second_answer_has_the_same_key_and_reference(store, enrol, actor, reference, is_second):
+    enrol("Ann")
+    store.attempts.settle(spend(store, reference="pay-10"), "retry", "second_answer", first=FIRST)
+    assert bool(spend(store, actor=actor, reference=reference).first) == is_second
+    assert lockout_state(store, "Ann").failures == (1 if is_second else 2)
 
 
 def test_of_racing_instances_one_gets_the_first_answer(store, enrol, clock):

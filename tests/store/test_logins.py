@@ -14,8 +14,8 @@ def attempts(store, enrol):
     return store.attempts
 
 
-def issue(attempts, name="Ann", actor="shop"):
-    return attempts.issue(name, "first", LIMITS, actor, may_wait=True).ticket
+def issue(attempts, name="Ann", actor="shop", prompt="first", **terms):
+    return attempts.issue(name, prompt, LIMITS, actor, may_wait=True, **terms).ticket
 
 
 def renew(attempts, ticket, prompt="next"):
@@ -126,6 +126,51 @@ def test_a_twin_shares_only_its_own_speakers_acceptance(attempts, name, actor, d
     answer(attempts, ticket, decision)
     attempts.join(ticket, stranger)
     assert [attempts.ticket(each.id).result for each in (twin, stranger)] == [shared, None]
+
+
+@pytest.mark.parametrize(
+    ("answered", "other"),
+    [
+        ({"reference": "pay-10"}, {"reference": "pay-10"}),
+        ({"reference": "pay-10"}, {"reference": "pay-9000"}),
+        ({"reference": "pay-10"}, {}),
+        ({}, {"reference": "pay-9000"}),
+        ({}, {"far": 0.001}),
+        ({"digits": 8}, {"digits": 16}),
+        ({"digits": 8}, {}),
+    ],
+)
+def test_a_twin_must_be_on_the_same_terms(attempts, answered, other):
+    twin, ticket = issue(attempts, **other), issue(attempts, **answered)
+    attempts.join(ticket, twin)
+    answer(attempts, ticket, "accept")
+    assert attempts.ticket(twin.id).is_accepted == (answered == other)
+
+
+@pytest.mark.parametrize(
+    ("outstanding", "asked", "is_shared"),
+    [(8, 8, True), (16, 8, True), (None, 16, True), (8, 16, False), (16, None, False)],
+)
+def test_a_login_never_gets_an_easier_prompt_than_it_asked_for(
+    store, attempts, outstanding, asked, is_shared
+):
+    expected = "theirs" if is_shared else "own"
+    issue(attempts, prompt="theirs", digits=outstanding)
+    ticket = issue(attempts, prompt="own", digits=asked)
+    assert ticket.prompt == expected
+    assert lockout_state(store, "Ann").issued == (1 if is_shared else 2)
+    answer(attempts, ticket, "reject")
+    issue(attempts, prompt="theirs", digits=outstanding)
+    assert renew(attempts, ticket, "own").ticket.prompt == expected
+
+
+def test_a_strict_login_waits_rather_than_take_an_easier_prompt(attempts):
+    for _ in range(LIMITS.challenges_per_hour - 1):
+        answer(attempts, issue(attempts), "retry", "no_speech")
+    lenient = issue(attempts, digits=8)
+    login = renew(attempts, issue(attempts))
+    assert (login.ticket.prompt, login.wait.code) == ("", "too_many_challenges")
+    assert attempts.ticket(lenient.id).status == "open"
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def recorder_api(handlers: Handlers, prefix: str = "") -> APIRouter:
     async def recorder_join(token: _OtherToken, ticket: Ticket = from_token) -> Task:
         """Show the token of another load of the page, for the same speaker. Any other is ignored.
 
-        An enrolment takes over the other's takes. A challenge's acceptance counts for both.
+        An enrolment takes over the other's takes. A challenge's acceptance counts for both, if they
+        have the same `reference`, `far` and `digits`.
         """
         await handlers.call(_join, runtime.store, ticket, token)
         return await recorder_task(ticket)

@@ -48,6 +48,14 @@ class SpentChallenge:
     first: FirstAnswer | None = None
     counted: LockoutState | None = None
 
+    @property
+    def actor(self) -> str:
+        return self.ticket.actor if self.ticket else LOCAL
+
+    @property
+    def reference(self) -> str | None:
+        return self.ticket.reference if self.ticket else None
+
 
 @dataclass(frozen=True)
 class Login:
@@ -68,13 +76,15 @@ class Attempts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def challenge(self, name: str, prompt: str, limits: Limits) -> Challenge:
-        """Return the outstanding challenge, or else issue a new one with `prompt`."""
+    def challenge(
+        self, name: str, prompt: str, limits: Limits, digits: int | None = None
+    ) -> Challenge:
+        """Return the outstanding challenge if it is hard enough, or else issue `prompt`."""
         with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
-            if challenge := challenges.outstanding(tx, name):
+            if challenge := _shareable(tx, name, digits):
                 return challenge
-            challenge = _draw(tx, name, prompt, limits)
+            challenge = _draw(tx, name, prompt, digits, limits)
             audit.record(tx, LOCAL, "challenge", name)
             return challenge
 
@@ -99,10 +109,10 @@ class Attempts:
         self._database.create()
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, name)
-            challenge = challenges.outstanding(tx, name)
+            challenge = _shareable(tx, name, digits)
             if not challenge and may_wait and _wait(tx, name, limits):
                 challenge = Challenge("", "", tx.now, tx.now)
-            challenge = challenge or _draw(tx, name, prompt, limits)
+            challenge = challenge or _draw(tx, name, prompt, digits, limits)
             ticket = ChallengeTicket(
                 speaker=name,
                 actor=actor,
@@ -132,10 +142,10 @@ class Attempts:
                 return
             if not _seconds_left(tx, ticket.renewable_until, limits):
                 raise tickets.timed_out()
-            challenge = _readable(tx, name, limits)
+            challenge = _readable(tx, ticket, limits)
             if not challenge and _wait(tx, name, limits):
                 return
-            challenge = challenge or _draw(tx, name, prompt, limits)
+            challenge = challenge or _draw(tx, name, prompt, ticket.digits, limits)
             if challenge.id == ticket.challenge_id:
                 return
             renewed = replace(
@@ -154,10 +164,13 @@ class Attempts:
             _record_for(tx, ticket, "challenge")
 
     def join(self, ticket: ChallengeTicket, twin: ChallengeTicket) -> None:
-        """Let the ticket's acceptance count for `twin` too. The caller must hold both tokens."""
+        """Let the ticket's acceptance count for `twin` too, if the two are alike.
+
+        The caller must hold both tokens.
+        """
         with self._database.transaction("write") as tx:
             tx.lock_name(ticket.speaker)
-            if tickets.are_alike(ticket, twin) and ticket.far == twin.far:
+            if tickets.are_alike(ticket, twin):
                 ticket = tickets.read(tx, ticket.id, ChallengeTicket)
                 tickets.rewrite(tx, replace(ticket, twin=twin.id))
 
@@ -170,7 +183,7 @@ class Attempts:
         with self._database.transaction("read") as tx:
             ticket = _current(tx, ticket_id)
             name, end = ticket.speaker, min(ticket.expires, ticket.token_expires)
-            is_free = ticket.is_accepted or _readable(tx, name, limits)
+            is_free = ticket.is_accepted or _readable(tx, ticket, limits)
             wait = None if is_free else _wait(tx, name, limits)
             return Login(ticket, _seconds_left(tx, end, limits), wait)
 
@@ -236,6 +249,7 @@ class Attempts:
                     answers = remember(fingerprints.read(tx, owner, "answers"))
                     fingerprints.write(tx, owner, "answers", answers)
             elif first and not spent.first:
+                first = dataclasses.replace(first, actor=spent.actor, reference=spent.reference)
                 first_answers.replace(tx, spent.speaker, first)
             elif reason == "no_speech" and spent.counted:
                 state = lockouts.read(tx, spent.speaker)
@@ -270,11 +284,11 @@ def _check_unlocked(tx: Transaction, name: str) -> None:
         lockouts.read(tx, name).check_unlocked(tx.now)
 
 
-def _draw(tx: Transaction, name: str, prompt: str, limits: Limits) -> Challenge:
+def _draw(tx: Transaction, name: str, prompt: str, digits: int | None, limits: Limits) -> Challenge:
     """Only a new prompt counts against the limit, since seeing the same one again gains nothing."""
     _check_unlocked(tx, name)
     lockouts.write(tx, name, lockouts.read(tx, name).after_request(tx.now, limits))
-    return challenges.replace(tx, name, prompt, limits.challenge_seconds)
+    return challenges.replace(tx, name, prompt, limits.challenge_seconds, digits)
 
 
 def _wait(tx: Transaction, name: str, limits: Limits) -> MustWaitError | None:
@@ -291,8 +305,14 @@ def _seconds_left(tx: Transaction, end: Seconds, limits: Limits) -> Seconds:
     return max(0.0, end - min(TIME_TO_READ, limits.challenge_seconds / 4) - tx.now)
 
 
-def _readable(tx: Transaction, name: str, limits: Limits) -> Challenge | None:
+def _shareable(tx: Transaction, name: str, digits: int | None) -> Challenge | None:
+    """The outstanding challenge, unless it is easier than the one that is asked for."""
     challenge = challenges.outstanding(tx, name)
+    return challenge if challenge and challenge.is_as_hard_as(digits) else None
+
+
+def _readable(tx: Transaction, ticket: ChallengeTicket, limits: Limits) -> Challenge | None:
+    challenge = _shareable(tx, ticket.speaker, ticket.digits)
     return challenge if challenge and _seconds_left(tx, challenge.expires, limits) else None
 
 
@@ -313,9 +333,10 @@ def _give_result(
     if is_accepted or (current.status, current.turn) == ("scoring", ticket.turn):
         tickets.rewrite(tx, done)
     twin = tickets.find(tx, ticket.twin) if is_accepted and ticket.twin else None
-    if isinstance(twin, ChallengeTicket) and tx.now < twin.token_expires and not twin.is_accepted:
-        own = {"id": twin.id, "renewable_until": twin.token_expires, "reference": twin.reference}
-        tickets.rewrite(tx, replace(done, **own))
+    if not (isinstance(twin, ChallengeTicket) and tickets.are_alike(ticket, twin)):
+        return
+    if tx.now < twin.token_expires and not twin.is_accepted:
+        tickets.rewrite(tx, replace(done, id=twin.id, renewable_until=twin.token_expires))
         _record_for(tx, twin, "share-acceptance", ticket.id)
 
 
@@ -327,7 +348,11 @@ def _is_outstanding(tx: Transaction, ticket: ChallengeTicket) -> bool:
 def _spend(tx: Transaction, spent: SpentChallenge, limits: Limits, judge: str) -> SpentChallenge:
     name = spent.speaker
     first = first_answers.waiting(tx, name)
-    if first and first.judge == judge:
+    if first and (first.judge, first.actor, first.reference) == (
+        judge,
+        spent.actor,
+        spent.reference,
+    ):
         spent = dataclasses.replace(spent, first=first)
     else:
         counted = lockouts.read(tx, name).after_answer(tx.now, limits)

@@ -79,10 +79,7 @@ class Drafts:
         with self._database.transaction("write") as tx:
             tx.lock_name(ticket.speaker)
             new, old = (tickets.read(tx, each.id, EnrolmentTicket) for each in (ticket, earlier))
-            is_same = tickets.are_alike(new, old) and (new.add, new.revision) == (
-                old.add,
-                old.revision,
-            )
+            is_same = tickets.are_alike(new, old)
             if not (is_same and new.status == old.status == "open" and old.takes and not new.tries):
                 return
             for position, take in enumerate(_takes(tx, old)):

@@ -143,28 +143,39 @@ class History:
 
 @dataclass(frozen=True)
 class Challenge:
-    """A prompt that one speaker may answer once, before `expires`."""
+    """A prompt that one speaker may answer once, before `expires`.
+
+    `digits` is None for a sentence.
+    """
 
     id: str
     prompt: str
     expires: Seconds
     issued: Seconds
+    digits: int | None = None
 
     def is_current(self, now: Seconds) -> bool:
         return is_current(now, self.issued, self.expires)
+
+    def is_as_hard_as(self, digits: int | None) -> bool:
+        """A sentence counts as harder than any digits, which ten recordings can say."""
+        return self.digits is None or (digits is not None and self.digits >= digits)
 
 
 @dataclass(frozen=True)
 class FirstAnswer:
     """An answer that left its judge unsure, and waits `lifetime` for a second.
 
-    `judge` names the model and thresholds. No other judge is given it.
+    `judge` names the model and thresholds. No other judge is given it, and no login with another
+    `actor` or `reference`. The store fills those two in.
     """
 
     judge: str
     speaker_score: float = field(repr=False)
     fingerprints: bytes = field(repr=False)
     lifetime: Seconds
+    actor: str = ""
+    reference: str | None = None
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,7 @@ class Verifier:
                 else language.digits(digits)
             )
         fresh = self.draw_challenge(digits)
-        return self.store.attempts.challenge(speaker, fresh, self.limits).prompt
+        return self.store.attempts.challenge(speaker, fresh, self.limits, digits).prompt
 
     def draw_challenge(self, digits: int | None) -> str:
         if digits is not None and digits < MIN_CHALLENGE_DIGITS:

@@ -9,6 +9,8 @@ from tpsv.store.database.transactions import Transaction
 from tpsv.store.records import Challenge
 from tpsv.units import Seconds
 
+# A prompt of digits is sealed together with their count.
+_BEFORE_DIGITS = "\0"
 _NAMED = CHALLENGES.c.name_hash == bindparam("name_hash")
 _READ = select(CHALLENGES).where(_NAMED)
 _INSERT = insert(CHALLENGES)
@@ -20,8 +22,9 @@ def read(tx: Transaction, name: str) -> Challenge | None:
     row = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).first()
     if row is None:
         return None
-    prompt = tx.sealer.unseal(row.sealed_prompt, ("challenge", row.id, name, row.expires))
-    return Challenge(row.id, prompt.decode(), row.expires, row.issued)
+    plain = tx.sealer.unseal(row.sealed_prompt, ("challenge", row.id, name, row.expires))
+    prompt, _, digits = plain.decode().partition(_BEFORE_DIGITS)
+    return Challenge(row.id, prompt, row.expires, row.issued, int(digits) if digits else None)
 
 
 def outstanding(tx: Transaction, name: str) -> Challenge | None:
@@ -29,16 +32,19 @@ def outstanding(tx: Transaction, name: str) -> Challenge | None:
     return challenge if challenge and challenge.is_current(tx.now) else None
 
 
-def replace(tx: Transaction, name: str, prompt: str, lifetime: Seconds) -> Challenge:
+def replace(
+    tx: Transaction, name: str, prompt: str, lifetime: Seconds, digits: int | None = None
+) -> Challenge:
     remove(tx, name)
-    challenge = Challenge(secrets.token_hex(16), prompt, tx.now + lifetime, tx.now)
+    challenge = Challenge(secrets.token_hex(16), prompt, tx.now + lifetime, tx.now, digits)
+    plain = prompt if digits is None else f"{prompt}{_BEFORE_DIGITS}{digits}"
     context = ("challenge", challenge.id, name, challenge.expires)
     row = {
         "name_hash": tx.sealer.name_hash(name),
         "id": challenge.id,
         "expires": challenge.expires,
         "issued": challenge.issued,
-        "sealed_prompt": tx.sealer.seal(prompt.encode(), context),
+        "sealed_prompt": tx.sealer.seal(plain.encode(), context),
     }
     tx.sql.execute(_INSERT, row)
     return challenge

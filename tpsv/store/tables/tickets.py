@@ -83,6 +83,11 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
         """An acceptance is worth a login, so it is kept no longer for having a lasting token."""
         return (self.expires if self.is_accepted else self.token_expires) + READABLE_AFTER_EXPIRY
 
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """What its caller asked for. An answer counts for another ticket only on the same terms."""
+        return self.reference, self.far, self.digits
+
     def closed_error(self) -> TpsvError:
         message = "This challenge has been answered, or has expired. Ask for a new one."
         return TpsvError("challenge_closed", message)
@@ -98,6 +103,10 @@ class EnrolmentTicket(_Ticket, frozen=True, kw_only=True):
     takes: int = 0
     speech_seconds: Seconds = 0.0
     status: EnrolmentStatus = "open"
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        return self.add, self.revision
 
     def closed_error(self) -> TpsvError:
         message = "This enrolment has ended, or expired. Start a new one."
@@ -174,9 +183,10 @@ def timed_out() -> TpsvError:
     return TpsvError("bad_token", "This has timed out. Start again.")
 
 
-def are_alike(one: Ticket, other: Ticket) -> bool:
-    """Whether one backend issued the two for the same speaker."""
-    return one.id != other.id and (one.speaker, one.actor) == (other.speaker, other.actor)
+def are_alike(one: Kind, other: Kind) -> bool:
+    """Whether one backend issued the two for the same speaker, on the same terms."""
+    is_same_pair = (one.speaker, one.actor) == (other.speaker, other.actor)
+    return one.id != other.id and is_same_pair and one.terms == other.terms
 
 
 def remove_all(tx: Transaction, name: str, kind: type[Ticket]) -> None:
