@@ -96,8 +96,10 @@ def _enrolments(router: APIRouter, handlers: Handlers) -> None:
         return Started.of(await handlers.call(issue, body.speaker, caller.name))
 
     @router.get("/enrolments/{id}")
-    async def read_enrolment(ticket: EnrolmentTicket = by_id) -> EnrolmentState:
-        return enrolments.state(ticket)
+    async def read_enrolment(
+        ticket: EnrolmentTicket = by_id, caller: Caller = enroller
+    ) -> EnrolmentState:
+        return caller.redact(enrolments.state(ticket))
 
     @router.post("/enrolments/{id}/takes", openapi_extra=AUDIO_BODY)
     async def add_take(
@@ -109,8 +111,10 @@ def _enrolments(router: APIRouter, handlers: Handlers) -> None:
         return await handlers.add_take(ticket, audio, text)
 
     @router.post("/enrolments/{id}/finish")
-    async def finish_enrolment(ticket: EnrolmentTicket = by_id) -> EnrolmentState:
-        return await handlers.finish(ticket)
+    async def finish_enrolment(
+        ticket: EnrolmentTicket = by_id, caller: Caller = enroller
+    ) -> EnrolmentState:
+        return caller.redact(await handlers.finish(ticket))
 
 
 def _challenges(router: APIRouter, handlers: Handlers) -> None:
@@ -123,12 +127,12 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
         issue = partial(challenges.issue, may_wait=may_wait, reference=body.reference, far=body.far)
         return Started.of(await handlers.call(issue, body.speaker, body.digits, caller.name))
 
-    @router.get("/challenges/{id}", dependencies=[verifier])
-    async def read_challenge(id: str) -> ChallengeState:
-        return await handlers.call(challenges.state, id)
+    @router.get("/challenges/{id}")
+    async def read_challenge(id: str, caller: Caller = verifier) -> ChallengeState:
+        return caller.redact(await handlers.call(challenges.state, id))
 
-    @router.post("/challenges/{id}/answer", dependencies=[verifier], openapi_extra=AUDIO_BODY)
-    async def answer_challenge(id: str, audio: Audio) -> ChallengeState:
+    @router.post("/challenges/{id}/answer", openapi_extra=AUDIO_BODY)
+    async def answer_challenge(id: str, audio: Audio, caller: Caller = verifier) -> ChallengeState:
         """The first answer spends the challenge, whatever the decision."""
         ticket = await handlers.call(handlers.runtime.store.attempts.ticket, id)
-        return challenge_state(ticket, await handlers.answer(ticket, audio))
+        return caller.redact(challenge_state(ticket, await handlers.answer(ticket, audio)))

@@ -1,13 +1,20 @@
 """Who is calling the backend's API, and what their key allows."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends
 
 from tpsv.errors import TpsvError
 from tpsv.service.handlers import Handlers, bearer
 from tpsv.store.api_keys import Scope, scopes_of
+from tpsv.verifier.challenges import ChallengeState
+from tpsv.verifier.enrolment.stepwise import EnrolmentState
+
+State = TypeVar("State", ChallengeState, EnrolmentState)
+
+# A flag's name is someone else's. These are the scopes that can list such names anyway.
+_READS_NAMES = {"same_voice": Scope.SUPPORT, "watchlist": Scope.WATCHLIST}
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,16 @@ class Caller:
         if not set(any_of) & set(self.scopes):
             needed = " or ".join(f"`{scope}`" for scope in any_of)
             raise TpsvError("wrong_scope", f"This needs an API key with the scope {needed}.")
+
+    def redact(self, state: State) -> State:
+        """Empty the names in its flags that this key may not read."""
+        if state.result is None:
+            return state
+        flags = tuple(
+            flag if _READS_NAMES[flag.kind] in self.scopes else replace(flag, name="")
+            for flag in state.result.flags
+        )
+        return replace(state, result=replace(state.result, flags=flags))
 
 
 async def caller_of(handlers: Handlers, key: str) -> Caller:
