@@ -5,6 +5,7 @@ may then give each transaction a different server connection.
 """
 
 import hashlib
+import os
 import re
 import selectors
 from typing import Any
@@ -24,6 +25,8 @@ _TIMEOUTS = {
     "keepalives_idle": "5",
     "keepalives_interval": "2",
 }
+_DEFAULT_CERTIFICATE = "~/.postgresql/postgresql.crt"
+_NO_FILE = f"{os.devnull}/none"
 _PASSWORD = re.compile(r"(?i)(password|pwd)\s*=")
 _WHOLE_STORE = 0x74707376  # "tpsv"
 # A writer is READ COMMITTED, so that it sees what was committed while it waited for a lock.
@@ -47,7 +50,7 @@ class Postgres(Backend):
         self.name = f"postgresql://{stated.get('host', '')}{port}/{stated.get('dbname', '')}"
         # Without a client encoding, an SQL_ASCII database would give its text as bytes.
         settings = {"application_name": "tpsv"} | _TIMEOUTS | stated | {"client_encoding": "UTF8"}
-        conninfo = make_conninfo(**settings)
+        conninfo = make_conninfo(**settings | _tls_settings(stated))
         self.engine = create_engine(
             "postgresql+psycopg://",
             creator=lambda: psycopg.connect(conninfo, autocommit=True, prepare_threshold=None),
@@ -75,6 +78,22 @@ class Postgres(Backend):
             f"Cannot use the store {self.name}: {cause}. "
             "Check the server, the URL and the user's rights, then try again.",
         )
+
+
+def _tls_settings(stated: dict[str, str]) -> dict[str, str]:
+    """libpq gives up on TLS if it cannot read a client certificate, and then tries plain text.
+
+    So one that is named makes TLS a must, and none is looked for in an unreadable home.
+    """
+    defaults = psycopg.pq.Conninfo.get_defaults()  # They include the environment's.
+    settings = {each.keyword.decode(): os.fsdecode(each.val or b"") for each in defaults} | stated
+    if settings["sslcert"]:
+        return {"sslmode": "require"} if settings["sslmode"] == "prefer" else {}
+    try:
+        os.stat(os.path.expanduser(_DEFAULT_CERTIFICATE))  # noqa: PTH111, PTH116
+    except OSError as error:
+        return {"sslcert": _NO_FILE} if isinstance(error, PermissionError) else {}
+    return {}
 
 
 def _refuse_dropped(connection: psycopg.Connection[Any], *_: object) -> None:
