@@ -1,20 +1,25 @@
 """The one way in which long jobs map work over recordings: on local cores, or on a cluster."""
 
+import os
 import pickle
 import signal
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from tpsv.errors import TpsvError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -129,13 +134,16 @@ def _local_pool(cores: int, work: bytes) -> Iterator[_Pool]:
     # A worker that has grown by 300 MB is replaced, which loses no work.
     warnings.filterwarnings("ignore", "A worker stopped while", UserWarning)
     executor = get_reusable_executor(
-        cores, timeout=300, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD
+        cores, timeout=300, initializer=_start_worker, initargs=(_lifeline()[0],), env=_ONE_THREAD
     )
     with TemporaryDirectory(prefix="tpsv-") as folder:
         path = Path(folder, "work")
         path.write_bytes(work)
         try:
             yield cores, partial(executor.submit, _run_from_file, path)
+        except KeyboardInterrupt:
+            executor.shutdown(kill_workers=True)
+            raise
         except BrokenExecutor as error:
             raise TpsvError(
                 "worker_died",
@@ -144,8 +152,23 @@ def _local_pool(cores: int, work: bytes) -> Iterator[_Pool]:
             ) from error
 
 
-def _leave_interrupts_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@cache
+def _lifeline() -> "tuple[Connection, Connection]":
+    """A pipe that only this process can write to. It closes however this process ends."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _start_worker(lifeline: "Connection") -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _exit_with_parent(lifeline: "Connection") -> None:
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(1)
 
 
 def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:

@@ -1,6 +1,7 @@
 """Gathers the commands, and makes every failure exit 2: exit 1 means a rejection or a finding."""
 
 import io
+import signal
 import sys
 import traceback
 from typing import Annotated
@@ -90,6 +91,8 @@ def main() -> None:
     # Redirected output on Windows has a code page, which cannot encode every name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # As after Ctrl-C, a command then stops its workers and removes what it has half written.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(None))
 
 
