@@ -72,8 +72,8 @@ def test_an_import_says_who_was_refused_and_carries_on(tpsv, corpus, voices, tmp
     again = "enroll", "--from", corpus, "--out", tmp_path / "outcomes.tsv", "--json"
     second = json.loads(tpsv(*again).out)
     written = read_table(tmp_path / "outcomes.tsv", ("speaker", "outcome"))
-    assert [row["outcome"] for _, row in written].count("enrolled") == 3
-    assert [each["speaker"] for each in second if each["outcome"] == "enrolled"] == ["cori"]
+    assert [row["outcome"] for _, row in written].count("enrolled") == 2
+    assert [each["speaker"] for each in second if each["outcome"] == "deleted"] == ["cori"]
     with Store() as store:
         assert store.speaker("john").revision == revision
     assert [verify(tpsv, voices, "john", f"{v}-prompt-3") for v in ("john", "cori")] == [0, 1]
@@ -207,6 +207,7 @@ def test_an_export_holds_one_person_whole(tpsv, voices, tmp_path):
     assert kinds == {"voiceprint", "reference", "fingerprints"}
     events = json.loads((out / "events.json").read_text())
     assert [event["action"] for event in events] == ["enrol", "export"]
+    assert [event["number"] for event in events] == [1, 2]
     assert "watchlist-match" in tpsv("audit", "john").out
     assert json.loads((out / "speaker.json").read_text())["name"] == "john"
     assert out.stat().st_mode & 0o077 == 0

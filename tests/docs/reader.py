@@ -131,6 +131,9 @@ class Reader:
             shutil.copy("voices.db", words[words.index("--store") + 1])
         if words[:2] == ["watchlist", "remove"]:
             run(["watchlist", "add", words[2], str(self._voices.path("john-enrol-01"))])
+        if words[:2] == ["references", "remove"]:
+            with Verifier() as verifier:
+                verifier.store.references.add([(words[2], 3, b"audio", [])], "another model")
         if words[0] == "restore":
             run(["backup", words[1]])
         if words[:2] == ["keys", "revoke"]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tpsv.cli import options
 from tpsv.cli.terminal import Status, progress_bars, say, tell
@@ -15,6 +15,7 @@ from tpsv.store.backup import copy_store
 from tpsv.store.damage import Damage
 from tpsv.store.database.location import locate
 from tpsv.store.encryption.key_file import KeyPlace
+from tpsv.store.restoring import restore_store
 from tpsv.store.store import Store
 
 
@@ -43,6 +44,10 @@ def backup(
 
 def restore(
     file: Annotated[Path, Argument(help="A backup, or any SQLite store.")],
+    deletions_from: Annotated[
+        str | None,
+        Option(metavar="STORE", help="The store that was backed up, if it has moved."),
+    ] = None,
     store: options.Store = None,
 ) -> None:
     """Fill a new store from a backup.
@@ -51,18 +56,30 @@ def restore(
     store's key file (for new.db, new.db.key), or name it with TPSV_KEY_FILE. If a value is
     damaged, the store is still made, and this names it and exits 1.
 
+    People who were deleted since the backup stay deleted, if the store that was backed up can
+    still be read.
+
     Example: tpsv restore monday.db --store postgresql://tpsv@db/voices
     """
     with Store(store) as target, _open_backup(file, target.key_file) as source:
         if not source.database.exists():
             raise TpsvError("unreadable_file", f"There is no backup at {file}. Check the path.")
         with progress_bars() as progress:
-            damaged = copy_store(source, target, progress)
-        _name_damage(damaged)
+            restored = restore_store(source, target, deletions_from, progress)
+        _name_damage(restored.damaged)
+        for name in restored.deleted:
+            say(f"Left out {name}, who was deleted since the backup.")
+        for name in restored.consulted:
+            say(f"The deletions in {name} hold here too.")
+        if not restored.consulted:
+            tell(
+                "The store that was backed up was not found, so anyone deleted since is back. "
+                "Delete them again, or restore again with --deletions-from."
+            )
         say(f"Restored {target.database.name}. Speakers: {len(target.speakers())}.")
     if os.environ.get("TPSV_KEY_FILE"):
         say(f"It opens only with the key {target.key_file}: keep TPSV_KEY_FILE set to that.")
-    raise Status(int(bool(damaged)))
+    raise Status(int(bool(restored.damaged)))
 
 
 def _open_backup(file: Path, key_file: KeyPlace) -> Store:

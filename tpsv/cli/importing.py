@@ -48,11 +48,16 @@ def enroll_corpus(
         for title, rows in ("Refused", refused), ("Enrolled, but flagged", flagged):
             if rows:
                 rich.print(Table(title, ("speaker", "why"), rows, text_columns=2), "")
+        for each in results:
+            if each.outcome == "deleted":
+                say(f"Left out {each.speaker}, who was deleted. If they agree, enrol them by name.")
         if left_out := sum(len(each.left_out) for each in results):
             say(f"Recordings or takes left out of enrolments: {left_out:,}. --out lists them.")
         say(
             f"Enrolled: {counts['enrolled']:,}. There already: {counts['there_already']:,}. "
             f"Refused: {counts['refused']:,}."
+            + f" Deleted before: {counts['deleted']:,}."
+            * bool(counts["deleted"])
         )
     raise Status(int(bool(counts["refused"] or corpus.problems)))
 

@@ -1,4 +1,4 @@
-"""`tpsv references add`, `list`, `clear` and `update`."""
+"""`tpsv references add`, `list`, `remove`, `clear` and `update`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -55,6 +55,22 @@ def list_references(as_json: options.Json = False, store: options.Store = None) 
     else:
         for name, each in zip(padded([each.name for each in recordings]), recordings, strict=True):
             say(f"{name}  {each.seconds:3.0f} s  added {moment(each.added)}")
+
+
+@app.command()
+def remove(
+    name: Annotated[str, Argument(help="As `tpsv references list` shows it.")],
+    store: options.Store = None,
+) -> None:
+    """Erase the recordings that were added under one name.
+
+    They can be added again. To keep a person out for good, use `tpsv delete`.
+
+    Example: tpsv references remove john
+    """
+    with Store(store) as opened:
+        opened.refuse_missing()
+        say(f"References erased: {opened.references.remove(name)}.")
 
 
 @app.command()

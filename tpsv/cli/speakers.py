@@ -55,7 +55,7 @@ def enroll(
 
     Without --text, each recording's words are read from a .txt, .lab or .TextGrid file of the
     same name. With --from, running it again carries on where it stopped, and it exits 1 if anyone
-    was refused or any row skipped.
+    was refused or any row skipped. It leaves out, and names, anyone who was deleted.
 
     Example: tpsv enroll ada one.wav two.wav three.wav
     """
@@ -143,14 +143,18 @@ def delete(
 ) -> None:
     """Erase a speaker's voiceprints and recordings for good.
 
+    Reference recordings of the same name go too. No import brings the name back.
+
     Example: tpsv delete ada
     """
     with Store(store) as opened:
         if is_pseudonym:
-            opened.delete_pseudonym(speaker.removeprefix("#"))
+            count = opened.delete_pseudonym(speaker.removeprefix("#"))
         else:
-            opened.delete(speaker)
+            count = opened.delete(speaker)
     say(f"Deleted {speaker}.")
+    if count:
+        say(f"Reference recordings erased with them: {count}.")
 
 
 def _text_beside(name: str) -> str:

@@ -92,8 +92,10 @@ def export(
     Example: tpsv export ada --out adas-data
     """
     with Store(store) as opened:
-        export_speaker(opened, speaker, limits_of(read_policy()), out)
+        count = export_speaker(opened, speaker, limits_of(read_policy()), out)
     say(f"Wrote {out}. It is not encrypted: hand it over safely, and then erase it.")
+    if count:
+        say(f"Listen to {out / 'references'} first: only their name ties those to this person.")
 
 
 def purge(

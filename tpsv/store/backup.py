@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
 from typing import TypeAlias
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 from sqlalchemy.exc import DataError, IntegrityError
 
 from tpsv.errors import TpsvError
@@ -18,6 +20,7 @@ from tpsv.store.holdings import HELD_TABLES, Holder, read_holding
 from tpsv.store.store import Store
 
 _Reader: TypeAlias = Callable[[], AbstractContextManager[Transaction]]
+_Amend: TypeAlias = Callable[[Transaction], None]
 _Versions: TypeAlias = dict[Holder, set[object]]
 
 # A restored challenge, ticket or first answer could be used a second time.
@@ -37,22 +40,25 @@ _FEW_CHANGES = 20
 _MOST_PASSES = 10
 
 
-def copy_store(source: Store, target: Store, progress: Progress = no_progress) -> list[Damage]:
+def copy_store(
+    source: Store, target: Store, progress: Progress = no_progress, amend: _Amend | None = None
+) -> list[Damage]:
     """Copy `source`, as it is at one moment, to `target`, which must not exist yet.
 
     The key stays the same. What is damaged is copied as it is, if it can be, and returned.
+    `amend` changes the copy before it is committed.
     """
     if target.database.exists():
         raise _store_exists(target)
     source.check()
     try:
-        return _fill(source, target, progress)
+        return _fill(source, target, progress, amend)
     except BaseException:
         target.database.backend.abandon()
         raise
 
 
-def _fill(source: Store, target: Store, progress: Progress) -> list[Damage]:
+def _fill(source: Store, target: Store, progress: Progress, amend: _Amend | None) -> list[Damage]:
     with target.database.creating() as sql:
         if sql is None:
             raise _store_exists(target)
@@ -72,6 +78,12 @@ def _fill(source: Store, target: Store, progress: Progress) -> list[Damage]:
         for table, rows in small.items():
             if rows:
                 sql.execute(insert(table), [*map(dict, rows)])
+        # A restore looks there for later deletions. PostgreSQL's address may hold a password.
+        place = source.location if target.database.is_backup else None
+        origin = place.as_uri() if isinstance(place, Path) else None
+        sql.execute(update(schema.HEADER).values(origin=origin))
+        if amend:
+            amend(replace(tx, sql=sql, backend=target.database.backend))
     return [*copy.damaged.values()]
 
 

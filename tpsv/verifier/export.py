@@ -2,23 +2,25 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from tpsv.errors import TpsvError
 from tpsv.files import writing
-from tpsv.store.database.schema import SPEAKERS, TAKES
+from tpsv.store.database.schema import RECORDINGS, SPEAKERS, TAKES
 from tpsv.store.holdings import SealedValue, read_holding
 from tpsv.store.records import Limits
 from tpsv.store.store import Store
-from tpsv.store.tables import audit, speakers
+from tpsv.store.tables import audit, recordings, references, speakers
 from tpsv.store.tables.audit import LOCAL
 from tpsv.store.tables.speakers import speaker_transaction
 
 _TAKE_SUFFIXES = {"sealed_audio": ".flac", "sealed_text": ".txt", "sealed_sounds": ".json"}
 # They would tell a fraudster that they are watched, and they point to other people.
 _WITHHELD_EVENTS = ("watchlist-match", "same-voice")
+_UNFINISHED = "INCOMPLETE"
 _README = """\
 This folder holds what a voice verification system, tpsv, keeps about you.
 
@@ -26,6 +28,7 @@ speaker.json  Your name in the system, when you enrolled, and your failed attemp
               It also lists any part that is damaged, and is therefore missing here.
 events.json   What was done under your name, when and by which program.
 takes/        Your enrolment recordings (.flac), their words (.txt) and their phonemes (.json).
+references/   Any recordings of you that were added to compare other people's answers with.
 derived/      Numbers that were computed from your speech. They cannot be played back.
               A voiceprint is what your answers are compared with. References let other people's
               answers be compared with your voice. Fingerprints recognise a recording that is sent
@@ -37,8 +40,11 @@ of checks against fraud, if there are any, are never included in such a folder.
 """
 
 
-def export_speaker(store: Store, name: str, limits: Limits, folder: Path) -> None:
-    """`folder` must be new or empty. Only its owner can read it, as it is not encrypted."""
+def export_speaker(store: Store, name: str, limits: Limits, folder: Path) -> int:
+    """`folder` must be new or empty. Only its owner can read it, as it is not encrypted.
+
+    Return how many reference recordings it holds.
+    """
     info = store.speaker(name)
     with writing(folder):
         if folder.exists() and any(folder.iterdir()):
@@ -47,24 +53,33 @@ def export_speaker(store: Store, name: str, limits: Limits, folder: Path) -> Non
             )
     with speaker_transaction(store.database, name, "write") as (tx, name):
         holding = read_holding(tx, (SPEAKERS, speakers.lock_known(tx, name).id))
+        references.lock(tx)
+        ids = recordings.ids_of(tx, tx.sealer.name_hash(name))
+        added = [*filter(None, (read_holding(tx, (RECORDINGS, each)) for each in ids))]
         audit.record(tx, LOCAL, "export", name)
     if holding is None:
         raise speakers.speaker_changed(name)
-    damage, history = holding.damage(tx.sealer), store.attempts.history(name, limits)
+    damaged = [*damage.parts] if (damage := holding.damage(tx.sealer)) else []
+    history = store.attempts.history(name, limits)
     described = msgspec.to_builtins(info) | msgspec.to_builtins(history)
-    events = store.events(None, name)
-    files = {
-        "README.txt": _README.encode(),
-        "speaker.json": _json(described | {"damaged": damage.parts if damage else ()}),
-        "events.json": _json([each for each in events if each.action not in _WITHHELD_EVENTS]),
-    }
-    for value in holding.values:
-        if value.table is not SPEAKERS and (plain := value.open(tx.sealer)) is not None:
-            files[_file_name(value)] = plain
+    events = [each for each in store.events(None, name) if each.action not in _WITHHELD_EVENTS]
+    # The trail's own numbers would show a gap where an event is withheld.
+    files = {"events.json": _json([replace(each, number=n) for n, each in enumerate(events, 1)])}
+    for number, held in enumerate([holding, *added]):
+        for value in held.values:
+            if value.column != "sealed_name" and (plain := value.open(tx.sealer)) is not None:
+                files[_file_name(value, number)] = plain
+        if number and (damage := held.damage(tx.sealer)):
+            damaged += [f"reference recording {number} {part}" for part in damage.parts]
+    files["speaker.json"] = _json(described | {"damaged": damaged})
+    files["README.txt"] = _README.encode()
     _write(folder, files)
+    return len(added)
 
 
-def _file_name(value: SealedValue) -> str:
+def _file_name(value: SealedValue, recording_number: int) -> str:
+    if value.table is RECORDINGS:
+        return f"references/{recording_number:03}.flac"
     if value.table is TAKES:
         return f"takes/{value.row['position'] + 1:03}{_TAKE_SUFFIXES[value.column]}"
     return f"derived/{re.sub('[^0-9A-Za-z]+', '-', value.what)}.bin"
@@ -75,13 +90,21 @@ def _json(value: object) -> bytes:
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:
+    """Until all is written, and after a kill, everything is in a subfolder that says so.
+
+    The folder itself is not renamed into place, since it may be a mount point.
+    """
+    unfinished = folder / _UNFINISHED
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)
         try:
             for name, content in files.items():
-                (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_bytes(content)
-        except OSError:
-            shutil.rmtree(folder)  # Half an export could be taken for a whole one.
+                (unfinished / name).parent.mkdir(parents=True, exist_ok=True)
+                (unfinished / name).write_bytes(content)
+            for entry in dict.fromkeys(name.partition("/")[0] for name in files):
+                (unfinished / entry).rename(folder / entry)
+            unfinished.rmdir()
+        except BaseException:
+            shutil.rmtree(folder)
             raise

@@ -114,7 +114,10 @@ class StoredReferences:
         return done
 
     def add(self, folder: PathName, progress: Progress = no_progress) -> AddedReferences:
-        """Add the people whose recordings are in `folder`. Their words need not be known."""
+        """Add the people whose recordings are in `folder`. Their words need not be known.
+
+        Anyone who was deleted is left out.
+        """
         if self._model.channel_scorer is None:
             raise TpsvError(
                 "model_too_old",
@@ -133,7 +136,12 @@ class StoredReferences:
                 left_out.append(LeftOut(name, error.message))
             else:
                 recording = name, len(samples) / SAMPLE_RATE, encode_flac(samples), made
-                added += self._stored.add([recording], self._model.voiceprint_id)
+                try:
+                    added += self._stored.add([recording], self._model.voiceprint_id)
+                except TpsvError as error:
+                    if error.code != "speaker_deleted":
+                        raise
+                    left_out.append(LeftOut(name, error.message))
                 any_usable = True
             progress("Adding references", number, len(people))
         if not any_usable:
@@ -143,6 +151,10 @@ class StoredReferences:
 
     def recordings(self) -> list[Recording]:
         return self._stored.recordings()
+
+    def remove(self, name: str) -> int:
+        """Erase the recordings that were added under one name, and return how many."""
+        return self._stored.remove(name)
 
     def clear(self) -> int:
         """Erase the added recordings. Enrolled speakers stay each other's references."""

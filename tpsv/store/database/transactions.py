@@ -48,7 +48,7 @@ class Database:
     def __init__(
         self, backend: Backend, key_file: KeyPlace, clock: Callable[[], Seconds], *, is_backup: bool
     ) -> None:
-        self._is_backup = is_backup
+        self.is_backup = is_backup
         self.name = backend.name
         self.backend = backend
         self._key_file = key_file
@@ -132,7 +132,7 @@ class Database:
 
     def _upgrade(self, version: int) -> Sealer:
         try:
-            if self._is_backup and isinstance(self.backend, Sqlite):
+            if self.is_backup and isinstance(self.backend, Sqlite):
                 self.backend.switch_to_copy()
             with self._begin("exclusive") as sql:
                 # Another process may have upgraded the store while this one waited for the lock.
@@ -141,7 +141,7 @@ class Database:
                     step(sql, sealer)
                 sql.execute(update(HEADER).values(format_version=current_format()))
                 change = f"from format {version} to {current_format()}"
-                if is_news := version < current_format() and not self._is_backup:
+                if is_news := version < current_format() and not self.is_backup:
                     event = {"actor": "local", "action": "upgrade", "detail": change}
                     sql.execute(insert(AUDIT).values(time=self._clock(), **event))
         except (DBAPIError, sqlite3.Error) as error:

@@ -1,6 +1,6 @@
 """The statements on the names that have been deleted. Only their keyed hashes are kept."""
 
-from sqlalchemy import delete, exists, insert, select
+from sqlalchemy import Connection, delete, exists, insert, select
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.schema import DELETIONS, SPEAKERS
@@ -13,6 +13,11 @@ def record(tx: Transaction, name_hash: str, time: Seconds) -> None:
     """The row outlasts a new enrolment, so that a restore still leaves the earlier one out."""
     tx.sql.execute(delete(DELETIONS).filter_by(name_hash=name_hash))
     tx.sql.execute(insert(DELETIONS), {"name_hash": name_hash, "deleted": time})
+
+
+def times(sql: Connection) -> dict[str, Seconds]:
+    """When each name was last deleted, by its hash."""
+    return {row.name_hash: row.deleted for row in sql.execute(select(DELETIONS))}
 
 
 def refuse_deleted(tx: Transaction, name: str) -> None:

@@ -197,6 +197,14 @@ def names(tx: Transaction, ids: Sequence[str]) -> dict[str, str]:
         return {row.id: info.name for row, info in _intact(tx, rows)}
 
 
+def name_of(tx: Transaction, name_hash: str) -> str | None:
+    """Of a speaker, or else of a reference recording. None if neither can be read."""
+    for _, info in _intact(tx, tx.sql.execute(_FIND, {"name_hash": name_hash}).all()):
+        return info.name
+    ids = recordings.ids_of(tx, name_hash)
+    return recordings.described(tx, "reference", ids[0])[0].name if ids else None
+
+
 def is_well_formed(row: Mapping[Any, Any]) -> bool:
     """The columns in the clear have no seal that would show damage."""
     numbers = (row[key] for key in ("created", "updated", "used", "take_count", "speech_seconds"))

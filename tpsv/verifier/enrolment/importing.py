@@ -31,10 +31,10 @@ _FATAL = ("store_unavailable", "wrong_key", "missing_key", "no_store", "newer_st
 
 @dataclass(frozen=True)
 class Imported:
-    """`why` is for a refusal. One who was `there_already` is left as they were."""
+    """`why` is for a refusal. One who was `there_already` or `deleted` is left so."""
 
     speaker: str
-    outcome: Literal["enrolled", "there_already", "refused"]
+    outcome: Literal["enrolled", "there_already", "deleted", "refused"]
     why: str | None = None
     speech_seconds: float | None = None
     left_out: tuple[LeftOut, ...] = ()
@@ -61,14 +61,17 @@ def _import(item: tuple[Verifier, Sequence[Utterance], bool]) -> Imported:
     unread: list[LeftOut] = []
     try:
         name = speaker_name(written)
+        store.refuse_deleted(name)
         takes = [*_takes(model.language, utterances, no_text, unread)][:MAX_TAKES]
         enrolled = enrol(verifier.judge, name, takes, (), verifier.references.normaliser(name))
-        store.save_speaker(name, to_save(model, enrolled), expected_revision=None)
+        store.save_speaker(name, to_save(model, enrolled), expected_revision=None, is_import=True)
     except TpsvError as error:
         if error.code in _FATAL:
             raise
         if error.code == "speaker_exists":
             return Imported(written, "there_already")
+        if error.code == "speaker_deleted":
+            return Imported(written, "deleted")
         causes = "".join(f" Left out {each.take}: {each.why}" for each in unread)
         return Imported(written, "refused", error.message + causes)
     # After saving, so that one voice that is enrolled under two names at once is still noticed.
