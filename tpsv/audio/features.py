@@ -45,6 +45,12 @@ class FilterBank(Settings, frozen=True):
         if not (is_spread and self.knee > 0 and self.floor >= 0):
             raise ValueError("give 2 to 128 bands, from `low` up to a `high` of at most 8000")
 
+    @property
+    def corners(self) -> Floats:
+        """(bands + 2,), in hertz: `low`, each filter's centre, and `high`."""
+        low, high = np.log1p(np.array([self.low, self.high]) / self.knee)
+        return np.asarray(self.knee * np.expm1(np.linspace(low, high, self.bands + 2)))
+
     def energies(self, power: Floats) -> Floats:
         """(frames, bands)"""
         return power @ _filters(self)
@@ -91,8 +97,7 @@ class FrontEnd(Settings, frozen=True):
 @cache
 def _filters(bank: FilterBank) -> Floats:
     """(bins, bands), each of unit area."""
-    low, high = np.log1p(np.array([bank.low, bank.high]) / bank.knee)
-    edges = bank.knee * np.expm1(np.linspace(low, high, bank.bands + 2))
+    edges = bank.corners
     if bank.snap_to_bins:
         edges = np.round(edges / BIN_HERTZ[1]) * BIN_HERTZ[1]
     left, centre, right = edges[:-2], edges[1:-1], edges[2:]

@@ -13,7 +13,7 @@ from tpsv.audio.clipping import clipped_share
 from tpsv.audio.features import BIN_HERTZ, HOP, PRE_EMPHASIS, FilterBank, power_spectra
 from tpsv.audio.mirroring import mirror_frequency
 from tpsv.audio.tones import tone_frames
-from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Hertz, Mask, Samples, Seconds
+from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Hertz, Ints, Mask, Samples, Seconds
 
 # The speech's level is that of its loudest fifth of a second, which no click can fill.
 _LOUD_FRAMES = 20
@@ -28,6 +28,8 @@ _DIGITAL_SILENCE: Decibels = -85.0
 _SUSTAINED_FRAMES = 7
 _MARGIN_FRAMES = 35
 _NEAR_FRAMES = 10
+_GAP_FRAMES = 20
+_EDGE_FRAMES = 3
 _DECAY_BANDS = FilterBank(12, 200, 3400)
 _DECAY_FRAMES = 4
 
@@ -54,6 +56,10 @@ class Band(StrEnum):
     """All that 8 kHz sampling keeps."""
     HANDSET = "handset"
     """300 to 3,400 Hz, which every telephone line passes."""
+
+    @property
+    def edges(self) -> tuple[Hertz, Hertz]:
+        return {"wide": (0, 8000), "narrow": (80, 3700), "handset": (300, 3400)}[self]
 
     def among(self, bands: Sequence["Band"]) -> tuple["Band", ...]:
         """Those of `bands` in which sound that fills this one can be judged, the widest first.
@@ -150,6 +156,14 @@ def uncut(power: Floats) -> Spectrogram | None:
         return None
     speech, noise = _speech_and_noise(_decibels(loudness))
     return Spectrogram(power, _active(loudness, speech, speech - noise), 0, speech - noise, None)
+
+
+def running_speech(speech: Mask) -> Ints:
+    """The numbers of those frames, with the gaps of up to 0.2 s and a little of each end."""
+    spoken, kept = np.flatnonzero(speech), np.zeros_like(speech)
+    for run in np.split(spoken, np.flatnonzero(np.diff(spoken) > _GAP_FRAMES) + 1):
+        kept[max(run[0] - _EDGE_FRAMES, 0) : run[-1] + 1 + _EDGE_FRAMES] = True
+    return np.flatnonzero(kept)
 
 
 def _without_tones(power: Floats) -> Floats:

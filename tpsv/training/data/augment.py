@@ -9,6 +9,7 @@ from tpsv.units import Samples
 
 # Calibration draws its channels from the seeds below these.
 _SEEDS = (10**6, 10**9)
+_NOT_LINES = tuple(family for family in FAMILIES if family != "line")
 
 
 def random_room(samples: Samples, random: np.random.Generator, *, noisy: bool) -> Samples:
@@ -28,10 +29,13 @@ def random_line(samples: Samples, random: np.random.Generator) -> Samples:
     return channels.telephone(samples, channels.HANDSET if random.random() < 0.5 else None)
 
 
-def random_channel(samples: Samples, random: np.random.Generator, sounds: RealSounds) -> Samples:
-    """Of any family but telephone lines."""
-    family = random.choice([family for family in FAMILIES if family != "line"])
-    return degradation(f"{family}:{random.integers(*_SEEDS)}", sounds).test(samples)
+def random_channel(
+    samples: Samples,
+    random: np.random.Generator,
+    sounds: RealSounds,
+    families: tuple[str, ...] = _NOT_LINES,
+) -> Samples:
+    return degradation(f"{random.choice(families)}:{random.integers(*_SEEDS)}", sounds).test(samples)
 
 
 def random_carrier(samples: Samples, random: np.random.Generator, band: Band) -> Samples:

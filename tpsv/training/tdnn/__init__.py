@@ -1,0 +1,1 @@
+"""Trains the built-in speaker embedding. Only `network.py` needs PyTorch."""
