@@ -9,14 +9,14 @@ import sys
 from pathlib import Path
 
 from tpsv.corpus.trials import Kind, TrialList
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
 from tpsv.files import CONFIGS
 from tpsv.reports.tables import figure
-from tpsv.training.calibration.trials import read_trials
+from tpsv.training.data.trials import read_trials
 from tpsv.training.recipe import read_recipe
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.loading import load_judge
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev")
 CHILDREN = "speechocean762/train"

@@ -18,7 +18,7 @@ from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.model.model import NEURAL_MODEL, Model, load_model
 from tpsv.parallel import map_batched
-from tpsv.scoring.voice.embedding_network import unit
+from tpsv.scoring.voice.onnx_embedding import unit
 from tpsv.units import Floats
 
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)

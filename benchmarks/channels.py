@@ -23,18 +23,18 @@ from tpsv.audio.degrade import CLEAN, Degradation, degradation
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
 from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import decide
-from tpsv.evaluation.references import Claim, SimulatedStore
+from tpsv.engine.enrolment.enrol import enrol
+from tpsv.engine.enrolment.takes import Take
+from tpsv.engine.evidence import measure, with_scores
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge
+from tpsv.enrolled.reference_index import list_references, no_references
 from tpsv.evaluation.runner import Runner
+from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Samples
-from tpsv.verifier.enrolment.enrol import enrol
-from tpsv.verifier.enrolment.takes import Take
-from tpsv.verifier.evidence import measure, with_scores
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.reference_index import list_references, no_references
 
 # Each is a format to pass through, and effects.
 SOX_CHANNELS = {

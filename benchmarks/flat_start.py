@@ -16,11 +16,11 @@ from commands import run
 
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.trials import Kind, Trial, read_trial_list
+from tpsv.engine.loading import load_judge
 from tpsv.model.folder import DESCRIPTION_FILE
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import map_work
 from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
-from tpsv.verifier.loading import load_judge
 
 
 def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:

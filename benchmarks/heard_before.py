@@ -37,7 +37,7 @@ from tpsv.scoring.freshness.memory import REUSED, HeardWord, Memory, heard_words
 from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
 from tpsv.store.tables import fingerprints, speakers
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Floats, Samples
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 DIGIT_NAMES = "zero one two three four five six seven eight nine"
 DIGITS = {name: str(digit) for digit, name in enumerate(DIGIT_NAMES.split())} | {"oh": "0"}

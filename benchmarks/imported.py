@@ -23,23 +23,23 @@ from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import decide
+from tpsv.engine.answer import analyse_answer
+from tpsv.engine.enrolment.enrol import enrol
+from tpsv.engine.enrolment.takes import Take, untranscribed
+from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.evidence import weigh
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge
+from tpsv.engine.untranscribed import joined
+from tpsv.enrolled.reference_index import list_references
 from tpsv.errors import TpsvError
 from tpsv.evaluation.rates import equal_error_rate
-from tpsv.evaluation.references import Claim, SimulatedStore
 from tpsv.evaluation.runner import Runner
+from tpsv.evaluation.simulated_store import Claim, SimulatedStore
+from tpsv.operations.importing import import_corpus
 from tpsv.parallel import map_work, no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.verifier.answer import analyse_answer
-from tpsv.verifier.enrolment.enrol import enrol
-from tpsv.verifier.enrolment.importing import import_corpus
-from tpsv.verifier.enrolment.takes import Take, untranscribed
-from tpsv.verifier.enrolment.voiceprint import build_voiceprint
-from tpsv.verifier.evidence import weigh
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.reference_index import list_references
-from tpsv.verifier.untranscribed import joined
 
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
 TESTS_A_SPEAKER = 8

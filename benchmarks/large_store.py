@@ -20,8 +20,8 @@ from commands import run
 from tpsv import Verifier
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Trial, TrialList, read_trial_list
+from tpsv.enrolled.voiceprints import index_entries
 from tpsv.store.records import NewSpeaker
-from tpsv.verifier.enrolment.saving import index_entries
 
 
 def import_list(trial_list: TrialList, folder: Path, prefix: str, *options: str) -> None:

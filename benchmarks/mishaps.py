@@ -22,17 +22,17 @@ from tpsv.audio.channels import change_speed
 from tpsv.audio.decode import load_audio, load_channels
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.reasons import Reason
+from tpsv.engine.answer import analyse_answer
+from tpsv.engine.enrolment.enrol import align_takes
+from tpsv.engine.enrolment.takes import load_takes
+from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge
+from tpsv.enrolled.reference_index import no_references
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.studies.segments import aligned_phones
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
-from tpsv.verifier.answer import analyse_answer
-from tpsv.verifier.enrolment.enrol import align_takes
-from tpsv.verifier.enrolment.takes import load_takes
-from tpsv.verifier.enrolment.voiceprint import build_voiceprint
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.reference_index import no_references
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "oh")
 ANSWERS = {"libri-dev": 48, "digits-dev": 32, "accent-dev": 20}

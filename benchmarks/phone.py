@@ -24,10 +24,10 @@ from tpsv.audio.decode import load_audio
 from tpsv.audio.headerless import Encoding, as_wav
 from tpsv.corpus.trials import Kind, Trial, read_trial_list
 from tpsv.errors import TpsvError
+from tpsv.login.listener import Ending, Listener
 from tpsv.scoring.utterance import AlignedUtterance, WordScore, analyse_utterance
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
-from tpsv.verifier.listener import Ending, Listener
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 LEAD: Seconds = 0.7
 PAUSE: Seconds = 1.5

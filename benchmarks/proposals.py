@@ -15,13 +15,13 @@ import msgspec
 import numpy as np
 
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
+from tpsv.engine.effectiveness import mean_eer, phoneme_eers, phoneme_weights
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.model.folder import write_description
 from tpsv.units import Floats, Mask
-from tpsv.verifier.effectiveness import mean_eer, phoneme_eers, phoneme_weights
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.loading import load_judge
 
 EMPHASIS = 1.0
 

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from tpsv import Verifier
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Trial, TrialList, read_trial_list
+from tpsv.enrolled.reference_index import as_references
 from tpsv.store.store import NewSpeaker, StoredTake
-from tpsv.verifier.reference_index import as_references
 
 
 def repeat_trials(trial_list: TrialList, times: int, folder: Path) -> Path:

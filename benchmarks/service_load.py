@@ -31,7 +31,7 @@ from threadpoolctl import threadpool_limits
 from tests.service.launcher import SENTENCE
 from tests.service.servers import GENUINE, Server, bearer, forget_answers, path_of, running
 from tpsv.store.store import Store
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 CORES = cpu_count()
 CLIENTS = 2 * CORES

@@ -18,17 +18,17 @@ from random import Random
 from tpsv.audio.degrade import degradation
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
+from tpsv.engine.enrolment.enrol import align_takes
+from tpsv.engine.enrolment.takes import Take
+from tpsv.engine.evidence import weigh
+from tpsv.enrolled.reference_index import no_references
 from tpsv.errors import TpsvError
-from tpsv.evaluation.references import Claim
 from tpsv.evaluation.runner import Runner
+from tpsv.evaluation.simulated_store import Claim
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import no_progress
 from tpsv.scoring.utterance import AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint, make_templates
-from tpsv.verifier.enrolment.enrol import align_takes
-from tpsv.verifier.enrolment.takes import Take
-from tpsv.verifier.evidence import weigh
-from tpsv.verifier.reference_index import no_references
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev", "voxforge", "ravdess")
 CONDITIONS = ("clean", "telephone", "noise-15")

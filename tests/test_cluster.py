@@ -18,11 +18,11 @@ from threadpoolctl import threadpool_info
 
 from tpsv.cli.main import run
 from tpsv.corpus.trials import read_trial_list
+from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation import runner
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.parallel import PREFETCH_PER_WORKER, map_work, workers
-from tpsv.verifier.loading import load_judge
 
 
 @contextmanager

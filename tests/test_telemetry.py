@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.networks import small_network
-from tpsv.scoring.voice.embedding_network import EmbeddingNetwork
+from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork
 
 ROOT = Path(__file__).parents[1]
 SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")

@@ -7,10 +7,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 from tpsv.decision.reasons import Decision, Reason
+from tpsv.engine.results import Enrolment, Flag, Verification
 from tpsv.errors import TpsvError
-from tpsv.verifier.identify import Identification
-from tpsv.verifier.results import Enrolment, Flag, Verification
-from tpsv.verifier.verifier import Verifier
+from tpsv.screening.identify import Identification
+from tpsv.verifier import Verifier
 
 __all__ = [
     "Decision",

@@ -10,19 +10,19 @@ from tpsv.audio.decode import AudioSource, load_audio
 from tpsv.audio.degrade import CLEAN
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.corpus.reader import read_corpus
+from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation import evaluate as evaluation
 from tpsv.evaluation.metrics import Metrics, measure
 from tpsv.files import PathName
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
+from tpsv.operations.explanation import explain
 from tpsv.studies import segments
 from tpsv.studies.ranking import study
 from tpsv.studies.ranking.method_names import Method
 from tpsv.studies.split import Sessions
 from tpsv.units import Floats, Seconds
-from tpsv.verifier.explanation import explain
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 __all__ = ["adapted_hmm", "align", "evaluate", "explain", "rank_phonemes"]
 

@@ -17,7 +17,7 @@ from tpsv.cli import terminal
 from tpsv.cli.main import app
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 GENUINE = "ljspeech-prompt-3"
 

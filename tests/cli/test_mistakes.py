@@ -7,9 +7,9 @@ import pytest
 from joblib import parallel_config
 
 from tpsv import Verifier
+from tpsv.engine.loading import find_model
 from tpsv.errors import TpsvError
 from tpsv.model.model import DEFAULT_MODEL
-from tpsv.verifier.loading import find_model
 
 
 @pytest.fixture(autouse=True)

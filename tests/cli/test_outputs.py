@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from tpsv.calibration import policy as thresholds
 from tpsv.corpus.tables import write_table
 from tpsv.decision.policy import read_policy
-from tpsv.evaluation import thresholds
 from tpsv.files import write_text
 
 

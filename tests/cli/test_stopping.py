@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="n
 SLOW_IMPORT = """
 import os, time
 from tpsv.cli.main import main
-from tpsv.verifier.enrolment import importing
+from tpsv.operations import importing
 
 def enrol_slowly(item):
     os.write(1, b"begun\\n")

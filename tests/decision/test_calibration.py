@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from tpsv.calibration.logistic import Regression
 from tpsv.decision.calibration import Linear, SpeakerRegressions, Term
-from tpsv.training.calibration.logistic import Regression
 
 ALONE, FEW, MANY = ((Linear(bias, {"cosine": Term(1.0)}),) for bias in (0.0, 1.0, 3.0))
 REGRESSIONS = SpeakerRegressions(ALONE, FEW, MANY, Linear(0.0, {"odd": Term(1.0)}))

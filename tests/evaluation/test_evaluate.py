@@ -9,11 +9,11 @@ from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import NAMES, TELEPHONE_BANDS, degradation
 from tpsv.audio.spectrogram import analyse
 from tpsv.corpus.trials import Kind, read_trial_list
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.methods import untie
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.hmm.alignment import Aligner, StateScores
-from tpsv.verifier.loading import load_judge
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@
 import pytest
 
 from tpsv.corpus.trials import Kind, read_trial_list
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.metrics import measure
-from tpsv.verifier.loading import load_judge
 
 pytestmark = pytest.mark.slow
 

@@ -14,13 +14,13 @@ from tests.store.databases import lockout_state, postgres_schema
 from tpsv.audio.decode import load_audio
 from tpsv.cli.main import run
 from tpsv.errors import TpsvError
+from tpsv.login.challenges import Challenges
+from tpsv.operations.stepwise import Enrolments
 from tpsv.store.drafts import DraftTake
 from tpsv.store.records import NewReference
 from tpsv.store.store import Store
 from tpsv.text.language import Language
-from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.enrolment.stepwise import Enrolments
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 WRITTEN = json.loads((FOLDER / "test-only.json").read_bytes())
 THEN = 1_700_000_000.0

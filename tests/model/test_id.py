@@ -5,9 +5,9 @@ import msgspec
 import pytest
 
 from tpsv import TpsvError
+from tpsv.engine.loading import load_judge
 from tpsv.model.folder import write_calibration
 from tpsv.model.model import load_model
-from tpsv.verifier.loading import load_judge
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "model-2" / "model"
 

@@ -12,8 +12,8 @@ from tpsv.audio.kaldi_features import Toolkit
 from tpsv.audio.spectrogram import Band
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.scoring.voice.embedding import EmbeddingScorer
-from tpsv.scoring.voice.embedding_network import EmbeddingNetwork, unit
 from tpsv.scoring.voice.embedding_references import ReferenceEmbeddings, other_people
+from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
 
 
 def network(**options):

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpsv.scoring.voice.channel import ChannelPrint, ChannelScorer
-from tpsv.scoring.voice.cosine import EnrolledVoice, reliability
 from tpsv.scoring.voice.references import ReferencePool, ReferenceTemplates, choose_references
 from tpsv.scoring.voice.space import Supervector
+from tpsv.scoring.voice.supervector import EnrolledVoice, reliability
 
 SIZE = 4000
 SCORER = SimpleNamespace(

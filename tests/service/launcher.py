@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from unittest.mock import patch
 
+from tpsv.login import challenges
 from tpsv.text.language import Language
-from tpsv.verifier import challenges
 
 SENTENCE = "The captain gave Margaret thirty special brushes before class"
 DIGITS = "4 8 1 5 9 2 0 7"

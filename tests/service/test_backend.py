@@ -24,7 +24,7 @@ from tests.service.servers import (
     speech,
     takes_of,
 )
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 pytestmark = pytest.mark.usefixtures("on_servers_store")
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.service.servers import GENUINE, REPLAY, ok, speech
 from tpsv.decision.reasons import Reason
-from tpsv.verifier.listener import Ending
+from tpsv.login.listener import Ending
 
 COMMAND_LINE = re.compile(r"--[a-z]|tpsv [a-z]|TPSV_")
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from tpsv import TpsvError
 from tpsv.audio.spectrogram import Band
+from tpsv.calibration.voice import tolerance_limit
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment
 from tpsv.text.language import Language
 from tpsv.text.saving import save_dictionary, save_prompt_words
-from tpsv.training.calibration.speaker import tolerance_limit
 from tpsv.training.data.holdout import MOST_HELD_APART, enough_for_trials, hold_apart
 from tpsv.training.data.phrases import phrases
 from tpsv.training.data.survey import UsableUtterance, hours_of

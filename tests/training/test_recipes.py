@@ -15,7 +15,7 @@ from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
 from tpsv.files import CONFIGS
-from tpsv.training.calibration.trials import calibration_list
+from tpsv.training.data.trials import calibration_list
 from tpsv.training.recipe import read_recipe
 from tpsv.training.request import Request
 from tpsv.training.train import train_model

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from tpsv.audio.degrade import degradation
+from tpsv.calibration.observations import UNNAMED, Group, Store
+from tpsv.calibration.second_answer import unsure_ranges
+from tpsv.calibration.voice import SpeakerFitter
 from tpsv.corpus.trials import Kind
 from tpsv.decision.unsure import Unsure
 from tpsv.evaluation.logins import pair_trials
-from tpsv.training.calibration.observations import UNNAMED, Group, Store
-from tpsv.training.calibration.second_answer import unsure_ranges
-from tpsv.training.calibration.speaker import SpeakerFitter
 
 THRESHOLDS = {0.01: 2.33, 0.05: 1.64}
 CALIBRATION = SimpleNamespace(

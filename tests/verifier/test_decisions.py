@@ -7,9 +7,9 @@ import pytest
 from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.degrade import degradation
+from tpsv.enrolled.reference_index import no_references
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.verifier.reference_index import no_references
 
 GENUINE = "ljspeech-prompt-3"
 RATE = 16_000

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from tpsv import TpsvError
+from tpsv.engine import effectiveness
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.verifier import effectiveness
 
 
 def test_nasals_and_vowels_rate_above_stops(model):

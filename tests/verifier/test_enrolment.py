@@ -9,10 +9,10 @@ from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.textgrids import Segment, format_textgrid
+from tpsv.engine.enrolment.enrol import align_takes
+from tpsv.engine.enrolment.takes import from_store, load_takes
 from tpsv.model.model import DEFAULT_MODEL
 from tpsv.scoring.freshness.memory import heard_words, is_heard_before
-from tpsv.verifier.enrolment.enrol import align_takes
-from tpsv.verifier.enrolment.takes import from_store, load_takes
 
 GENUINE = "ljspeech-prompt-3"
 

@@ -11,12 +11,12 @@ from tpsv import TpsvError
 from tpsv.audio.channels.lines import telephone
 from tpsv.audio.channels.noises import add_noise
 from tpsv.corpus.reader import read_corpus
+from tpsv.login.challenges import Challenges
+from tpsv.operations.stepwise import Enrolments
 from tpsv.scoring.freshness.fingerprint import Fingerprint
 from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.store.store import Store
-from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.enrolment.stepwise import Enrolments
 
 GENUINE, DIGITS, TAKE = "ljspeech-prompt-3", "ljspeech-digits", "ljspeech-enrol-01"
 

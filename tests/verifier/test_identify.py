@@ -10,9 +10,9 @@ from tpsv import Reason, TpsvError, Verifier
 from tpsv.baselines.covariance import Measure
 from tpsv.baselines.recordings import BASELINE_ID
 from tpsv.cli.main import run
-from tpsv.verifier import identify
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.search import threshold_among
+from tpsv.engine.loading import load_judge
+from tpsv.screening import identify
+from tpsv.screening.search import threshold_among
 
 RATE = 16_000
 NOISE = np.random.default_rng(0).normal(size=3 * RATE) / 10

@@ -10,10 +10,10 @@ from tests.service.carrier import frames
 from tpsv.audio.headerless import Encoding
 from tpsv.audio.stream import AudioStream
 from tpsv.hmm.network import PhonemeNetwork
+from tpsv.login.listener import MAX_PAUSE_SECONDS, MAX_SILENCE_SECONDS, Ending, Listener
+from tpsv.operations.stepwise import Enrolments
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.verifier.enrolment.stepwise import Enrolments
-from tpsv.verifier.listener import MAX_PAUSE_SECONDS, MAX_SILENCE_SECONDS, Ending, Listener
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 DIGITS = "4 8 1 5 9 2 0 7"
 LEAD = 0.7

@@ -9,10 +9,10 @@ from tests.audio.formats import saved
 from tests.verifier.changes import RATE, room_noise
 from tpsv import TpsvError
 from tpsv.cli.main import run
+from tpsv.engine import answer
+from tpsv.engine.answer import analyse_answer
+from tpsv.login.challenges import Challenges
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.verifier import answer
-from tpsv.verifier.answer import analyse_answer
-from tpsv.verifier.challenges import Challenges
 
 GENUINE = "ljspeech-prompt-3"
 

@@ -5,9 +5,9 @@ import pytest
 
 from tpsv import Verifier
 from tpsv.audio import channels
+from tpsv.login.challenges import Challenges
 from tpsv.model.model import DEFAULT_MODEL
 from tpsv.text.language import Language
-from tpsv.verifier.challenges import Challenges
 
 GENUINE = "ljspeech-prompt-3"
 

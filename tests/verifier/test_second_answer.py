@@ -11,10 +11,10 @@ from tests.store.databases import lockout_state
 from tpsv import Verifier
 from tpsv.cli import terminal
 from tpsv.cli.main import run
+from tpsv.login import challenges
+from tpsv.login.challenges import Challenges, verdict
+from tpsv.login.stand_in import impostor_score
 from tpsv.text.language import Language
-from tpsv.verifier import challenges
-from tpsv.verifier.challenges import Challenges, verdict
-from tpsv.verifier.stand_in import impostor_score
 
 FIRST, SECOND, IMPOSTOR = "ljspeech-prompt-3", "ljspeech-prompt-1", "john-prompt-2"
 

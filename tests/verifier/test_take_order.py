@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from tpsv.verifier.enrolment.enrol import align_stored, align_takes, enrol
-from tpsv.verifier.enrolment.takes import from_store, load_takes, to_store
-from tpsv.verifier.enrolment.voiceprint import build_voiceprint
-from tpsv.verifier.loading import load_judge
+from tpsv.engine.enrolment.enrol import align_stored, align_takes, enrol
+from tpsv.engine.enrolment.takes import from_store, load_takes, to_store
+from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.loading import load_judge
 
 
 @pytest.fixture(scope="module")

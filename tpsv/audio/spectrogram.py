@@ -13,7 +13,17 @@ from tpsv.audio.clipping import clipped_share
 from tpsv.audio.features import BIN_HERTZ, HOP, PRE_EMPHASIS, FilterBank, power_spectra
 from tpsv.audio.mirroring import mirror_frequency
 from tpsv.audio.tones import tone_frames
-from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Hertz, Ints, Mask, Samples, Seconds
+from tpsv.units import (
+    FRAME_RATE,
+    SAMPLE_RATE,
+    Decibels,
+    Floats,
+    Hertz,
+    Ints,
+    Mask,
+    Samples,
+    Seconds,
+)
 
 # The speech's level is that of its loudest fifth of a second, which no click can fill.
 _LOUD_FRAMES = 20

@@ -11,10 +11,10 @@ from tpsv.cli.verify import describe_flag
 from tpsv.store.damage import Damage
 from tpsv.store.integrity import find_damage
 from tpsv.store.store import Store
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 if TYPE_CHECKING:
-    from tpsv.evaluation.deployment import VoiceCheck
+    from tpsv.operations.check import VoiceCheck
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def check(
 
     Example: tpsv check
     """
-    from tpsv.evaluation.deployment import check_voices
+    from tpsv.operations.check import check_voices
 
     voices = None
     with Store(store) as opened, progress_bars() as progress:

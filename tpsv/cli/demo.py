@@ -8,7 +8,7 @@ from tpsv.cli.verify import show_verification
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.trials import read_trial_list
 from tpsv.model.model import DEFAULT_MODEL
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 _SPEECH = Path(__file__).parents[1] / "demo"
 _SPEAKER = "ljspeech"

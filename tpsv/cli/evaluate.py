@@ -10,9 +10,9 @@ from tpsv.cli import options
 from tpsv.cli.jobs import long_job, point_to_report, run_facts
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.pairs import read_any_trials
+from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
-from tpsv.verifier.loading import load_judge
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 
 def evaluate(
@@ -110,7 +110,7 @@ def calibrate(
     """
     import rich
 
-    from tpsv.evaluation.thresholds import fit_thresholds, fit_to_store
+    from tpsv.calibration.policy import fit_thresholds, fit_to_store
     from tpsv.reports.calibration.report import check_replaceable, fitted_tables, write_policy
     from tpsv.reports.output import make_folder
 

@@ -16,7 +16,7 @@ from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.trials import Kind
 from tpsv.errors import TpsvError
 from tpsv.reports.output import Output
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 
 def trials(
@@ -107,8 +107,8 @@ def explain(
 
     Example: tpsv explain ada answer.wav --prompt "The captain gave Margaret thirty" --out why.html
     """
+    from tpsv.operations import explanation
     from tpsv.reports.explanation.report import figures_of, summary, write_explanation
-    from tpsv.verifier import explanation
 
     refuse_recording_as_name(speaker, "explain")
     if out.suffix.lower() not in (".html", ".htm"):

@@ -10,8 +10,8 @@ from tpsv.cli.terminal import print_json, say
 from tpsv.cli.verify import exit_status
 from tpsv.decision.reasons import Decision
 from tpsv.errors import TpsvError
-from tpsv.verifier.identify import DEFAULT_TOP, Identification, Outcome
-from tpsv.verifier.verifier import Verifier
+from tpsv.screening.identify import DEFAULT_TOP, Identification, Outcome
+from tpsv.verifier import Verifier
 
 _EXITS_AS = {
     Outcome.IDENTIFIED: Decision.ACCEPT,

@@ -9,8 +9,8 @@ from tpsv.corpus.problems import MAX_PROBLEMS_SHOWN
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import speaker_summary
 from tpsv.corpus.tables import read_table, write_table
-from tpsv.verifier.enrolment.importing import Imported, import_corpus
-from tpsv.verifier.verifier import Verifier
+from tpsv.operations.importing import Imported, import_corpus
+from tpsv.verifier import Verifier
 
 _COLUMNS = ("speaker", "outcome", "speech_seconds", "why", "left_out", "flags")
 

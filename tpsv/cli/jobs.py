@@ -10,9 +10,9 @@ from typer import Context
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, speaker_summary
+from tpsv.engine.loading import load_judge
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
-from tpsv.verifier.loading import load_judge
 
 if TYPE_CHECKING:
     from tpsv.reports.study import StudyReport

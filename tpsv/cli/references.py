@@ -8,7 +8,7 @@ from typer import Argument, Typer
 from tpsv.cli import options
 from tpsv.cli.terminal import moment, padded, print_json, progress_bars, say, tell
 from tpsv.store.store import Store
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 app = Typer(
     name="references",

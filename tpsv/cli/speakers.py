@@ -12,12 +12,12 @@ from tpsv.cli.recordings import BareEncoding, BareRate, audio_argument
 from tpsv.cli.terminal import moment, padded, print_json, record_reading, say, tell
 from tpsv.cli.verify import describe_flag, refuse_recording_as_name
 from tpsv.corpus.folders import sidecar_text
+from tpsv.engine.enrolment.takes import MAX_TAKE_SECONDS, no_transcript
+from tpsv.engine.results import Enrolment, SpeakerReport
 from tpsv.errors import TpsvError
 from tpsv.store.store import Store
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
-from tpsv.verifier.enrolment.takes import MAX_TAKE_SECONDS, no_transcript
-from tpsv.verifier.results import Enrolment, SpeakerReport
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 
 def enroll(

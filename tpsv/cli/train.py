@@ -8,11 +8,11 @@ from typer import Argument, Option
 from tpsv.audio.kaldi_features import Toolkit
 from tpsv.cli import options
 from tpsv.cli.terminal import progress_bars, say, tell
+from tpsv.engine.loading import find_model
 from tpsv.errors import TpsvError
 from tpsv.model.model import load_model
 from tpsv.parallel import workers
 from tpsv.reports.output import make_folder
-from tpsv.verifier.loading import find_model
 
 
 def train(

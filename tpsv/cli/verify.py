@@ -12,12 +12,12 @@ from tpsv.cli.terminal import Status, print_json, record_reading, say, tell
 from tpsv.corpus.folders import AUDIO_SUFFIX
 from tpsv.corpus.records import is_file
 from tpsv.decision.reasons import Decision, Reason
+from tpsv.engine.effectiveness import Rating, rate_phrase
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
+from tpsv.engine.results import Flag, Verification
 from tpsv.errors import TpsvError
 from tpsv.units import SAMPLE_RATE
-from tpsv.verifier.effectiveness import Rating, rate_phrase
-from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
-from tpsv.verifier.results import Flag, Verification
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 _STATUS = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.RETRY: 3}
 

@@ -11,7 +11,7 @@ from tpsv.cli.verify import refuse_recording_as_name
 from tpsv.errors import TpsvError
 from tpsv.store.names import speaker_name
 from tpsv.store.store import Store
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 app = Typer(
     name="watchlist",

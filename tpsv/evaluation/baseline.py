@@ -12,12 +12,12 @@ from tpsv.audio.degrade import CLEAN, Degradation, degradation
 from tpsv.baselines.covariance import Measure, distances
 from tpsv.baselines.recordings import BASELINE_ID, baseline_print, print_to_bytes, prints_from_bytes
 from tpsv.corpus.trials import EnrolmentRow, TrialList
+from tpsv.engine.enrolment.takes import MAX_TAKE_SECONDS
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.errors import TpsvError
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
 from tpsv.evaluation.runner import enrol_each, or_refusal
 from tpsv.parallel import Progress, map_work, no_progress
-from tpsv.verifier.enrolment.takes import MAX_TAKE_SECONDS
-from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 
 NO_DECISION = "none"
 NO_THRESHOLD = "no_threshold"

@@ -11,20 +11,20 @@ from tpsv.corpus.trials import TrialList
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.reasons import Decision
 from tpsv.decision.rule import decide, margin, voice_margin
+from tpsv.engine.enrolment.enrol import MORE_TAKES, enrol
+from tpsv.engine.enrolment.takes import Take
+from tpsv.engine.evidence import describe_sound, weigh
+from tpsv.engine.judge import Judge
+from tpsv.enrolled.reference_index import list_references
 from tpsv.errors import TpsvError
 from tpsv.evaluation.methods import score_methods
-from tpsv.evaluation.references import Claim, SimulatedStore
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import check_logins, measure_logins
+from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import Progress, no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.verifier.enrolment.enrol import MORE_TAKES, enrol
-from tpsv.verifier.enrolment.takes import Take
-from tpsv.verifier.evidence import describe_sound, weigh
-from tpsv.verifier.judge import Judge
-from tpsv.verifier.reference_index import list_references
 
 DEFAULT_METHOD = ("tied-mixture", "tpsv's two gates")
 _SHORT_ENROLMENT = "Give more takes, or lower min_enrolment_seconds in a file for --config."

@@ -14,10 +14,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from tpsv.audio.spectrogram import Band
+from tpsv.engine.enrolment.enrol import align_takes
+from tpsv.engine.enrolment.takes import Take
 from tpsv.errors import TpsvError
-from tpsv.evaluation.references import Claim
 from tpsv.evaluation.results import NO_NORMALISATION
 from tpsv.evaluation.runner import Runner
+from tpsv.evaluation.simulated_store import Claim
 from tpsv.hmm.mixture import Gaussians, posteriors
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.model.model import Model
@@ -25,8 +27,6 @@ from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voice.mixtures import FrameFeatures, SentencePosteriors, Statistics, TiedMixtures
 from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.units import Floats
-from tpsv.verifier.enrolment.enrol import align_takes
-from tpsv.verifier.enrolment.takes import Take
 
 ADAPTATIONS = ("per-phoneme", "tied-mixture")
 NORMALISATIONS = (

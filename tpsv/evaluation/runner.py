@@ -13,14 +13,14 @@ from tpsv.audio.containers import Span
 from tpsv.audio.decode import load_channels, load_one_voice
 from tpsv.audio.degrade import Degradation
 from tpsv.corpus.trials import EnrolmentRow, TrialList
+from tpsv.engine.answer import analyse_answer
+from tpsv.engine.enrolment.takes import MAX_TAKE_SECONDS, Take, load_takes, untranscribed
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.errors import TpsvError
-from tpsv.evaluation.references import Claim
+from tpsv.evaluation.simulated_store import Claim
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work
 from tpsv.scoring.utterance import AnalysedUtterance, analyse_without_text
-from tpsv.verifier.answer import analyse_answer
-from tpsv.verifier.enrolment.takes import MAX_TAKE_SECONDS, Take, load_takes, untranscribed
-from tpsv.verifier.judge import MAX_ATTEMPT_SECONDS
 
 Item = TypeVar("Item")
 Known = TypeVar("Known")

@@ -11,7 +11,7 @@ from tpsv.audio.decode import load_audio
 from tpsv.audio.kaldi_features import Toolkit, kaldi_frames
 from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_bytes, sha256_of
-from tpsv.scoring.voice.embedding_network import EmbeddingNetwork, unit
+from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
 
 EMBEDDING_FILE = "embedding.onnx"
 """Its name in a model folder that has its own."""

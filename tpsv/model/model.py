@@ -31,10 +31,10 @@ from tpsv.scoring.text.wording import WordingScorer
 from tpsv.scoring.voice.adapted_hmm import AdaptedHmmScorer
 from tpsv.scoring.voice.channel import ChannelScorer
 from tpsv.scoring.voice.conditions import ConditionsScorer
-from tpsv.scoring.voice.cosine import CosineScorer
 from tpsv.scoring.voice.embedding import EmbeddingScorer
-from tpsv.scoring.voice.embedding_network import EmbeddingNetwork
 from tpsv.scoring.voice.models import SpeakerModels
+from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork
+from tpsv.scoring.voice.supervector import CosineScorer
 from tpsv.scoring.voiceprint import VOICEPRINT_LAYOUT
 from tpsv.text.language import ENGLISH, Language
 

@@ -7,6 +7,8 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from tpsv.login.challenges import ChallengeState, challenge_state
+from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.callers import Caller, allowed
 from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers
 from tpsv.service.support_api import REFERENCE_PATTERN
@@ -14,8 +16,6 @@ from tpsv.store.api_keys import Scope
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Issued
 from tpsv.text.spoken import SpokenPrompt, spoken
 from tpsv.units import Seconds
-from tpsv.verifier.challenges import ChallengeState, challenge_state
-from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
 
 MAX_TEXT_CHARACTERS = 4000
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends
 
 from tpsv.errors import TpsvError
+from tpsv.login.challenges import ChallengeState
+from tpsv.operations.stepwise import EnrolmentState
 from tpsv.service.handlers import Handlers, bearer
 from tpsv.store.api_keys import Scope, scopes_of
-from tpsv.verifier.challenges import ChallengeState
-from tpsv.verifier.enrolment.stepwise import EnrolmentState
 
 State = TypeVar("State", ChallengeState, EnrolmentState)
 

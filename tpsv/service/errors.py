@@ -9,9 +9,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from tpsv.errors import TpsvError
+from tpsv.operations.stepwise import Failure
 from tpsv.store.tables.lockouts import MustWaitError
 from tpsv.text.transcriber import LEXICON_ADVICE
-from tpsv.verifier.enrolment.stepwise import Failure
 
 _log = logging.getLogger("tpsv.service")
 

@@ -10,7 +10,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import ClientDisconnect
 
 from tpsv.audio.headerless import Encoding, as_wav
+from tpsv.engine.results import Verification
 from tpsv.errors import TpsvError
+from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service import scoring
 from tpsv.service.metrics import Metrics
 from tpsv.service.runtime import Runtime
@@ -18,8 +20,6 @@ from tpsv.service.workers import Workers
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Recording
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Ticket
-from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
-from tpsv.verifier.results import Verification
 
 AUDIO_BODY: dict[str, Any] = {
     "requestBody": {

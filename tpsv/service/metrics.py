@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from tpsv.decision.reasons import Decision, Reason
+from tpsv.engine.results import Flag, Verification
 from tpsv.units import Seconds
-from tpsv.verifier.results import Flag, Verification
 
 _SCORE_BUCKETS = (-20, -15, -10, -7.5, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7.5, 10, 15, 20)
 _NEEDS_KEY = b"# Reasons, scores and flags are shown to an API key with the scope `metrics`.\n"

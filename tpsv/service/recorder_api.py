@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Query
 
 from tpsv.errors import TpsvError
+from tpsv.login.challenges import Verdict, verdict
+from tpsv.operations.stepwise import Progress
 from tpsv.service.errors import for_browser
 from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers, bearer
 from tpsv.service.recorder_tasks import Task, read_task
 from tpsv.store.store import Store
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Kind, Ticket
-from tpsv.verifier.challenges import Verdict, verdict
-from tpsv.verifier.enrolment.stepwise import Progress
 
 RECORDER_PATH = "/v1/recorder"
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from tpsv.login.challenges import Verdict, result_of, verdict
+from tpsv.operations.stepwise import MAX_TRIES, Progress
 from tpsv.service.runtime import Runtime
 from tpsv.store.tables.tickets import ChallengeTicket, Ticket
-from tpsv.verifier.challenges import Verdict, result_of, verdict
-from tpsv.verifier.enrolment.stepwise import MAX_TRIES, Progress
 
 # Telling these two apart would say whether an added voice had matched the enrolled one.
 _NOT_ONE_VOICE = ("mixed_speakers", "different_speaker")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tpsv.login.challenges import Challenges
+from tpsv.operations.stepwise import Enrolments
 from tpsv.store.encryption.key_file import KeyPlace
-from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.enrolment.stepwise import Enrolments
-from tpsv.verifier.verifier import Verifier
+from tpsv.verifier import Verifier
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from tpsv.engine.results import Verification
 from tpsv.errors import TpsvError
+from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.runtime import Runtime, Settings
 from tpsv.store.records import Recording
 from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket
-from tpsv.verifier.enrolment.stepwise import EnrolmentState, Progress
-from tpsv.verifier.results import Verification
 
 _runtime = cache(Runtime)
 

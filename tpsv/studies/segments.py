@@ -12,6 +12,7 @@ from tpsv.corpus.problems import Report, reporting
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment, read_phonemes, textgrid_beside
 from tpsv.decision.rule import holds_speech
+from tpsv.engine.evidence import describe_sound
 from tpsv.errors import TpsvError
 from tpsv.hmm.sentence import PAUSE
 from tpsv.model.model import Model
@@ -20,7 +21,6 @@ from tpsv.scoring.utterance import AlignedUtterance, analyse_utterance
 from tpsv.text.phonemes import Phoneme
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, SAMPLE_RATE, Samples, Seconds
-from tpsv.verifier.evidence import describe_sound
 
 MAX_ALIGNED_SECONDS = 180
 MIN_CONFIDENCE = 0.3

@@ -10,7 +10,7 @@ from tpsv.corpus.trials import Kind, TrialList
 from tpsv.model import folder as files
 from tpsv.model.embedding_file import EmbeddingDescription
 from tpsv.model.model import Model
-from tpsv.training.calibration.calibrate import calibrate
+from tpsv.training.calibrate import calibrate
 from tpsv.training.data.material import read_lists
 from tpsv.training.result import Trained
 from tpsv.training.run import TrainingRun

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from tpsv.audio.spectrogram import Band
+from tpsv.calibration.validation import HeldOut
 from tpsv.corpus.problems import Problem
-from tpsv.training.calibration.validation import HeldOut
 
 
 @dataclass(frozen=True)

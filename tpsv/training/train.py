@@ -11,6 +11,7 @@ from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import TrialList
 from tpsv.decision.calibration import TrainingCorpus
+from tpsv.engine.effectiveness import phoneme_weights
 from tpsv.errors import TpsvError
 from tpsv.files import writing
 from tpsv.model import folder as files
@@ -21,13 +22,13 @@ from tpsv.parallel import Progress, no_progress
 from tpsv.text.language import Language
 from tpsv.text.saving import save_prompt_words
 from tpsv.training.acoustic.aligner import TrainedAligner, keep_aligner, train_aligner
-from tpsv.training.calibration.calibrate import calibrate
-from tpsv.training.calibration.trials import calibration_list
+from tpsv.training.calibrate import calibrate
 from tpsv.training.data.grouping import by_speaker
 from tpsv.training.data.holdout import cut_attempts
 from tpsv.training.data.language import write_language
 from tpsv.training.data.material import Listing, TrainingData, explained, refuse_foreign_lexicon
 from tpsv.training.data.survey import Survey, hours_of, survey, transcribed
+from tpsv.training.data.trials import calibration_list
 from tpsv.training.data.vocabulary import Vocabulary
 from tpsv.training.embedding import copy_embedding, describe_embedding
 from tpsv.training.recalibrate import lists_for, recalibrate
@@ -40,7 +41,6 @@ from tpsv.training.speaker.models import train_speaker_models
 from tpsv.training.speaker.retuning import retune_speaker_models
 from tpsv.training.speaker.stretches import stretches
 from tpsv.training.workspace import Workspace
-from tpsv.verifier.effectiveness import phoneme_weights
 
 PROBLEM_FILE = "problems.tsv"
 _HELD_APART = "held apart"

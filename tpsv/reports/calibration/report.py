@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 import tomli_w
 
+from tpsv.calibration.policy import Fitted
 from tpsv.corpus.records import is_file
-from tpsv.evaluation.thresholds import Fitted
 from tpsv.files import MAX_CONFIG_BYTES, reading, write_text
 from tpsv.reports.output import in_the_way
 from tpsv.reports.tables import Row, Table, figure

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from tpsv.audio.features import BIN_HERTZ
 from tpsv.audio.spectrogram import Spectrogram
+from tpsv.operations.explanation import Explanation, Likeness, Stretch
 from tpsv.reports.plots import BLUE, GREEN, GREY, INK, RED, Plot, draw, draw_figure
-from tpsv.verifier.explanation import Explanation, Likeness, Stretch
 
 _RANGE_DB = 65
 _INCHES_A_SECOND = 2.2

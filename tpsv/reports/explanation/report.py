@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tpsv.operations.explanation import Explanation, Stretch
 from tpsv.reports.explanation.plots import among_references, timeline
 from tpsv.reports.page import Gallery, Prose, Section, write_page
 from tpsv.reports.tables import Row, Table, figure
-from tpsv.verifier.explanation import Explanation, Stretch
 
 _TIMELINE = (
     "A bar is a phoneme, and a line a word. Voice: above zero the sound is more like the "

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tpsv.audio.spectrogram import Band
+from tpsv.calibration.observations import Store
+from tpsv.calibration.validation import SPEAKERS_TO_CROSS_VALIDATE
+from tpsv.calibration.voice import SAFE_SPEAKERS
 from tpsv.corpus.trials import Kind
+from tpsv.engine.effectiveness import MIN_PROMPT_BITS
 from tpsv.reports.tables import Row, Table, figure
-from tpsv.training.calibration.observations import Store
-from tpsv.training.calibration.speaker import SAFE_SPEAKERS
-from tpsv.training.calibration.validation import SPEAKERS_TO_CROSS_VALIDATE
 from tpsv.training.data.holdout import SHARE_HELD_APART
 from tpsv.training.result import Trained
 from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE
-from tpsv.verifier.effectiveness import MIN_PROMPT_BITS
 
 _COLUMNS = {
     (Store.WHOLE_LIST, Kind.TARGET_CORRECT): "genuine",

@@ -10,7 +10,7 @@ from tpsv.audio.kaldi_features import kaldi_frames
 from tpsv.audio.spectrogram import Band
 from tpsv.scoring.scorer import Measures
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voice.embedding_network import EmbeddingNetwork, unit
+from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
 from tpsv.units import Floats, Ints
 
 # Longer speech is embedded in pieces, which bounds the network's memory.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tpsv.scoring.scorer import Measures
-from tpsv.scoring.voice.embedding_network import unit
+from tpsv.scoring.voice.onnx_embedding import unit
 from tpsv.units import Floats, Mask
 
 EMBEDDING_MEASURES = (

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from tpsv.scoring.scorer import Measures
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voice.channel import ChannelPrint
-from tpsv.scoring.voice.cosine import CosineScorer, EnrolledVoice, reliability
 from tpsv.scoring.voice.embedding import EmbeddingScorer
 from tpsv.scoring.voice.embedding_references import (
     EMBEDDING_MEASURES,
@@ -23,6 +22,7 @@ from tpsv.scoring.voice.embedding_references import (
     other_people,
 )
 from tpsv.scoring.voice.space import Supervector
+from tpsv.scoring.voice.supervector import CosineScorer, EnrolledVoice, reliability
 from tpsv.units import Floats, Ints
 
 MAX_REFERENCES = 20

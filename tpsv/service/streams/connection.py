@@ -8,11 +8,11 @@ import msgspec
 from fastapi import WebSocket, WebSocketDisconnect
 from fastapi.security.utils import get_authorization_scheme_param
 
+from tpsv.login.challenges import Verdict
+from tpsv.login.listener import Ending
+from tpsv.operations.stepwise import Progress
 from tpsv.service.streams.messages import Frame, MessageReader, Sender, bad_stream
 from tpsv.units import Seconds
-from tpsv.verifier.challenges import Verdict
-from tpsv.verifier.enrolment.stepwise import Progress
-from tpsv.verifier.listener import Ending
 
 MAX_MESSAGE_BYTES = 256 * 2**10
 MAX_MESSAGES = 20_000

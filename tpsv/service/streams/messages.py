@@ -9,8 +9,8 @@ import msgspec
 
 from tpsv.audio.headerless import TELEPHONE_RATE, Encoding
 from tpsv.errors import TpsvError
+from tpsv.login.listener import Ending
 from tpsv.units import Seconds
-from tpsv.verifier.listener import Ending
 
 T = TypeVar("T")
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from fastapi import APIRouter, WebSocket, status
 
 from tpsv.errors import TpsvError
+from tpsv.login.challenges import verdict
+from tpsv.login.listener import Ending, Listener
 from tpsv.service.errors import for_browser, is_temporary, overloaded
 from tpsv.service.handlers import Handlers
 from tpsv.service.metrics import Metrics
@@ -15,8 +17,6 @@ from tpsv.service.streams.connection import Connection, Reply
 from tpsv.service.streams.messages import Frame, bad_stream
 from tpsv.store.tables.tickets import ChallengeTicket, StreamEnd, Ticket
 from tpsv.units import Seconds
-from tpsv.verifier.challenges import verdict
-from tpsv.verifier.listener import Ending, Listener
 
 MAX_STREAMS = 256
 MAX_HEARD_STREAMS = 64

@@ -35,7 +35,9 @@ def random_channel(
     sounds: RealSounds,
     families: tuple[str, ...] = _NOT_LINES,
 ) -> Samples:
-    return degradation(f"{random.choice(families)}:{random.integers(*_SEEDS)}", sounds).test(samples)
+    return degradation(f"{random.choice(families)}:{random.integers(*_SEEDS)}", sounds).test(
+        samples
+    )
 
 
 def random_carrier(samples: Samples, random: np.random.Generator, band: Band) -> Samples:

@@ -13,10 +13,10 @@ from tpsv.corpus.textgrids import textgrid_beside
 from tpsv.corpus.trials import TrialList
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
-from tpsv.training.calibration.trials import read_trials, speakers_of
 from tpsv.training.data.holdout import enough_for_trials, hold_apart
 from tpsv.training.data.sources import read_source
 from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
+from tpsv.training.data.trials import read_trials, speakers_of
 from tpsv.training.request import Request
 from tpsv.training.workspace import UNFINISHED
 

@@ -1,0 +1,1 @@
+"""All fitting of scores and thresholds, for training and for `tpsv calibrate`."""

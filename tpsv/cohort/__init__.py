@@ -1,0 +1,1 @@
+"""Who the likeliest impostors are, and how far an answer leads them."""

@@ -1,0 +1,1 @@
+"""Enrols takes and judges an answer, with no store."""

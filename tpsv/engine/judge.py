@@ -1,0 +1,105 @@
+"""A model and a policy together: it gathers an attempt's evidence, and applies the rule."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from tpsv.decision.evidence import Gate
+from tpsv.decision.policy import Policy, Thresholds
+from tpsv.decision.reasons import Reason
+from tpsv.decision.rule import decide, decide_in_login
+from tpsv.decision.unsure import Unsure
+from tpsv.engine.evidence import Measurement, weigh
+from tpsv.engine.results import Verification
+from tpsv.enrolled.reference_index import Normaliser
+from tpsv.errors import TpsvError
+from tpsv.model.model import Model
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.scoring.voiceprint import Voiceprint
+
+MAX_ATTEMPT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: Model
+    policy: Policy
+    thresholds: Thresholds
+    unsure: Unsure
+
+    @property
+    def id(self) -> str:
+        """Two answers are judged together only by judges that have the same."""
+        return f"{self.model.id} {self.thresholds[Gate.SPEAKER]} {self.unsure}"
+
+    def stricter(self, far: float | None) -> Self:
+        """For one login. A threshold of the config's is raised as far as the model's would be."""
+        if far is None or far == self.policy.far:
+            return self
+        if not far < self.policy.far:
+            raise TpsvError(
+                "bad_far", f"A challenge's `far` can only be below the usual {self.policy.far:g}."
+            )
+        calibration, is_fitted = self.model.calibration, self.policy.speaker_threshold is not None
+        threshold = calibration.speaker_threshold(far)
+        if is_fitted:
+            usual = calibration.speaker_threshold(self.policy.far)
+            threshold += self.thresholds[Gate.SPEAKER] - usual
+        unsure = Unsure() if is_fitted else self.policy.unsure_range(calibration, far)
+        return replace(self, thresholds={**self.thresholds, Gate.SPEAKER: threshold}, unsure=unsure)
+
+    def verify(
+        self,
+        prompt: str,
+        test: AnalysedUtterance | None,
+        voiceprint: Voiceprint,
+        normalise: Normaliser,
+    ) -> Verification:
+        """One answer by itself, which is never asked for a second."""
+        measured = weigh(self.model, test, voiceprint, normalise)
+        reason = decide(measured.evidence, self.policy, self.thresholds)
+        return self._result(prompt, test, measured, reason, self.thresholds[Gate.SPEAKER])
+
+    def verify_in_login(
+        self,
+        prompt: str,
+        test: AnalysedUtterance | None,
+        voiceprint: Voiceprint,
+        normalise: Normaliser,
+        *,
+        is_heard_before: bool,
+        first_score: float | None,
+        stand_in_score: float | None,
+    ) -> Verification:
+        """An answer to a challenge. `stand_in_score` takes the place of its speaker score."""
+        measured = weigh(self.model, test, voiceprint, normalise)
+        scores = dict(measured.evidence.scores)
+        if stand_in_score is not None and Gate.SPEAKER in scores:
+            scores[Gate.SPEAKER] = stand_in_score
+        evidence = replace(measured.evidence, is_heard_before=is_heard_before, scores=scores)
+        decided = decide_in_login(evidence, self.policy, self.thresholds, self.unsure, first_score)
+        result = self._result(prompt, test, replace(measured, evidence=evidence), *decided)
+        return replace(result, is_second_answer=first_score is not None)
+
+    def _result(
+        self,
+        prompt: str,
+        test: AnalysedUtterance | None,
+        measured: Measurement,
+        reason: Reason,
+        speaker_threshold: float,
+    ) -> Verification:
+        posterior = measured.measures.get("equation_1", math.nan)
+        return Verification(
+            reason.decision,
+            reason,
+            reason.message,
+            prompt,
+            measured.evidence.scores.get(Gate.SPEAKER),
+            measured.evidence.scores.get(Gate.TEXT),
+            posterior if math.isfinite(posterior) else None,
+            speaker_threshold,
+            self.thresholds[Gate.TEXT],
+            test.words if isinstance(test, AlignedUtterance) else (),
+            int(measured.measures.get("references", 0)),
+        )

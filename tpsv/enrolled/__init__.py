@@ -1,0 +1,1 @@
+"""The voices in a store, as one model sees them."""

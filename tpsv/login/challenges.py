@@ -1,0 +1,166 @@
+"""Challenges for a service, whose callers ask, answer and read the result in separate steps."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from tpsv.audio.decode import load_audio, load_channels
+from tpsv.decision.reasons import Decision, Reason
+from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
+from tpsv.engine.results import Verification
+from tpsv.login.stand_in import StandIn, impostor_score
+from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
+from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.store.attempts import Login
+from tpsv.store.records import FirstAnswer
+from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued, StreamEnd
+from tpsv.units import Samples, Seconds
+from tpsv.verifier import JudgedAnswer, Verifier
+
+_STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
+_NO_MATCH = "That did not match. Say all of the words, and nothing else, in your usual voice."
+
+
+@dataclass(frozen=True)
+class ChallengeState:
+    """Let the speaker in only if `accepted`. `enrolled` is false if nobody has the name."""
+
+    id: str
+    speaker: str
+    enrolled: bool
+    prompt: str
+    expires: Seconds
+    status: ChallengeStatus
+    accepted: bool
+    result: Verification | None
+    stream: StreamEnd | None
+    reference: str | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """All that the person who spoke may learn: no score, and not which gate refused them.
+
+    `advice` names the message, for a page that has its own words.
+    """
+
+    decision: Decision
+    advice: str
+    message: str
+
+
+def verdict(result: Verification) -> Verdict:
+    if result.decision is Decision.REJECT:
+        return Verdict(result.decision, "no_match", _NO_MATCH)
+    return Verdict(result.decision, result.reason.value, result.message)
+
+
+class Challenges:
+    """A name that nobody has gets a challenge like any other, and can never pass it."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
+        self._attempts = verifier.store.attempts
+        self._limits = verifier.limits
+
+    def issue(
+        self,
+        speaker: str,
+        digits: int | None,
+        actor: str,
+        *,
+        may_wait: bool = False,
+        reference: str | None = None,
+        far: float | None = None,
+    ) -> Issued[ChallengeTicket]:
+        """`reference` is the caller's own. `far` can only be stricter than the usual."""
+        self._verifier.judge.stricter(far)
+        prompt, limits = self._verifier.draw_challenge(digits), self._limits
+        return self._attempts.issue(
+            speaker,
+            prompt,
+            limits,
+            actor,
+            digits=digits,
+            may_wait=may_wait,
+            reference=reference,
+            far=far,
+        )
+
+    def renew(self, ticket: ChallengeTicket) -> None:
+        self._attempts.renew(ticket, self._verifier.draw_challenge(ticket.digits), self._limits)
+
+    def login(self, challenge_id: str) -> Login:
+        return self._attempts.login(challenge_id, self._limits)
+
+    def state(self, challenge_id: str) -> ChallengeState:
+        ticket = self._attempts.ticket(challenge_id)
+        return challenge_state(ticket, result_of(ticket))
+
+    def answer(self, ticket: ChallengeTicket, audio: bytes) -> Verification:
+        """What cannot be decoded is no answer, and spends nothing."""
+        samples = load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
+        verifier, far = self._verifier, ticket.far
+        spent = self._attempts.spend_ticket(ticket, self._limits, verifier.judge.stricter(far).id)
+        judge = verifier.judge_answer if spent.owner else self._refuse
+        judged = judge(samples, spent.prompt, spent.speaker, spent.first, far=far)
+        verifier.settle(spent, judged, msgspec.json.encode(judged.result))
+        return judged.result
+
+    def warm_up(self) -> None:
+        """Read the whole model now, so that the first answer takes no longer than the rest."""
+        samples = load_audio(_STAND_IN_TAKES[0], max_seconds=MAX_ATTEMPT_SECONDS)
+        stand_in = StandIn(self._stand_in, None)
+        self._verifier.judge_answer(samples, self._verifier.prompt(), "nobody", None, stand_in)
+        self._verifier.references.catch_up()
+        self._verifier.watchlist.refresh()
+
+    def _refuse(
+        self,
+        samples: Samples,
+        prompt: str,
+        speaker: str,
+        first: FirstAnswer | None,
+        *,
+        far: float | None,
+    ) -> JudgedAnswer:
+        """Takes as long as a real judgement, and asks for another try where that would."""
+        verifier, score = self._verifier, None
+        if verifier.judge.unsure:
+            score = impostor_score(verifier.model.calibration, verifier.store.name_hash(speaker))
+        stand_in = StandIn(self._stand_in, score)
+        judged = verifier.judge_answer(samples, prompt, speaker, first, stand_in, far)
+        result = judged.result
+        reason = Reason.WRONG_SPEAKER if result.accepted else result.reason
+        result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
+        return judged._replace(result=replace(result, speaker_score=None, posterior_score=None))
+
+    @cached_property
+    def _stand_in(self) -> Voiceprint:
+        """A synthetic voice, aligned with no text, so that it serves a model of any language."""
+        takes = (load_audio(path, max_seconds=MAX_ATTEMPT_SECONDS) for path in _STAND_IN_TAKES)
+        model = self._verifier.model
+        analysed = (analyse_without_text(model.aligner, samples) for samples in takes)
+        return build_voiceprint(model, [u for u in analysed if isinstance(u, AlignedUtterance)])
+
+
+def result_of(ticket: ChallengeTicket) -> Verification | None:
+    return msgspec.json.decode(ticket.result, type=Verification) if ticket.result else None
+
+
+def challenge_state(ticket: ChallengeTicket, result: Verification | None) -> ChallengeState:
+    return ChallengeState(
+        ticket.id,
+        ticket.speaker,
+        ticket.enrolled,
+        ticket.prompt,
+        ticket.expires,
+        "done" if result is not None else ticket.status,
+        bool(result),
+        result,
+        ticket.stream,
+        ticket.reference,
+    )

@@ -1,0 +1,131 @@
+"""Why an answer got its decision: the evidence of each word and phoneme, and of the references."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tpsv.audio.decode import AudioSource, load_channels
+from tpsv.audio.spectrogram import Band, Spectrogram
+from tpsv.engine.answer import analyse_answer
+from tpsv.engine.evidence import shared_band
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
+from tpsv.engine.results import Verification
+from tpsv.hmm.sentence import PAUSE
+from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.units import Floats, Seconds
+from tpsv.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A word or a phoneme. Each figure is a mean over its frames, in nats.
+
+    voice, text_term: equation 1's two terms; None if none of its frames was scored for the voice
+    fit: the log-likelihood of the prompt's sound less that of the best-fitting one
+    """
+
+    label: str
+    word: str
+    start: Seconds
+    end: Seconds
+    voice: float | None
+    text_term: float | None
+    fit: float
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """The answer's cosine with the claimed speaker, and with each of their references."""
+
+    measure: str
+    claimed: float
+    references: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """What could not be had is None or empty: silence has no spectrogram, for one."""
+
+    speaker: str
+    model: str
+    result: Verification
+    spectrogram: Spectrogram | None = None
+    band: Band | None = None
+    words: tuple[Stretch, ...] = ()
+    phonemes: tuple[Stretch, ...] = ()
+    speaker_term: float | None = None
+    text_term: float | None = None
+    likenesses: tuple[Likeness, ...] = ()
+
+
+def explain(
+    verifier: Verifier,
+    speaker: str,
+    audio: AudioSource,
+    prompt: str,
+    *,
+    sample_rate: int | None = None,
+    channel: int | None = None,
+) -> Explanation:
+    """As `verify` with a prompt would decide. Nothing is spent, counted or recorded."""
+    model, voiceprint = verifier.model, verifier.voiceprint(speaker)
+    samples = load_channels(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel)
+    [test] = analyse_answer(model, samples, [model.language.transcribe(prompt)])
+    result = verifier.judge.verify(
+        prompt, test, voiceprint, verifier.references.normaliser(speaker)
+    )
+    if not isinstance(test, AlignedUtterance):
+        return Explanation(speaker, model.id, result, test.spectrogram if test else None)
+    band, terms = shared_band(test, voiceprint), np.full((2, len(test.voice_frames)), np.nan)
+    if band:
+        scorer = model.hmm_scorer(band)
+        terms[:, test.voice_frames] = scorer.frame_terms(test, voiceprint.template(scorer))
+    alignment, symbols = test.alignment, model.aligner.phonemes.symbols
+    starts = alignment.phoneme_starts.tolist()
+    phonemes = (
+        _stretch(test, terms, symbols[alignment.phonemes[start]], slice(start, end))
+        for start, end in zip(starts, [*starts[1:], len(alignment.nodes)], strict=True)
+        if alignment.tokens[start] != PAUSE
+    )
+    words = (
+        _stretch(test, terms, token.text, alignment.frames_of(number))
+        for number, token in enumerate(test.transcript)
+    )
+    return Explanation(
+        speaker,
+        model.id,
+        result,
+        test.spectrogram,
+        band,
+        tuple(words),
+        tuple(phonemes),
+        _mean(terms[0]),
+        _mean(terms[1]),
+        _likenesses(verifier, speaker, voiceprint, band, test) if band else (),
+    )
+
+
+def _stretch(test: AlignedUtterance, terms: Floats, label: str, frames: slice) -> Stretch:
+    word = test.transcript[test.alignment.tokens[frames.start]].text
+    voice, text_term = map(_mean, terms[:, frames])
+    fit = float(test.alignment.fit[frames].mean())
+    return Stretch(label, word, *test.spectrogram.times_of(frames), voice, text_term, fit)
+
+
+def _mean(values: Floats) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _likenesses(
+    verifier: Verifier, speaker: str, voiceprint: Voiceprint, band: Band, test: AlignedUtterance
+) -> tuple[Likeness, ...]:
+    measures = voiceprint.measure(verifier.model.voice_scorers(band), test)
+    references = verifier.references.choose(voiceprint, band, speaker)
+    others = references.cosines_of(test) if references else {}
+    names = {"cosine": "supervector", "embedding_cosine": "neural embedding"}
+    return tuple(
+        Likeness(name, measures[key], tuple(others[key].tolist()) if key in others else ())
+        for key, name in names.items()
+        if key in measures
+    )

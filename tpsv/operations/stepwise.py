@@ -1,0 +1,165 @@
+"""Enrolment a take at a time, for a service. It gives the voiceprint that `enroll` would."""
+
+import secrets
+from dataclasses import dataclass
+from itertools import chain, count
+
+import msgspec
+import numpy as np
+
+from tpsv.engine.enrolment.enrol import align_takes, check_take
+from tpsv.engine.enrolment.takes import Take, TakeLabels, check_amount, load_takes
+from tpsv.engine.results import Enrolment, LeftOut
+from tpsv.errors import TpsvError
+from tpsv.store.drafts import DraftTake
+from tpsv.store.tables.tickets import EnrolmentStatus, EnrolmentTicket, Issued, StreamEnd
+from tpsv.text.spoken import SpokenPrompt, spoken
+from tpsv.units import Samples, Seconds
+from tpsv.verifier import Verifier
+
+MAX_TRIES = 60
+MIN_TAKE_DIGITS = 4
+
+# These end an enrolment. Left open, it could be used to try voice after voice with no lockout.
+_FINAL = ("different_speaker", "mixed_speakers", "speaker_exists", "speaker_changed")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`sentence` is the one to say next. `left_out` says why the take just sent was not kept."""
+
+    sentence: str
+    spoken: SpokenPrompt
+    takes: int
+    speech_seconds: Seconds
+    advised_seconds: Seconds
+    can_finish: bool
+    left_out: str | None = None
+    left_out_reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class EnrolmentState:
+    """It has a `result` when it is done, and a `failure` when it has failed."""
+
+    id: str
+    speaker: str
+    expires: Seconds
+    status: EnrolmentStatus
+    progress: Progress
+    result: Enrolment | None
+    failure: Failure | None
+    stream: StreamEnd | None
+
+
+class Enrolments:
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
+        self._drafts = verifier.store.drafts
+        self._language = verifier.model.language
+
+    def issue(
+        self,
+        speaker: str,
+        actor: str,
+        *,
+        add: bool = False,
+        replace: bool = False,
+        digits: int | None = None,
+    ) -> Issued[EnrolmentTicket]:
+        """With `digits`, each take is a string of so many, which a caller can keep in mind."""
+        existing = self._verifier.may_enroll(speaker, add=add, replace=replace)
+        if digits is None:
+            standard = self._language.enrolment_sentences
+            first = existing.takes % len(standard) if existing and add else 0
+            sentences = (*standard[first:], *standard[:first])[:MAX_TRIES]
+        else:
+            sentences = self._digit_strings(digits)
+        revision = existing.revision if existing else None
+        return self._drafts.issue(speaker, sentences, revision, actor, add=add)
+
+    def progress(self, ticket: EnrolmentTicket, left_out: LeftOut | None = None) -> Progress:
+        policy = self._verifier.policy
+        is_enough = ticket.add or ticket.speech_seconds >= policy.min_enrolment_seconds
+        # A take that is left out moves it on too, so that one hard sentence holds nobody up.
+        sentence = ticket.sentences[ticket.tries % len(ticket.sentences)]
+        return Progress(
+            sentence,
+            spoken(sentence),
+            ticket.takes,
+            ticket.speech_seconds,
+            policy.advised_enrolment_seconds,
+            ticket.status == "open" and ticket.takes > 0 and is_enough,
+            left_out.why if left_out else None,
+            left_out.reason if left_out else None,
+        )
+
+    def state(self, ticket: EnrolmentTicket) -> EnrolmentState:
+        packed = ticket.result or b""
+        return EnrolmentState(
+            ticket.id,
+            ticket.speaker,
+            ticket.expires,
+            ticket.status,
+            self.progress(ticket),
+            msgspec.json.decode(packed, type=Enrolment) if ticket.status == "done" else None,
+            msgspec.json.decode(packed, type=Failure) if ticket.status == "failed" else None,
+            ticket.stream,
+        )
+
+    def add_take(self, ticket: EnrolmentTicket, audio: bytes, text: str | None) -> Progress:
+        """With no `text`, the take is of the sentence that is next."""
+        if ticket.tries >= MAX_TRIES:
+            raise TpsvError(
+                "too_many_takes", f"{MAX_TRIES} takes are the most. Finish, or restart."
+            )
+        said = self.progress(ticket).sentence if text is None else text
+        [take] = load_takes(self._language, audio, said)
+        drafts = self._drafts.takes(ticket)
+        check_amount([*map(_samples, drafts), take.samples])
+        # Only a take of the same words can be a copy, so only those are analysed again.
+        alike = self._takes([draft for draft in drafts if draft.text == said])
+        checked = check_take(self._verifier.judge, take, align_takes(self._verifier.model, alike))
+        if isinstance(checked, LeftOut):
+            return self.progress(self._drafts.record_try(ticket, None), checked)
+        draft = DraftTake(said, checked.word_seconds, take.samples.astype("<f4").tobytes())
+        return self.progress(self._drafts.record_try(ticket, draft))
+
+    def finish(self, ticket: EnrolmentTicket) -> EnrolmentState:
+        """Nothing of the speaker changes until this succeeds."""
+        takes = self._takes(self._drafts.takes(ticket))
+        try:
+            new, report = self._verifier.learn(ticket.speaker, takes, add=ticket.add)
+            return self.state(self._drafts.finish(ticket, new, msgspec.json.encode(report)))
+        except TpsvError as error:
+            if error.code in _FINAL:
+                failure = Failure(error.code, error.message)
+                self._drafts.fail(ticket, error.code, msgspec.json.encode(failure))
+            raise
+
+    def _digit_strings(self, digits: int) -> tuple[str, ...]:
+        """Dealt from shuffled tens, so that every digit is heard soon and as often as the rest."""
+        if digits < MIN_TAKE_DIGITS:
+            raise TpsvError(
+                "bad_digit_count",
+                f"A take of {digits} digits is too short. Ask for at least {MIN_TAKE_DIGITS}.",
+            )
+        deck = chain.from_iterable(secrets.SystemRandom().sample(range(10), 10) for _ in count())
+        return tuple(self._language.digits(digits, lambda _: next(deck)) for _ in range(MAX_TRIES))
+
+    def _takes(self, drafts: list[DraftTake]) -> list[Take]:
+        transcripts = self._language.transcribe_all(draft.text for draft in drafts)
+        return [
+            Take(f"take {number}", draft.text, TakeLabels(transcript), _samples(draft))
+            for number, (draft, transcript) in enumerate(zip(drafts, transcripts, strict=True), 1)
+        ]
+
+
+def _samples(draft: DraftTake) -> Samples:
+    return np.frombuffer(draft.samples, "<f4")

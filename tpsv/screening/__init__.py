@@ -1,0 +1,1 @@
+"""The watchlist, flags and identification. None of them decides a login."""

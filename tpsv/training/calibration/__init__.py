@@ -1,1 +1,0 @@
-"""Scores trials of speakers held apart, and fits scores and thresholds to them."""

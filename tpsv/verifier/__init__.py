@@ -1,1 +1,0 @@
-"""Enrol, prompt, verify: the only place that decides."""
