@@ -17,6 +17,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from tpsv.enrolled.reference_index import list_references, no_references
 
 from tpsv.audio.channels.drawing import with_length
 from tpsv.audio.degrade import CLEAN, Degradation, degradation
@@ -28,7 +29,6 @@ from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import measure, with_scores
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
-from tpsv.enrolled.reference_index import list_references, no_references
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import no_progress

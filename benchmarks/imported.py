@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from tpsv.enrolled.reference_index import list_references
 
 from tpsv import Verifier
 from tpsv.audio.decode import load_audio
@@ -31,7 +32,6 @@ from tpsv.engine.evidence import weigh
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
 from tpsv.engine.untranscribed import joined
-from tpsv.enrolled.reference_index import list_references
 from tpsv.errors import TpsvError
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.evaluation.runner import Runner

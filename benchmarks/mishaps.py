@@ -17,6 +17,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+from tpsv.enrolled.reference_index import no_references
 
 from tpsv.audio.channels import change_speed
 from tpsv.audio.decode import load_audio, load_channels
@@ -28,7 +29,6 @@ from tpsv.engine.enrolment.takes import load_takes
 from tpsv.engine.enrolment.voiceprint import build_voiceprint
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
-from tpsv.enrolled.reference_index import no_references
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.studies.segments import aligned_phones

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from commands import run
 from cost import cpu_time, enrol, four_second_trials
 from threadpoolctl import threadpool_limits
+from tpsv.enrolled.reference_index import as_references
 
 from tpsv import Verifier
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Trial, TrialList, read_trial_list
-from tpsv.enrolled.reference_index import as_references
 from tpsv.store.store import NewSpeaker, StoredTake
 
 

@@ -15,13 +15,14 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+from tpsv.enrolled.reference_index import no_references
+
 from tpsv.audio.degrade import degradation
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.engine.enrolment.enrol import align_takes
 from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import weigh
-from tpsv.enrolled.reference_index import no_references
 from tpsv.errors import TpsvError
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim

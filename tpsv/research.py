@@ -187,8 +187,8 @@ def rank_phonemes(
 def adapted_hmm(verifier: Verifier, speaker: str) -> AdaptedHmm:
     """An enrolled speaker's phoneme HMMs, in the widest band that their enrolment fills."""
     voiceprint, phonemes = verifier.voiceprint(speaker), verifier.model.aligner.phonemes
-    scorer = verifier.model.hmm_scorer(voiceprint.bands[0])
-    mixtures, offsets = scorer.models.mixtures, voiceprint.template(scorer).offsets
+    band = voiceprint.bands[0]
+    mixtures, offsets = verifier.model.mixtures(band), voiceprint.voice(band).offsets
     codebook, weights = mixtures.codebook, mixtures.state_weights
     shifts = np.sqrt(weights @ (offsets**2 / codebook.variances).mean(axis=1))
     states = [

@@ -2,53 +2,33 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 from uuid import UUID, uuid4
 
 from tpsv.audio.decode import AudioSource, load_audio, load_channels
-from tpsv.decision.policy import Policy
-from tpsv.decision.reasons import Reason
-from tpsv.engine.answer import analyse_answer
-from tpsv.engine.effectiveness import best_sentence
-from tpsv.engine.enrolment.enrol import align_stored, check_take, describe, enrol
+from tpsv.engine.answer import analyse_prompted
+from tpsv.engine.enrolment.enrol import check_take, describe, enrol
 from tpsv.engine.enrolment.takes import Take, from_store, load_takes, load_untranscribed
-from tpsv.engine.enrolment.voiceprint import build_voiceprint
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.loading import load_judge
 from tpsv.engine.results import Enrolment, LeftOut, SpeakerReport, Verification
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.voiceprints import index_entries, to_save
+from tpsv.enrolled.voiceprints import read_voiceprint, to_save
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
-from tpsv.login.freshness import StoredMemories, with_answer
-from tpsv.login.stand_in import StandIn
-from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of, pack, unpack
-from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.login.answers import Answers
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.screening.flags import Screening, as_matches
 from tpsv.screening.identify import DEFAULT_TOP, Identification, Identifier
 from tpsv.screening.search import SpeakerSearch
 from tpsv.screening.watchlist import WatchedVoices
-from tpsv.store.attempts import SpentChallenge
 from tpsv.store.database.location import Location
 from tpsv.store.encryption.key_file import KeyInMemory, KeyPlace
 from tpsv.store.names import speaker_name
-from tpsv.store.records import FirstAnswer, Limits
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
-from tpsv.units import Samples, Seconds
-
-MIN_CHALLENGE_DIGITS = 8
-
-
-class JudgedAnswer(NamedTuple):
-    """A result, with the `remember` and the `first` that settling takes."""
-
-    result: Verification
-    remember: Callable[[bytes | None], bytes]
-    first: FirstAnswer | None
+from tpsv.units import Seconds
 
 
 class Verifier:
@@ -84,12 +64,11 @@ class Verifier:
 
     def _open(self, judge: Judge, store: Store) -> None:
         self.judge, self.model, self.policy, self.store = judge, judge.model, judge.policy, store
-        self.limits = limits_of(judge.policy)
-        self.references = StoredReferences(judge, store, self.voiceprint)
-        self.memories = StoredMemories(self.model, store)
+        self.references = StoredReferences(judge, store)
         self.watchlist = WatchedVoices(judge, store, self.references)
-        self._search = SpeakerSearch(self.model, store, self.references, self.voiceprint)
+        self._search = SpeakerSearch(self.model, store, self.references)
         self.screening = Screening(judge, store, self.watchlist, self._search)
+        self.answers = Answers(judge, store, self.references, self.screening)
         self._opening = uuid4()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -141,7 +120,7 @@ class Verifier:
         """What an enrolment would save and report."""
         earlier = self.store.takes(speaker) if add else []
         known = from_store(self.model.language, earlier)
-        enrolled = enrol(self.judge, speaker, takes, known, self.references.normaliser(speaker))
+        enrolled = enrol(self.judge, speaker, takes, known, self.references.source(speaker))
         flags = self.screening.of_enrolment(speaker, enrolled.voiceprint, enrolled.aligned)
         new = to_save(self.model, enrolled, earlier)
         return (
@@ -175,23 +154,9 @@ class Verifier:
         With a speaker it becomes their challenge, unless they have one already: then it is that.
         """
         if speaker is None:
-            language = self.model.language
-            return (
-                best_sentence(language, self.policy.prompt_draws)
-                if digits is None
-                else language.digits(digits)
-            )
-        fresh = self.draw_challenge(digits)
-        return self.store.attempts.challenge(speaker, fresh, self.limits, digits).prompt
-
-    def draw_challenge(self, digits: int | None) -> str:
-        if digits is not None and digits < MIN_CHALLENGE_DIGITS:
-            raise TpsvError(
-                "bad_digit_count",
-                f"A challenge of {digits} digits is too easy to have recorded. "
-                f"Ask for at least {MIN_CHALLENGE_DIGITS}.",
-            )
-        return self.prompt(digits=digits)
+            return self.answers.draw_prompt(digits)
+        fresh = self.answers.draw_challenge(digits)
+        return self.store.attempts.challenge(speaker, fresh, self.answers.limits, digits).prompt
 
     def verify(
         self,
@@ -215,64 +180,17 @@ class Verifier:
             audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel
         )
         if prompt is None:
-            spent = self.store.attempts.spend(speaker, self.limits, self.judge.id)
-            judged = self.judge_answer(samples, spent.prompt, speaker, spent.first)
-            self.settle(spent, judged)
+            spent = self.store.attempts.spend(speaker, self.answers.limits, self.judge.id)
+            judged = self.answers.judge_answer(samples, spent.prompt, speaker, spent.first)
+            self.answers.settle(spent, judged)
             return judged.result
-        voiceprint, test = self.voiceprint(speaker), self._analyse(samples, prompt)
-        result = self.judge.verify(prompt, test, voiceprint, self.references.normaliser(speaker))
+        voiceprint, test = self.voiceprint(speaker), analyse_prompted(self.model, samples, prompt)
+        result = self.judge.verify(prompt, test, voiceprint, self.references.source(speaker))
         flags = self.screening.of_answer(test)
         self.store.record_matches(speaker, as_matches(flags))
         if result.accepted:
             self.store.mark_used(speaker)
         return dataclasses.replace(result, flags=flags)
-
-    def settle(
-        self, spent: SpentChallenge, judged: JudgedAnswer, packed: bytes | None = None
-    ) -> None:
-        """Record a judged answer. `packed` is the result as its ticket is to keep it."""
-        result, remember, first = judged
-        decided = result.decision, result.reason, packed
-        self.store.attempts.settle(spent, *decided, remember, first, as_matches(result.flags))
-
-    def judge_answer(
-        self,
-        samples: Samples,
-        prompt: str,
-        speaker: str,
-        first: FirstAnswer | None = None,
-        stand_in: StandIn | None = None,
-        far: float | None = None,
-    ) -> JudgedAnswer:
-        """Score an answer to a challenge. Nothing is spent, counted or remembered.
-
-        `first` is the login's first answer, if this is its second. `stand_in` serves for an
-        unknown name. `far` is this login's, if it is stricter than the usual.
-        """
-        judge = self.judge.stricter(far)
-        voiceprint = stand_in.voiceprint if stand_in else self.voiceprint(speaker)
-        memory = self.memories.stand_in(speaker) if stand_in else self.memories.of(speaker)
-        first_words = unpack(first.fingerprints if first else None)
-        test = self._analyse(samples, prompt)
-        words = heard_words(test) if isinstance(test, AlignedUtterance) else []
-        result = judge.verify_in_login(
-            prompt,
-            test,
-            voiceprint,
-            self.references.normaliser(speaker),
-            is_heard_before=is_heard_before(words, memory + first_words),
-            first_score=first.speaker_score if first else None,
-            stand_in_score=stand_in.speaker_score if stand_in else None,
-        )
-        result, kept = dataclasses.replace(result, flags=self.screening.of_answer(test)), None
-        if result.reason is Reason.SECOND_ANSWER and result.speaker_score is not None:
-            heard, lifetime = pack(memory_of(words)), self.policy.second_answer_seconds
-            kept = FirstAnswer(judge.id, result.speaker_score, heard, lifetime)
-        return JudgedAnswer(result, partial(with_answer, words, first=first_words), kept)
-
-    def _analyse(self, samples: Samples, prompt: str) -> AnalysedUtterance | None:
-        transcript = self.model.language.transcribe(prompt)
-        return next(analyse_answer(self.model, samples, [transcript]))
 
     def identify(
         self,
@@ -297,7 +215,7 @@ class Verifier:
         info = self.store.speaker(speaker)
         voiceprint = self.voiceprint(speaker)
         enrolment = describe(self.judge, info.name, info.takes, info.speech_seconds, voiceprint)
-        history = self.store.attempts.history(speaker, self.limits)
+        history = self.store.attempts.history(speaker, self.answers.limits)
         return SpeakerReport(**vars(enrolment), **vars(history))
 
     def delete(self, speaker: str) -> None:
@@ -307,25 +225,7 @@ class Verifier:
         self.store.attempts.unlock(speaker)
 
     def voiceprint(self, speaker: str) -> Voiceprint:
-        """Rebuilt from the stored takes if there is none yet for this model."""
-        if stored := self.store.voiceprint(speaker, self.model.voiceprint_id):
-            return Voiceprint.from_bytes(stored)
-        revision = self.store.speaker(speaker).revision
-        aligned = align_stored(self.model, speaker, self.store.takes(speaker))
-        voiceprint = build_voiceprint(self.model, aligned)
-        references = index_entries(self.model, voiceprint)
-        saved = self.model.voiceprint_id, voiceprint.to_bytes(), revision, references
-        self.store.save_voiceprint(speaker, *saved)
-        return voiceprint
-
-
-def limits_of(policy: Policy) -> Limits:
-    return Limits(
-        policy.challenge_seconds,
-        policy.challenges_per_hour,
-        policy.max_failures,
-        policy.lockout_seconds,
-    )
+        return read_voiceprint(self.model, self.store, speaker)
 
 
 _opened: dict[UUID, Verifier] = {}

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tpsv.scoring.voice.embedding_references import ReferenceEmbeddings, other_people
 
 from tests.networks import small_network
 from tpsv.audio.kaldi_features import Toolkit
 from tpsv.audio.spectrogram import Band
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.scoring.voice.embedding import EmbeddingScorer
-from tpsv.scoring.voice.embedding_references import ReferenceEmbeddings, other_people
 from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from tpsv.scoring.voice.channel import ChannelPrint, ChannelScorer
 from tpsv.scoring.voice.references import ReferencePool, ReferenceTemplates, choose_references
+
 from tpsv.scoring.voice.space import Supervector
 from tpsv.scoring.voice.supervector import EnrolledVoice, reliability
 

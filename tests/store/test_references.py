@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import event
+from tpsv.store.ranking import rank
 
 from tests.store.databases import postgres_only, sqlite_only
 from tpsv.store import references
 from tpsv.store.backup import copy_store
 from tpsv.store.integrity import find_damage
-from tpsv.store.ranking import rank
 from tpsv.store.records import MAX_ENTRIES_A_KEY, NewReference, NewSpeaker
 from tpsv.store.retention import purge_speakers
 from tpsv.store.rotation import rotate_key

@@ -3,11 +3,11 @@ import math
 
 import numpy as np
 import pytest
+from tpsv.enrolled.reference_index import no_references
 
 from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.degrade import degradation
-from tpsv.enrolled.reference_index import no_references
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.scoring.voiceprint import Voiceprint
 

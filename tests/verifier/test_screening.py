@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tpsv.scoring.voice.sketch import distances, sketch_embedding
 
 from tpsv import Verifier
 from tpsv.audio.decode import encode_flac
-from tpsv.scoring.voice.sketch import distances, sketch_embedding
 
 
 def flagged(result):

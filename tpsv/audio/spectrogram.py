@@ -98,8 +98,10 @@ class Spectrogram:
     clipped: float = 0.0
     """The share of the speech's samples that were cut off."""
 
-    def bands(self, known: Sequence[Band]) -> tuple[Band, ...]:
-        return self.band.among(known) if self.band else ()
+    @property
+    def bands(self) -> tuple[Band, ...]:
+        """All that the sound fills, the widest first."""
+        return self.band.among(tuple(Band)) if self.band else ()
 
     @property
     def useful_snr(self) -> Decibels:

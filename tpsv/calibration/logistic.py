@@ -6,23 +6,39 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.special import expit
 
+from tpsv.calibration.observations import Groups
+from tpsv.corpus.trials import Kind
 from tpsv.decision.calibration import Linear, Term
 from tpsv.units import Floats, Mask
 
 _PENALTY = 2e-4
-# On the differences between the surroundings' weights, since some surroundings have few trials.
-_TIE = 3e-3
 # No score is ever switched off. In logits for each standard deviation.
 _LEAST_WEIGHT = 0.2
 _RANGE_PERCENTILES = (0.5, 99.5)
+_CLEAN_WEIGHT = 3.0
+_NEWTON_STEPS = 16
+
+
+def fit_against(
+    false: Kind, groups: Groups, scores: Sequence[str], conditions: Sequence[str], scarcity: float
+) -> Linear:
+    """Genuine trials against a false kind. Each kind of each group counts alike, however large."""
+    parts = [
+        (g.where(g.of_kind(kind)), kind) for g in groups for kind in (Kind.TARGET_CORRECT, false)
+    ]
+    sizes = [len(part.trials) for part, _ in parts]
+    measures = {n: np.concatenate([p.trials[n] for p, _ in parts]) for n in (*scores, *conditions)}
+    genuine = np.repeat([kind != false for _, kind in parts], sizes)
+    weights = [(_CLEAN_WEIGHT if part.is_clean else 1) / len(part.trials) for part, _ in parts]
+    regression = Regression(measures, genuine, scores, conditions, scarcity)
+    regression.improve(np.repeat(weights, sizes), _NEWTON_STEPS)
+    return regression.linear()
 
 
 class Regression:
-    """A linear function for each of the surroundings, mixed by each trial's `memberships`.
+    """scarcity: how many times too few the speakers are
 
-    memberships: (surroundings, trials), adding up to 1
-    scarcity: how many times too few the speakers are. A condition would then single them out,
-        so its weight is held back much more than a score's.
+    A condition would then single them out, so its weight is held back much more than a score's.
     """
 
     def __init__(
@@ -31,7 +47,6 @@ class Regression:
         genuine: Mask,
         scores: Sequence[str],
         conditions: Sequence[str],
-        memberships: Floats,
         scarcity: float,
     ) -> None:
         self._names, self._genuine = [*scores, *conditions], genuine
@@ -40,15 +55,10 @@ class Regression:
         self._high[: len(scores)] = values.max(axis=0)[: len(scores)]
         self._centre, self._spread = values.mean(axis=0, dtype=float), values.std(axis=0) + 1e-6
         standard = np.column_stack([(values - self._centre) / self._spread, np.ones(len(values))])
-        self._design = np.hstack([standard * own[:, None] for own in memberships], dtype="f")
-        count = len(memberships)
+        self._design = standard.astype(np.float32)
         caution = [scarcity] * len(scores) + [scarcity**3] * len(conditions) + [1]
-        mean = np.full((count, count), 1 / count)
-        self._penalty = np.kron(
-            _PENALTY * mean / count + _TIE * (np.eye(count) - mean), np.diag(caution)
-        )
-        least = [_LEAST_WEIGHT] * len(scores) + [-np.inf] * (len(conditions) + 1)
-        self._least = np.tile(least, count)
+        self._penalty = _PENALTY * np.diag(caution)
+        self._least = np.array([_LEAST_WEIGHT] * len(scores) + [-np.inf] * (len(conditions) + 1))
         self._slopes = np.maximum(self._least, 0)
 
     def logits(self) -> Floats:
@@ -71,18 +81,15 @@ class Regression:
             best = lsq_linear(lower.T, target, (self._least, np.inf), "bvls").x
             self._slopes = self._better_of(best, weights)
 
-    def linears(self, offset: float) -> tuple[Linear, ...]:
+    def linear(self) -> Linear:
         """Beyond the range that was seen, a measure can lower a score but not raise it."""
-        made = []
-        for own in self._slopes.reshape(-1, len(self._names) + 1):
-            slopes = own[:-1] / self._spread
-            columns = self._names, slopes.tolist(), self._low.tolist(), self._high.tolist()
-            terms = {
-                name: Term(slope, high=high) if slope > 0 else Term(slope, low=low)
-                for name, slope, low, high in zip(*columns, strict=True)
-            }
-            made.append(Linear(float(own[-1] - slopes @ self._centre + offset), terms))
-        return tuple(made)
+        slopes = self._slopes[:-1] / self._spread
+        columns = self._names, slopes.tolist(), self._low.tolist(), self._high.tolist()
+        terms = {
+            name: Term(slope, high=high) if slope > 0 else Term(slope, low=low)
+            for name, slope, low, high in zip(*columns, strict=True)
+        }
+        return Linear(float(self._slopes[-1] - slopes @ self._centre), terms)
 
     def _better_of(self, proposed: Floats, weights: Floats) -> Floats:
         """Halves a step that overshoots, as one may where the classes are well apart."""

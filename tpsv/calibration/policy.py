@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 
 from tpsv.audio.degrade import degradation
+from tpsv.calibration.second_answer import fit_unsure
+from tpsv.calibration.thresholds import MIN_FALSE_ACCEPTS, threshold_for
 from tpsv.corpus.trials import Kind, TrialList
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.policy import Policy, Thresholds
@@ -18,7 +20,6 @@ from tpsv.decision.unsure import Unsure
 from tpsv.engine.judge import Judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.evaluate import gather_evidence
-from tpsv.evaluation.logins import fit_unsure
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import LOGIN_KINDS, login_pairs
 from tpsv.operations.check import USUAL_TRIALS, score_store
@@ -26,8 +27,6 @@ from tpsv.parallel import Progress
 from tpsv.units import Floats, Ints, Mask
 from tpsv.verifier import Verifier
 
-MIN_FALSE_ACCEPTS = 10
-"""With fewer impostors above a threshold, its rate is not known to within a factor of two."""
 MIN_SPEAKERS = 10
 _REPLAY_RATE = 0.002
 _FOLDS = 5
@@ -45,19 +44,13 @@ class Fitted:
 
     accepted: under `policy`, as `tpsv evaluate` would find it
     held_out: when each speaker is judged by thresholds fitted to other speakers
-    logins: the same for whole logins; empty if none asks twice, and they are then as `accepted`
+    logins: the same for whole logins; empty if none asks twice, or the list has no pairs of trials
     """
 
     policy: Policy
     accepted: dict[Kind, float]
     held_out: dict[Kind, float]
     logins: dict[Kind, LoginShares]
-
-
-def threshold_for(false_scores: Floats, rate: float) -> float:
-    """The lowest that at most `rate` of the scores reach."""
-    allowed = math.floor(rate * len(false_scores) + 1e-9)
-    return float(np.nextafter(np.sort(false_scores)[-allowed - 1], np.inf))
 
 
 def fit_thresholds(
@@ -93,7 +86,7 @@ def fit_thresholds(
 
     fitted = fit(scored)
     by_fold = [fit(claimed % _FOLDS != fold) for fold in range(_FOLDS)]
-    fitter = _LoginFitter(trial_list, evidence, judge.policy, far)
+    fitter = _LoginFitter(trial_list, evidence, judge.policy, far, judge.usual_range(far))
     unsure = fitter.fit(fitted, np.ones(len(kinds), bool))
     policy = msgspec.structs.replace(
         judge.policy,
@@ -110,7 +103,7 @@ def fit_thresholds(
 
 
 def fit_to_store(verifier: Verifier, far: float | None, progress: Progress) -> Fitted:
-    """Only the speaker threshold, since a store has no replays and no logins.
+    """Only the speaker threshold, since a store has no replays. The model says when to ask again.
 
     It does not know its speakers' sexes. Those of the other sex hardly ever get in, so half of
     `far` is allowed.
@@ -124,7 +117,9 @@ def fit_to_store(verifier: Verifier, far: float | None, progress: Progress) -> F
     threshold, folds = threshold_for(scores, far / 2), claimed % _FOLDS
     by_fold = np.array([threshold_for(scores[folds != fold], far / 2) for fold in range(_FOLDS)])
     fitted = {"far": far, "speaker_threshold": threshold, "model": verifier.model.id}
-    policy = msgspec.structs.replace(verifier.policy, unsure_below=0, unsure_above=0, **fitted)
+    unsure = verifier.judge.usual_range(far)
+    fitted |= {"unsure_below": unsure.below, "unsure_above": unsure.above}
+    policy = msgspec.structs.replace(verifier.policy, **fitted)
     accepted, held_out = (float(np.mean(scores >= own)) for own in (threshold, by_fold[folds]))
     return Fitted(policy, {Kind.IMPOSTOR_CORRECT: accepted}, {Kind.IMPOSTOR_CORRECT: held_out}, {})
 
@@ -142,19 +137,20 @@ class _LoginFitter:
     evidence: Sequence[Evidence]
     policy: Policy
     far: float
+    usual: Unsure
 
     def fit(self, thresholds: Thresholds, among: Mask) -> Unsure:
-        """No range, unless enough impostors spoke twice to measure the rate of logins."""
+        """The usual range, unless enough impostors spoke twice to fit one."""
         pairs = login_pairs(self.trial_list, among)
         if not self.policy.ask_twice or len(pairs) < len(LOGIN_KINDS):
-            return Unsure()
+            return self.usual
         genuine, impostors = (pairs[kind] for kind in LOGIN_KINDS)
         # As for the threshold, an impostor is taken to get the words right.
         voices = np.array([each.scores.get(Gate.SPEAKER, -np.inf) for each in self.evidence])
         false = impostors.logins(voices - thresholds[Gate.SPEAKER])
         # A fold has only part of the list, and needs only that part of the trials.
         if false.count < among.mean() * MIN_FALSE_ACCEPTS / self.far:
-            return Unsure()
+            return self.usual
         return fit_unsure(genuine.logins(self._margins(thresholds)), false)
 
     def shares(

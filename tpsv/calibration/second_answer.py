@@ -1,71 +1,77 @@
-"""Fits, for each false-accept rate, the speaker scores at which a login asks again."""
+"""Fits the speaker scores at which a login asks again."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from tpsv.calibration.observations import UNNAMED, Group, Store
-from tpsv.calibration.voice import FITTED_RATE, SAFE_SPEAKERS, SpeakerFitter
+from tpsv.calibration.observations import UNNAMED, Groups
 from tpsv.corpus.trials import Kind
-from tpsv.decision.calibration import Calibration
-from tpsv.evaluation.logins import Logins, Pairs, fit_unsure, pair_trials
-from tpsv.units import Floats
+from tpsv.decision.calibration import VoiceCalibration
+from tpsv.decision.unsure import Unsure
+from tpsv.evaluation.logins import Logins, pair_trials
 
-_USUAL_STORES = (Store.TWENTY, Store.WHOLE_LIST)
-_LEAST_PAIRED_IMPOSTORS = 10 / FITTED_RATE
-
-
-@dataclass(frozen=True, eq=False)
-class _Paired:
-    """One group's trials, scored in one store."""
-
-    group: Group
-    store: Store
-    scores: Floats
-    genuine: Pairs
-    impostors: Pairs
+_LEAST_PAIRED_IMPOSTORS = 1000
+# More are asked again only at a threshold so strict that one answer would turn more away.
+_MAX_GENUINE_ASKED = 0.2
+# An impostor who is asked again learns that their voice is close.
+_MAX_IMPOSTORS_ASKED = 0.1
+# Asking an honest speaker again costs this much of turning them away.
+_ASKING_COST = 0.05
+_STEPS_BELOW = 16
+_STEPS_ABOVE = 256
 
 
 def unsure_ranges(
-    calibration: Calibration, fitter: SpeakerFitter, scored: Sequence[tuple[Group, Store, Floats]]
+    calibration: VoiceCalibration, groups: Groups
 ) -> Iterator[tuple[float, float, float]]:
-    """The rows of `Calibration.unsure`, from each group's speaker scores in each store.
+    """The rows of `VoiceCalibration.unsure`, or none if too few impostors spoke twice.
 
-    Logins let in no more impostors than one answer does, on the clean lists together and on the
-    simulated channels together, and each clean list keeps to its allowance. There are no rows with
-    too few speakers, or too few impostors who spoke twice, to count on.
+    Logins let in no more impostors than one answer does, on the clean lists and on all together.
     """
-    sets = [each for one in scored if len((each := _paired(calibration, *one)).impostors.first)]
-    clean = [each for each in sets if each.group.is_clean]
-    degraded = [each for each in sets if not each.group.is_clean]
-    usual = [each for each in clean if each.store in _USUAL_STORES and len(each.genuine.first)]
-    paired = sum(each.impostors.weights.sum() for each in usual) / len(_USUAL_STORES)
-    if fitter.speakers < SAFE_SPEAKERS or paired < _LEAST_PAIRED_IMPOSTORS:
-        return
-    for rate, threshold in calibration.thresholds:
-        genuine = Logins.joined([each.genuine.logins(each.scores - threshold) for each in usual])
-        others = [
-            (_impostors([s], threshold), fitter.allowed(s.group, s.store, rate)) for s in clean
-        ]
-        others += ((_impostors(each, threshold), 0.0) for each in (clean, degraded) if each)
-        unsure = fit_unsure(genuine, _impostors(usual, threshold), others)
-        yield rate, unsure.below, unsure.above
+    genuine, impostors, clean = [], [], []
+    for group in groups:
+        scores, claimed = group.speaker_scores(calibration), group.trials["claimed"]
+        spoken_by = group.trials["spoken_by"]
+        is_impostor = group.of_kind(Kind.IMPOSTOR_CORRECT) & (spoken_by != UNNAMED)
+        genuine.append(
+            pair_trials(group.of_kind(Kind.TARGET_CORRECT), claimed, claimed).logins(scores)
+        )
+        impostors.append(pair_trials(is_impostor, claimed, spoken_by).logins(scores))
+        clean += impostors[-1:] * group.is_clean
+    sets = [Logins.joined(each) for each in (genuine, impostors, clean or impostors)]
+    if sets[0].count and sets[2].count >= _LEAST_PAIRED_IMPOSTORS:
+        for rate, threshold in calibration.thresholds:
+            unsure = fit_unsure(*(each.above(threshold) for each in sets))
+            yield rate, unsure.below, unsure.above
 
 
-def _paired(calibration: Calibration, group: Group, store: Store, scores: Floats) -> _Paired:
-    """A genuine answer may fail on its words. As for thresholds, an impostor's does not."""
-    claimed, spoken_by = group.trials["claimed"], group.trials["spoken_by"]
-    genuine, impostors = map(group.of_kind, (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT))
-    has_words = calibration.text_score(group.measures()) >= calibration.text_threshold
-    return _Paired(
-        group,
-        store,
-        np.where(has_words | impostors, scores, -np.inf),
-        pair_trials(genuine, claimed, claimed),
-        pair_trials(impostors & (spoken_by != UNNAMED), claimed, spoken_by),
+def fit_unsure(genuine: Logins, impostors: Logins, *others: Logins) -> Unsure:
+    """The range that fails the fewest genuine logins, and lets in no more impostors than none does.
+
+    others: more sets of impostors, each of which is held by itself
+    """
+    sets = [each.with_a_chance() for each in (impostors, *others)]
+    limits = [(each, each.accepted(Unsure())) for each in sets]
+    passing = np.concatenate([each.first[each.first >= 0] for each in sets])
+    failing = impostors.first[np.isfinite(impostors.first) & (impostors.first < 0)]
+    if not (len(passing) and len(failing)):
+        return Unsure()
+
+    def is_safe(below: float, above: float) -> bool:
+        return all(each.accepted(Unsure(below, above)) <= limit for each, limit in limits)
+
+    # The steps follow the impostors' scores, and so suit a score of any spread.
+    aboves = np.quantile(passing, np.linspace(0, 1, _STEPS_ABOVE)).tolist()
+    widest = -np.quantile(failing, 1 - _MAX_IMPOSTORS_ASKED)
+    ranges = [Unsure()]
+    for below in np.linspace(0, widest, _STEPS_BELOW + 1)[1:].tolist():
+        least = bisect_left(aboves, True, key=partial(is_safe, below))
+        if least < len(aboves):
+            ranges.append(Unsure(below, aboves[least]))
+    most_asked = max(_MAX_GENUINE_ASKED, 1 - genuine.accepted(Unsure()))
+    return max(
+        (each for each in ranges if genuine.asked(each) <= most_asked),
+        key=lambda each: genuine.accepted(each) - _ASKING_COST * genuine.asked(each),
     )
-
-
-def _impostors(sets: Sequence[_Paired], threshold: float) -> Logins:
-    return Logins.joined([each.impostors.logins(each.scores - threshold) for each in sets])

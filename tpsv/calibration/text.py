@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
-
-from tpsv.calibration.logistic import Regression
-from tpsv.calibration.observations import Groups
+from tpsv.calibration.logistic import fit_against
+from tpsv.calibration.observations import Groups, count_speakers
+from tpsv.calibration.voice import SAFE_SPEAKERS
 from tpsv.corpus.trials import Kind
-from tpsv.decision.calibration import Linear
+from tpsv.decision.calibration import Linear, TextCalibration, TextOffsets, TrainingCorpus
 from tpsv.errors import TpsvError
 
 TEXT_THRESHOLD = -1.0
@@ -17,7 +15,7 @@ TEXT_THRESHOLD = -1.0
 
 _SENTENCE_SCORES = ("network_mean", "network_median", "gaussian_mean", "unhurried")
 _WORD_SCORES = (
-    *("suspect_needed", "suspect_bearable", "suspect_accent", "suspect_voiced"),
+    *("replacement_gain", "costly_replacement_gain", "suspect_accent", "suspect_voiced"),
     "suspect_unhurried",
 )
 # No worst word or window, since those are worse the longer the take.
@@ -27,48 +25,30 @@ _CONDITIONS = (
 )
 # A corpus may have no digits, and a model no contexts, so those two must be free to count for 0.
 _WORD_CONDITIONS = (
-    *("suspect_digit", "suspect_context", "suspect_fit", "suspect_frames"),
-    *("suspect_log_frames", "median_needed", "phoneme_frames", "phonemes"),
+    *("other_digit_gain", "suspect_context", "suspect_fit", "suspect_frames"),
+    *("suspect_log_frames", "median_replacement_gain", "phoneme_frames", "phonemes"),
 )
-_CLEAN_WEIGHT = 3.0
-_NEWTON_STEPS = 16
 
 
-class TextGate(NamedTuple):
-    """As in `Calibration`."""
-
-    other_sentence: Linear
-    other_word: Linear
-    take: Linear
-
-
-def fit_text(groups: Groups, scarcity: float) -> TextGate:
-    """scarcity: as in `Regression`"""
-    against = partial(_fit_against, groups, scarcity)
+def fit_text(
+    groups: Groups, offsets: TextOffsets, fitted_on: tuple[TrainingCorpus, ...] = ()
+) -> TextCalibration:
+    against = partial(_fit_against, groups)
     sentence = against(Kind.TARGET_WRONG, (*_SENTENCE_SCORES, "quiet_pauses"), _CONDITIONS)
     word = against(Kind.TARGET_NEAR, _WORD_SCORES, (*_CONDITIONS, *_WORD_CONDITIONS))
     take = against(Kind.TARGET_WRONG, _SENTENCE_SCORES, ("entropy",))
-    return TextGate(sentence, word, take)
+    return TextCalibration(sentence, word, take, TEXT_THRESHOLD, offsets, fitted_on)
 
 
 def _fit_against(
-    groups: Groups, scarcity: float, false: Kind, scores: Sequence[str], conditions: Sequence[str]
+    groups: Groups, false: Kind, scores: Sequence[str], conditions: Sequence[str]
 ) -> Linear:
-    """Each kind of each group counts alike, however many trials it has."""
-    kinds = Kind.TARGET_CORRECT, false
-    usable = [g for g in groups if all(g.of_kind(kind).any() for kind in kinds)]
+    usable = [group for group in groups if group.has(Kind.TARGET_CORRECT, false)]
     if not usable:
         raise TpsvError(
             "bad_trial_list",
             f"Thresholds need target-correct and {false} trials, and there are none. "
             "Add speakers with transcribed speech.",
         )
-    parts = [(group.where(group.of_kind(kind)), kind) for group in usable for kind in kinds]
-    sizes = [len(part.trials) for part, _ in parts]
-    measures = {n: np.concatenate([p.trials[n] for p, _ in parts]) for n in (*scores, *conditions)}
-    genuine = np.repeat([kind != false for _, kind in parts], sizes)
-    weights = [(_CLEAN_WEIGHT if part.is_clean else 1) / len(part.trials) for part, _ in parts]
-    everywhere = np.ones((1, len(genuine)))
-    regression = Regression(measures, genuine, scores, conditions, everywhere, scarcity)
-    regression.improve(np.repeat(weights, sizes), _NEWTON_STEPS)
-    return regression.linears(offset=0)[0]
+    scarcity = max(SAFE_SPEAKERS / count_speakers(groups), 1)
+    return fit_against(false, usable, scores, conditions, scarcity)

@@ -1,51 +1,49 @@
 """Tests a calibration on corpora, channels or speakers that were left out of its fit."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.calibration.fitting import Calibrator, count_speakers, speaker_scores
-from tpsv.calibration.observations import Group, Groups, Store
+from tpsv.calibration.observations import Group, Groups, count_speakers
 from tpsv.corpus.trials import Kind
 from tpsv.decision.calibration import Calibration
-from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy
 from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import decide
+from tpsv.engine.evidence import with_scores
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress
 
 _FOLDS = 5
 SPEAKERS_TO_CROSS_VALIDATE = 2 * _FOLDS
-_REPORTED_STORES = (Store.WHOLE_LIST, Store.ALONE)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The share of each kind, of the trials fit to judge, that the decision rule accepts."""
+    """The share of each kind, of the trials fit to judge, that an empty store accepts."""
 
     trial_list: str
     condition: str
-    accepted: dict[tuple[Store, Kind], float]
+    accepted: dict[Kind, float]
 
 
 def held_out_rates(
-    calibrator: Calibrator, groups: Groups, policy: Policy, progress: Progress
+    fit: Callable[[Groups], Calibration], groups: Groups, policy: Policy, progress: Progress
 ) -> list[HeldOut]:
-    passed: dict[tuple[str, str], dict[tuple[Store, Kind], list[bool]]] = {
+    passed: dict[tuple[str, str], dict[Kind, list[bool]]] = {
         (group.trial_list, group.channel.name): defaultdict(list) for group in groups
     }
     splits = list(_splits(groups))
     for done, (fitted_to, tested) in enumerate(splits):
         progress("Testing the calibration", done, len(splits))
         with suppress(TpsvError):  # What is left may lack a band, and its rates are then unknown.
-            calibration = calibrator.fit([group for group in fitted_to if len(group.trials)])
+            calibration = fit([group for group in fitted_to if len(group.trials)])
             for group in tested:
-                for store, kind, is_accepted in _decisions(calibration, policy, group):
-                    passed[group.trial_list, group.channel.name][store, kind].append(is_accepted)
+                for kind, is_accepted in _decisions(calibration, policy, group):
+                    passed[group.trial_list, group.channel.name][kind].append(is_accepted)
     return [
         HeldOut(*key, {what: float(np.mean(each)) for what, each in own.items()})
         for key, own in passed.items()
@@ -79,15 +77,8 @@ def _splits(groups: Groups) -> Iterator[tuple[Groups, Groups]]:
 
 def _decisions(
     calibration: Calibration, policy: Policy, group: Group
-) -> Iterator[tuple[Store, Kind, bool]]:
-    thresholds, text = policy.thresholds("", calibration), calibration.text_score(group.measures())
-    group = Group(group.trial_list, group.channel, group.trials.copy())
-    group.trials["evidence.has_swapped_words"] = calibration.has_swapped_words(group.measures())
-    for store in _REPORTED_STORES:
-        for band, regressions in calibration.speaker.items():
-            own = group.in_band(band)
-            are_like = regressions.has_like_references(group.where(own).measures(store))
-            group.trials["evidence.has_like_references"][own] = are_like
-        scores = {Gate.TEXT: text, Gate.SPEAKER: speaker_scores(calibration, group, store)}
-        for kind, evidence in zip(group.trials["kind"], group.evidence(scores), strict=True):
-            yield store, Kind(kind.decode()), decide(evidence, policy, thresholds) is Reason.OK
+) -> Iterator[tuple[Kind, bool]]:
+    thresholds = policy.thresholds("", calibration)
+    for kind, band, evidence, measures in group.rows():
+        scored = with_scores(calibration, evidence, measures, band)
+        yield kind, decide(scored, policy, thresholds) is Reason.OK

@@ -12,12 +12,12 @@ from tpsv.cli import options
 from tpsv.cli.terminal import moment, padded, print_json, say, tell
 from tpsv.decision.policy import read_policy
 from tpsv.errors import TpsvError
+from tpsv.login.answers import limits_of
 from tpsv.operations.export import export_speaker
 from tpsv.store import retention
 from tpsv.store.store import Store
 from tpsv.text.spelling import printable
 from tpsv.units import Seconds
-from tpsv.verifier import limits_of
 
 MAX_EVENTS = 1_000_000
 

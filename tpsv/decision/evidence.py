@@ -26,6 +26,7 @@ class Evidence:
     snr: Decibels = math.nan
     is_muffled: bool = False
     """It fills none of the model's bands."""
+    is_whispered: bool = False
     clipped: float = 0.0
     """The share of its samples that were cut off."""
     phonemes: int | None = None
@@ -49,7 +50,5 @@ class Evidence:
     """It reuses the sound of the speaker's enrolment, or of an answer that was accepted."""
     is_narrower_than_enrolment: bool = False
     has_more_echo_than_enrolment: bool = False
-    has_like_references: bool = False
-    """Enough of the claimed speaker's references seem to share their channel."""
     scores: Mapping[Gate, float] = field(default_factory=dict)
     """Log-likelihood ratios. A gate that could not be scored has no entry."""

@@ -63,8 +63,8 @@ class Policy(Settings, frozen=True):
             )
         speaker, text = self.speaker_threshold, self.text_threshold
         if speaker is None:
-            speaker = calibration.speaker_threshold(self.far if far is None else far)
-        text = calibration.text_threshold if text is None else text
+            speaker = calibration.voice.threshold(self.far if far is None else far)
+        text = calibration.text.threshold if text is None else text
         return {Gate.TEXT: text, Gate.SPEAKER: speaker}
 
     def unsure_range(self, calibration: Calibration, far: float | None = None) -> Unsure:
@@ -77,7 +77,7 @@ class Policy(Settings, frozen=True):
                     "The config's unsure_below and unsure_above need its speaker_threshold. "
                     "Drop them, or run `tpsv calibrate` again.",
                 )
-            unsure = calibration.unsure_range(self.far if far is None else far)
+            unsure = calibration.voice.unsure_range(self.far if far is None else far)
         return unsure if self.ask_twice else Unsure()
 
 

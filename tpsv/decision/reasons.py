@@ -25,6 +25,7 @@ class Reason(StrEnum):
     NARROWBAND = "narrowband"
     ECHO = "echo"
     CLIPPED = "clipped"
+    WHISPERED = "whispered"
     SECOND_ANSWER = "second_answer"
 
     @property
@@ -61,5 +62,6 @@ _MESSAGES = {
     Reason.NARROWBAND: "The sound is too muffled to judge. Try another device or connection.",
     Reason.CLIPPED: "The sound is distorted by being too loud. Speak from further away.",
     Reason.ECHO: "The room echoes too much to judge. Speak close to your device.",
+    Reason.WHISPERED: "A whisper cannot be judged. Speak in your usual voice.",
     Reason.SECOND_ANSWER: "One more answer is needed to be sure.",
 }

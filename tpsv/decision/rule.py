@@ -18,15 +18,13 @@ _STEADY_SOUND: Decibels = 5.0
 # An honest reader's breaths and hesitations stay under this time, or this share of the words'.
 _EXTRA_SECONDS: Seconds = 1.0
 _EXTRA_SHARE = 0.4
-# A greeting or an apology is shorter than this. A recording that is played in hope is longer.
+# A greeting or an apology is shorter than this. More other speech suggests a replay.
 _SURROUNDING_SECONDS: Seconds = 2.5
 _MOST_INTERRUPTIONS = 3
 # A search gives wrong words more places in which to fit, so what it finds must score so much more.
 _SEARCH_CAUTION = 1.0
 # Less speech than this in the pauses is only the edge of a word.
 _WORD_EDGE: Seconds = 0.05
-# With this share of samples cut off, voices sound so alike that only references tell them apart.
-_HEAVILY_CLIPPED = 0.1
 # On a poor channel, a score this close below its threshold may be the channel's fault.
 _NARROW_FAILURE = 4.0
 
@@ -40,8 +38,6 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
         return Reason.EXTRA_SPEECH
     if evidence.interruptions > _MOST_INTERRUPTIONS:
         return Reason.INTERRUPTED
-    if evidence.clipped > _HEAVILY_CLIPPED and not evidence.has_like_references:
-        return Reason.CLIPPED
     if unscored := [gate for gate in Gate if math.isnan(margins[gate])]:
         return _UNSCORED[unscored[0]]
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
@@ -71,17 +67,12 @@ def decide_in_login(
     accepted only if `decide` would accept it alone, whoever gave the first.
     """
     threshold = thresholds[Gate.SPEAKER]
-
-    def decide_at(speaker_threshold: float) -> Reason:
-        return decide(evidence, policy, {**thresholds, Gate.SPEAKER: speaker_threshold})
-
     if first_score is not None:
         needed = threshold + float(unsure.needed(first_score - threshold))
-        return decide_at(needed), needed
-    sure, doubtful = threshold + unsure.above, threshold - unsure.below
-    if decide_at(doubtful) is not Reason.OK:
-        return decide_at(threshold), sure
-    return (Reason.OK if decide_at(sure) is Reason.OK else Reason.SECOND_ANSWER), sure
+        return decide(evidence, policy, {**thresholds, Gate.SPEAKER: needed}), needed
+    if unsure.asks(voice_margin(evidence, policy, thresholds)):
+        return Reason.SECOND_ANSWER, threshold + unsure.above
+    return decide(evidence, policy, thresholds), threshold + unsure.above
 
 
 def voice_margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:
@@ -120,7 +111,9 @@ def poor_sound(evidence: Evidence, policy: Policy) -> Reason | None:
         return Reason.TOO_NOISY
     if not evidence.clipped <= policy.max_clipped:
         return Reason.CLIPPED
-    return Reason.NARROWBAND if evidence.is_muffled else None
+    if evidence.is_muffled:
+        return Reason.NARROWBAND
+    return Reason.WHISPERED if evidence.is_whispered else None
 
 
 def holds_speech(evidence: Evidence) -> bool:

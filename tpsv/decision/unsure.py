@@ -21,8 +21,8 @@ class Unsure:
     def __bool__(self) -> bool:
         return bool(self.below or self.above)
 
-    def asks(self, first: Floats) -> Mask:
-        return (first >= -self.below) & (first < self.above)
+    def asks(self, first: Floats | float) -> Mask:
+        return np.asarray((first >= -self.below) & (first < self.above))
 
     def needed(self, first: Floats | float) -> Floats:
         """The margin that a second answer needs, so that the mean of the two reaches the threshold.

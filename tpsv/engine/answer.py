@@ -35,11 +35,15 @@ def analyse_answer(
     """
     each = (analyse_utterance(model.aligner, own, transcripts) for own in np.atleast_2d(channels))
     for candidates in zip(*each, strict=True):
-        spoken = [own for own in candidates if holds_speech(describe_sound(model, own))]
+        spoken = [own for own in candidates if holds_speech(describe_sound(own))]
         aligned = [own for own in spoken if isinstance(own, AlignedUtterance)]
         if searches:
             aligned = [_searched(model, own) for own in aligned]
         yield _answering(model, aligned) if aligned else (spoken or candidates)[0]
+
+
+def analyse_prompted(model: Model, channels: Samples, prompt: str) -> AnalysedUtterance | None:
+    return next(analyse_answer(model, channels, [model.language.transcribe(prompt)]))
 
 
 def _searched(model: Model, whole: AlignedUtterance) -> AlignedUtterance:
@@ -66,4 +70,4 @@ def _answering(model: Model, channels: Sequence[AlignedUtterance]) -> AlignedUtt
 
 
 def _holds_text(model: Model, utterance: AlignedUtterance) -> bool:
-    return model.calibration.matches_text(wording(utterance))
+    return model.text_calibration.matches(vars(wording(utterance)))

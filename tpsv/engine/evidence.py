@@ -1,14 +1,15 @@
 """Runs a model's scorers on an utterance, and sums up what they found for the decision rule."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tpsv.audio.spectrogram import ECHOING, Band
-from tpsv.decision.calibration import Calibration
-from tpsv.decision.evidence import Evidence
-from tpsv.enrolled.reference_index import Normaliser
+from tpsv.cohort.references import ReferenceSource
+from tpsv.decision.calibration import Calibration, Columns
+from tpsv.decision.evidence import Evidence, Gate
+from tpsv.engine.voice import VoiceMeasures, measure_claim
 from tpsv.model.model import Model
-from tpsv.scoring.scorer import Measures
+from tpsv.scoring.text.measures import TextMeasures, measure_text
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Decibels
@@ -18,20 +19,32 @@ _MORE_ECHO: Decibels = 3.0
 
 @dataclass(frozen=True)
 class Measurement:
-    """`band` is the widest that both the enrolment and the utterance fill, if there is one."""
+    """`text` is None if the prompt could not be aligned, and `voice` also if no band is shared."""
 
     evidence: Evidence
-    band: Band | None = None
-    measures: Measures = field(default_factory=dict)
+    text: TextMeasures | None = None
+    voice: VoiceMeasures | None = None
+
+    def columns(self) -> dict[str, float]:
+        return {k: v for own in (self.text, self.voice) if own for k, v in own.columns().items()}
+
+    @property
+    def posterior_score(self) -> float:
+        return self.voice.equation_1.log_likelihood_ratio if self.voice else math.nan
 
 
-def describe_sound(model: Model, utterance: AnalysedUtterance | None) -> Evidence:
+def describe_sound(utterance: AnalysedUtterance | None) -> Evidence:
     """The evidence that needs no voiceprint."""
     if utterance is None:
         return Evidence()
     spectrogram = utterance.spectrogram
-    is_muffled = not model.bands_of(spectrogram)
-    evidence = Evidence(utterance.speech_seconds, spectrogram.snr, is_muffled, spectrogram.clipped)
+    evidence = Evidence(
+        utterance.speech_seconds,
+        spectrogram.snr,
+        is_muffled=spectrogram.band is None,
+        is_whispered=utterance.is_whispered,
+        clipped=spectrogram.clipped,
+    )
     if not isinstance(utterance, AlignedUtterance):
         return evidence
     evidence = replace(
@@ -55,66 +68,44 @@ def describe_sound(model: Model, utterance: AnalysedUtterance | None) -> Evidenc
 
 
 def measure(
-    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, normalise: Normaliser
+    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, source: ReferenceSource
 ) -> Measurement:
     """It needs no calibration, so the evidence has no scores yet."""
-    evidence = describe_sound(model, test)
+    evidence = describe_sound(test)
     if not isinstance(test, AlignedUtterance):
         return Measurement(evidence)
-    measures = voiceprint.measure(model.text_scorers, test)
-    band = shared_band(test, voiceprint)
-    if band is None:
-        return Measurement(evidence, None, measures)
-    measures |= _voice_measures(model, test, voiceprint, band, normalise)
-    usual_decay = measures["enrolment_decay_db"]
-    evidence = replace(
-        evidence,
-        is_narrower_than_enrolment=bool(measures["narrower"]),
-        has_more_echo_than_enrolment=measures["decay_db"] < min(ECHOING, usual_decay - _MORE_ECHO),
-    )
-    return Measurement(evidence, band, measures)
+    text = measure_text(test, voiceprint.usual_speech, model.language.digit_words)
+    if voice := measure_claim(model, test, voiceprint, source):
+        echoing = min(ECHOING, voiceprint.decay_db - _MORE_ECHO)
+        evidence = replace(
+            evidence,
+            is_narrower_than_enrolment=voice.band != voiceprint.bands[0],
+            has_more_echo_than_enrolment=test.spectrogram.decay_db < echoing,
+        )
+    return Measurement(evidence, text, voice)
 
 
 def weigh(
-    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, normalise: Normaliser
+    model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, source: ReferenceSource
 ) -> Measurement:
     """With calibrated scores."""
-    return with_scores(model.calibration, measure(model, test, voiceprint, normalise))
+    found = measure(model, test, voiceprint, source)
+    if found.text is None:
+        return found
+    band = found.voice.band if found.voice else None
+    scored = with_scores(model.calibration, found.evidence, found.columns(), band)
+    return replace(found, evidence=scored)
 
 
-def with_scores(calibration: Calibration, measured: Measurement) -> Measurement:
-    if not measured.measures:
-        return measured
-    scores = calibration.scores(measured.measures, measured.band)
-    is_swapped = bool(calibration.has_swapped_words(measured.measures))
-    evidence = replace(measured.evidence, scores=scores, has_swapped_words=is_swapped)
-    if measured.band:
-        are_like = calibration.speaker[measured.band].has_like_references(measured.measures)
-        evidence = replace(evidence, has_like_references=bool(are_like))
-    return replace(measured, evidence=evidence)
-
-
-def speaker_score(
-    model: Model, test: AlignedUtterance, voiceprint: Voiceprint, normalise: Normaliser
-) -> float:
-    """NaN if the two share no band."""
-    band = shared_band(test, voiceprint)
-    if band is None:
-        return math.nan
-    measures = _voice_measures(model, test, voiceprint, band, normalise)
-    return float(model.calibration.speaker_score(measures, band))
-
-
-def _voice_measures(
-    model: Model, test: AlignedUtterance, voiceprint: Voiceprint, band: Band, normalise: Normaliser
-) -> Measures:
-    measures = voiceprint.measure(model.voice_scorers(band), test)
-    # What raises an enrolment's consistency, such as its channel, raises everyone's speaker term.
-    consistency = math.exp(measures["log_consistency"])
-    measures["relative_speaker_term"] = measures["speaker_term"] / consistency
-    measures["narrower"] = float(band != voiceprint.bands[0])
-    return measures | normalise(voiceprint, band, test, measures["cosine"])
-
-
-def shared_band(test: AlignedUtterance, voiceprint: Voiceprint) -> Band | None:
-    return next(iter(test.spectrogram.bands(voiceprint.bands)), None) if test.has_voice else None
+def with_scores(
+    calibration: Calibration, evidence: Evidence, measures: Columns, band: Band | None
+) -> Evidence:
+    """The one step from measures to evidence. A score that is not finite is left out."""
+    scores = {Gate.TEXT: float(calibration.text.score(measures))}
+    if band:
+        scores[Gate.SPEAKER] = float(calibration.voice.regressions[band](measures))
+    return replace(
+        evidence,
+        scores={gate: score for gate, score in scores.items() if math.isfinite(score)},
+        has_swapped_words=bool(calibration.text.has_swapped_words(measures)),
+    )

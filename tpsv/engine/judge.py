@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy, Thresholds
 from tpsv.decision.reasons import Reason
@@ -11,7 +12,6 @@ from tpsv.decision.rule import decide, decide_in_login
 from tpsv.decision.unsure import Unsure
 from tpsv.engine.evidence import Measurement, weigh
 from tpsv.engine.results import Verification
-from tpsv.enrolled.reference_index import Normaliser
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
@@ -41,22 +41,27 @@ class Judge:
                 "bad_far", f"A challenge's `far` can only be below the usual {self.policy.far:g}."
             )
         calibration, is_fitted = self.model.calibration, self.policy.speaker_threshold is not None
-        threshold = calibration.speaker_threshold(far)
+        threshold = calibration.voice.threshold(far)
         if is_fitted:
-            usual = calibration.speaker_threshold(self.policy.far)
+            usual = calibration.voice.threshold(self.policy.far)
             threshold += self.thresholds[Gate.SPEAKER] - usual
-        unsure = Unsure() if is_fitted else self.policy.unsure_range(calibration, far)
-        return replace(self, thresholds={**self.thresholds, Gate.SPEAKER: threshold}, unsure=unsure)
+        thresholds = {**self.thresholds, Gate.SPEAKER: threshold}
+        unsure = self.usual_range(far) if self.unsure else Unsure()
+        return replace(self, thresholds=thresholds, unsure=unsure)
+
+    def usual_range(self, far: float) -> Unsure:
+        """The model's own range around the threshold for that rate."""
+        return self.model.voice_calibration.unsure_range(far) if self.policy.ask_twice else Unsure()
 
     def verify(
         self,
         prompt: str,
         test: AnalysedUtterance | None,
         voiceprint: Voiceprint,
-        normalise: Normaliser,
+        source: ReferenceSource,
     ) -> Verification:
         """One answer by itself, which is never asked for a second."""
-        measured = weigh(self.model, test, voiceprint, normalise)
+        measured = weigh(self.model, test, voiceprint, source)
         reason = decide(measured.evidence, self.policy, self.thresholds)
         return self._result(prompt, test, measured, reason, self.thresholds[Gate.SPEAKER])
 
@@ -65,14 +70,14 @@ class Judge:
         prompt: str,
         test: AnalysedUtterance | None,
         voiceprint: Voiceprint,
-        normalise: Normaliser,
+        source: ReferenceSource,
         *,
         is_heard_before: bool,
         first_score: float | None,
         stand_in_score: float | None,
     ) -> Verification:
         """An answer to a challenge. `stand_in_score` takes the place of its speaker score."""
-        measured = weigh(self.model, test, voiceprint, normalise)
+        measured = weigh(self.model, test, voiceprint, source)
         scores = dict(measured.evidence.scores)
         if stand_in_score is not None and Gate.SPEAKER in scores:
             scores[Gate.SPEAKER] = stand_in_score
@@ -89,7 +94,7 @@ class Judge:
         reason: Reason,
         speaker_threshold: float,
     ) -> Verification:
-        posterior = measured.measures.get("equation_1", math.nan)
+        posterior = measured.posterior_score
         return Verification(
             reason.decision,
             reason,
@@ -101,5 +106,5 @@ class Judge:
             speaker_threshold,
             self.thresholds[Gate.TEXT],
             test.words if isinstance(test, AlignedUtterance) else (),
-            int(measured.measures.get("references", 0)),
+            len(measured.voice.embedding.references) if measured.voice else 0,
         )

@@ -31,7 +31,7 @@ def load_judge(
     if far is not None:
         policy = msgspec.structs.replace(policy, far=far)
     # Opened now, so that a failed download spends no challenge and fails no speaker of a list.
-    _ = loaded.embedding
+    _ = loaded.embedder, loaded.cohort
     return Judge(loaded, policy, thresholds, unsure)
 
 

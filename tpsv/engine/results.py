@@ -41,7 +41,7 @@ class Verification:
     text_threshold: float
     words: tuple[WordScore, ...]
     references: int = 0
-    """How many other people the voice was compared with. The fewer, the stricter its score."""
+    """How many other people in the store the voice was compared with."""
     is_second_answer: bool = False
     """Whether it was judged together with a first answer, which then set `speaker_threshold`."""
     flags: tuple[Flag, ...] = ()

@@ -1,40 +1,44 @@
-"""The store's reference speakers: finding a speaker's, and adding recordings of other people."""
+"""The store's reference speakers: reading them, and adding recordings of other people."""
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-
-import numpy as np
+from functools import cache, partial
 
 from tpsv.audio.decode import encode_flac, load_audio
 from tpsv.audio.spectrogram import Band
+from tpsv.cohort.index import VoiceIndex
+from tpsv.cohort.references import (
+    MAX_REFERENCES,
+    Reference,
+    ReferencePool,
+    References,
+    ReferenceSource,
+)
 from tpsv.corpus.reader import read_corpus
-from tpsv.corpus.records import Utterance
 from tpsv.engine.judge import Judge
 from tpsv.engine.results import LeftOut
-from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, joined, voiceprint_of
-from tpsv.enrolled.reference_index import (
-    MAX_CANDIDATES,
-    Normaliser,
-    as_references,
-    group_of,
-    references_among,
-    search_keys,
+from tpsv.engine.untranscribed import (
+    MAX_VOICE_SECONDS,
+    joined,
+    openings,
+    read_opening,
+    voiceprint_of,
 )
+from tpsv.enrolled.voiceprints import as_references, read_voiceprint, reference_group
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
 from tpsv.parallel import Progress, no_progress
-from tpsv.scoring.scorer import Measures
-from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voice.references import MAX_REFERENCES, NO_REFERENCES, ReferencePool, References
-from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.scoring.voiceprint import EnrolledVoice, unpack
+from tpsv.store.names import speaker_name
 from tpsv.store.records import NewReference, Recording
 from tpsv.store.store import Store
 from tpsv.units import SAMPLE_RATE, Samples
 
-_REBUILT_AT_ONCE = MAX_REFERENCES + 4
+# After a change of model, a login rebuilds so many others if there are fewer.
+_ENOUGH_REFERENCES = 20
 
 
 @dataclass(frozen=True)
@@ -46,42 +50,41 @@ class AddedReferences:
 
 
 class StoredReferences:
-    """`voiceprint` reads a speaker's, and rebuilds it and their references if the model is new."""
+    """Threads may share it."""
 
-    def __init__(self, judge: Judge, store: Store, voiceprint: Callable[[str], Voiceprint]) -> None:
-        self._judge, self._model, self._stored = judge, judge.model, store.references
-        self._voiceprint = voiceprint
+    def __init__(self, judge: Judge, store: Store) -> None:
+        self._judge, self._model, self._store = judge, judge.model, store
+        self._stored = store.references
+        self._indexes = {band: self._index(reference_group(self._model, band)) for band in Band}
+        self._pools: dict[Band, tuple[object, ReferencePool]] = {}
         self._lock, self._has_caught_up = threading.Lock(), False
 
-    def normaliser(self, speaker: str | None) -> Normaliser:
-        """For any voiceprint of the speaker's, or with None, of someone who is not enrolled."""
-        return lambda *given: self.for_one_voiceprint(speaker)(*given)
+    def source(self, *absent: str) -> ReferenceSource:
+        """As if nobody had these names. It reads each band once, for any number of tests."""
+        pool_of = cache(self._pool)
 
-    def for_one_voiceprint(self, speaker: str | None, impostor: str | None = None) -> Normaliser:
-        """It finds the references once, for many tests, and as if `impostor` were not enrolled."""
-        chosen: dict[Band, References | None] = {}
+        def references(band: Band, voice: EnrolledVoice) -> References:
+            pool = pool_of(band)
+            owners = {self._store.name_hash(speaker_name(name)) for name in absent if pool.owners}
+            return pool.for_speaker(voice, owners)
 
-        def normalise(
-            voiceprint: Voiceprint, band: Band, test: AlignedUtterance, cosine: float
-        ) -> Measures:
-            if band not in chosen:
-                chosen[band] = self.choose(voiceprint, band, speaker, impostor)
-            references = chosen[band]
-            return references.measure(test, cosine) if references else NO_REFERENCES
+        return references
 
-        return normalise
+    def _index(self, group: str) -> VoiceIndex[tuple[str, Reference]]:
+        def read(ids: Sequence[str]) -> dict[str, tuple[str, Reference]]:
+            found = self._stored.read(group, ids).items()
+            return {each: (name, unpack(data, Reference)) for each, (name, data) in found}
 
-    def choose(
-        self, voiceprint: Voiceprint, band: Band, speaker: str | None, impostor: str | None = None
-    ) -> References | None:
-        if not (keys := search_keys(self._model, voiceprint)):
-            return None
-        search = group_of(self._model, band), keys, MAX_CANDIDATES, speaker, impostor
-        found = self._stored.nearest(*search)
-        if len(found) < MAX_REFERENCES and self.catch_up():
-            found = self._stored.nearest(*search)
-        pool, everyone = ReferencePool(found), np.arange(len(found))
-        return references_among(self._model, voiceprint, band, pool, everyone)
+        return VoiceIndex(partial(self._stored.sample, group, MAX_REFERENCES), read)
+
+    def _pool(self, band: Band) -> ReferencePool:
+        members, _ = self._indexes[band].refresh()
+        if len(members) < _ENOUGH_REFERENCES and self.catch_up():
+            members, _ = self._indexes[band].refresh()
+        known = self._pools.get(band)
+        if known is None or known[0] != members:
+            known = self._pools[band] = members, ReferencePool.of([*members.values()])
+        return known[1]
 
     def catch_up(self) -> bool:
         """Once, make references of some who came before this model. False if nothing can be new."""
@@ -89,7 +92,7 @@ class StoredReferences:
             return False
         with self._lock:
             if not self._has_caught_up:
-                self.update(_REBUILT_AT_ONCE)
+                self.update(_ENOUGH_REFERENCES)
                 self._has_caught_up = True
         return True
 
@@ -100,7 +103,7 @@ class StoredReferences:
         for number, name in enumerate(names, 1):
             # Somebody who is damaged, or speaks another language, must not stop the rest.
             with suppress(TpsvError):
-                self._voiceprint(name)
+                read_voiceprint(self._model, self._store, name)
                 done += 1
             progress("Rebuilding voiceprints", number, len(names))
         while (limit is None or done < 2 * limit) and (
@@ -118,11 +121,6 @@ class StoredReferences:
 
         Anyone who was deleted is left out.
         """
-        if self._model.channel_scorer is None:
-            raise TpsvError(
-                "model_too_old",
-                "This model was calibrated without references. Train it again, with --base.",
-            )
         corpus, people = read_corpus(folder, loose_files=True), defaultdict(list)
         left_out = [LeftOut(problem.where, problem.what) for problem in corpus.problems]
         for each in corpus.utterances:
@@ -130,7 +128,8 @@ class StoredReferences:
         added, any_usable = 0, False
         for number, (name, own) in enumerate(people.items(), 1):
             try:
-                samples = joined(_opening_seconds(own, left_out))
+                opened = openings(own, partial(read_opening, left_out), MAX_VOICE_SECONDS)
+                samples = joined(samples for _, samples in opened)
                 made = self._references_of(samples)
             except TpsvError as error:
                 left_out.append(LeftOut(name, error.message))
@@ -162,17 +161,3 @@ class StoredReferences:
 
     def _references_of(self, samples: Samples) -> list[NewReference]:
         return as_references(self._model, voiceprint_of(self._judge, samples))
-
-
-def _opening_seconds(own: Sequence[Utterance], left_out: list[LeftOut]) -> Iterator[Samples]:
-    room = float(MAX_VOICE_SECONDS)
-    for utterance in own:
-        if room < 1:
-            return
-        try:
-            samples = utterance.opening(room)
-        except TpsvError as error:
-            left_out.append(LeftOut(str(utterance.path), error.message))
-            continue
-        room -= len(samples) / SAMPLE_RATE
-        yield samples

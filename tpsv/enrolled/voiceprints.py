@@ -1,15 +1,35 @@
-"""What the store is given of an enrolment."""
+"""The speakers' voiceprints in a store, and what is filed with each so that others can find it."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
-from tpsv.engine.enrolment.enrol import Enrolled
+import msgspec
+
+from tpsv.audio.spectrogram import Band
+from tpsv.cohort.references import Reference
+from tpsv.cohort.sketch import Sketch
+from tpsv.engine.enrolment.enrol import Enrolled, align_stored
 from tpsv.engine.enrolment.takes import to_store
-from tpsv.enrolled.reference_index import as_references
-from tpsv.enrolled.sketches import as_sketches
-from tpsv.login.freshness import fingerprints_of
+from tpsv.engine.enrolment.voiceprint import build_voiceprint
 from tpsv.model.model import Model
-from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.scoring.freshness.memory import fingerprints_of
+from tpsv.scoring.voiceprint import Voiceprint, pack
 from tpsv.store.records import NewReference, NewSpeaker, StoredTake
+from tpsv.store.store import Store
+
+Sketches: TypeAlias = dict[Band, Sketch]
+"""One for each band that a voice fills, the widest first."""
+
+
+def read_voiceprint(model: Model, store: Store, speaker: str) -> Voiceprint:
+    """Rebuilt from the stored takes if there is none yet for this model."""
+    if stored := store.voiceprint(speaker, model.voiceprint_id):
+        return Voiceprint.from_bytes(stored)
+    revision = store.speaker(speaker).revision
+    voiceprint = build_voiceprint(model, align_stored(model, speaker, store.takes(speaker)))
+    saved = model.voiceprint_id, voiceprint.to_bytes(), revision, index_entries(model, voiceprint)
+    store.save_voiceprint(speaker, *saved)
+    return voiceprint
 
 
 def to_save(model: Model, enrolled: Enrolled, earlier: Sequence[StoredTake] = ()) -> NewSpeaker:
@@ -24,5 +44,31 @@ def to_save(model: Model, enrolled: Enrolled, earlier: Sequence[StoredTake] = ()
 
 
 def index_entries(model: Model, voiceprint: Voiceprint) -> list[NewReference]:
-    """By these a speaker is found: as a reference for others, and by their voice."""
     return [*as_references(model, voiceprint), as_sketches(model, voiceprint)]
+
+
+def reference_group(model: Model, band: Band) -> str:
+    return f"{model.voiceprint_id} {band}"
+
+
+def as_references(model: Model, voiceprint: Voiceprint) -> list[NewReference]:
+    return [
+        NewReference(reference_group(model, band), pack(Reference.of(voiceprint.voice(band))))
+        for band in voiceprint.bands
+    ]
+
+
+def sketch_group(model: Model) -> str:
+    return f"{model.voiceprint_id} sketches"
+
+
+def as_sketches(model: Model, voiceprint: Voiceprint) -> NewReference:
+    return NewReference(sketch_group(model), msgspec.msgpack.encode(sketches_of(model, voiceprint)))
+
+
+def sketches_of(model: Model, voiceprint: Voiceprint) -> Sketches:
+    voices = {band: voiceprint.voice(band) for band in voiceprint.bands}
+    return {
+        band: Sketch.of(model.cohort.normalised(voice.embedding), voice.supervector.vector)
+        for band, voice in voices.items()
+    }

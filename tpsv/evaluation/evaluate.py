@@ -15,7 +15,6 @@ from tpsv.engine.enrolment.enrol import MORE_TAKES, enrol
 from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import describe_sound, weigh
 from tpsv.engine.judge import Judge
-from tpsv.enrolled.reference_index import list_references
 from tpsv.errors import TpsvError
 from tpsv.evaluation.methods import score_methods
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
@@ -99,7 +98,7 @@ def gather_evidence(
     """Who could not be enrolled and why; and each other trial's place, evidence and equation 1."""
     voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
     people = {runner.trial_list.person(name): each for name, each in voiceprints.items()}
-    store = SimulatedStore(judge.model, list_references(judge.model, people.items()), references)
+    store = SimulatedStore.of(people, references)
     outcome = partial(_outcome if runner.trial_list.has_prompts else _voice_outcome, judge, store)
     return failed, runner.score(voiceprints, outcome)
 
@@ -120,10 +119,10 @@ def _voice_outcome(
     claim: Claim,
 ) -> tuple[Evidence, float]:
     """With no prompt, the words are taken to be right."""
-    evidence = describe_sound(judge.model, test)
+    evidence = describe_sound(test)
     scores = {Gate.TEXT: judge.thresholds[Gate.TEXT]}
     if isinstance(test, AlignedUtterance):
-        measured = weigh(judge.model, test, voiceprint, partial(store.normalise, claim))
+        measured = weigh(judge.model, test, voiceprint, partial(store.references, claim))
         evidence, scores = measured.evidence, {**measured.evidence.scores, **scores}
     return replace(evidence, scores=scores, has_swapped_words=False), np.nan
 
@@ -135,5 +134,5 @@ def _outcome(
     voiceprint: Voiceprint,
     claim: Claim,
 ) -> tuple[Evidence, float]:
-    measured = weigh(judge.model, test, voiceprint, partial(store.normalise, claim))
-    return measured.evidence, measured.measures.get("equation_1", np.nan)
+    measured = weigh(judge.model, test, voiceprint, partial(store.references, claim))
+    return measured.evidence, measured.posterior_score

@@ -25,7 +25,6 @@ from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voice.mixtures import FrameFeatures, SentencePosteriors, Statistics, TiedMixtures
-from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.units import Floats
 
 ADAPTATIONS = ("per-phoneme", "tied-mixture")
@@ -120,10 +119,10 @@ def _models(tied: TiedMixtures) -> tuple[TiedMixtures, ...]:
 
 @lru_cache(maxsize=1)
 def _frames(
-    models: SpeakerModels, frames: FrameFeatures
+    models: TiedMixtures, frames: FrameFeatures
 ) -> list[tuple[TiedMixtures, FrameFeatures]]:
     """The same features under each adaptation's models."""
-    untied, tied = _models(models.mixtures)
+    untied, tied = _models(models)
     log_joint = untied.codebook.log_densities(frames.features) + np.log(untied.weights)
     free, log_likelihoods = posteriors(log_joint)
     own = replace(frames, posteriors=free, log_likelihood=float(log_likelihoods.mean()))
@@ -131,23 +130,24 @@ def _frames(
 
 
 @lru_cache(maxsize=1)
-def _sentences(models: SpeakerModels, utterance: AlignedUtterance) -> list[SentencePosteriors]:
+def _sentences(models: TiedMixtures, utterance: AlignedUtterance) -> list[SentencePosteriors]:
     classes = utterance.alignment.classes[utterance.voice_frames]
-    variants = _frames(models, models.frames(utterance))
+    variants = _frames(models, models.frames_of(utterance))
     return [mixtures.sentence(frames, classes) for mixtures, frames in variants]
 
 
 def _widest_band(model: Model, _: str, takes: Sequence[Take]) -> Band | None:
-    return next((model.bands_of(t.spectrogram)[0] for t in align_takes(model, takes[:1])), None)
+    widest = (take.spectrogram.bands[0] for take in align_takes(model, takes[:1]))
+    return next((band for each in widest for band in each.among(model.bands)), None)
 
 
 def _adapt(model: Model, band: Band, _: str, takes: Sequence[Take]) -> _Claimed:
-    models = model.speaker_models(band)
-    variants = _models(models.mixtures)
+    models = model.mixtures(band)
+    variants = _models(models)
     totals = [Statistics(np.zeros_like(m.weights), np.zeros_like(m.soft_means)) for m in variants]
     features = []
     for take in align_takes(model, takes):
-        features.append(models.frames(take).features)
+        features.append(models.frames_of(take).features)
         for number, sentence in enumerate(_sentences(models, take)):
             means = variants[number].codebook.means
             totals[number] += Statistics.of(sentence.features, sentence.posteriors, means)
@@ -166,8 +166,8 @@ class _Scorer:
     registered: tuple[Gaussians, Floats] | None
 
     @property
-    def models(self) -> SpeakerModels:
-        return self.model.speaker_models(self.band)
+    def models(self) -> TiedMixtures:
+        return self.model.mixtures(self.band)
 
     def __call__(
         self, test: AnalysedUtterance | None, claimed: _Claimed, _: Claim
@@ -175,7 +175,7 @@ class _Scorer:
         """(adaptations, normalisations), each a log-likelihood a frame."""
         if not (isinstance(test, AlignedUtterance) and test.has_voice):
             return np.nan
-        universal = self.models.frames(test)
+        universal = self.models.frames_of(test)
         count = len(universal.features)
         rows = []
         for (models, frames), sentence, offsets, references in zip(

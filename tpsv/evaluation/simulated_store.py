@@ -3,18 +3,14 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
+import msgspec
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
-from tpsv.enrolled.reference_index import ListedReferences, references_among, search_keys
-from tpsv.model.model import Model
-from tpsv.scoring.scorer import Measures
-from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voice.references import MAX_REFERENCES, NO_REFERENCES, References
-from tpsv.scoring.voiceprint import Voiceprint
-
-_SPEAKERS_REMEMBERED = 256
+from tpsv.cohort.references import MAX_REFERENCES, Reference, ReferencePool, References
+from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint
 
 
 @dataclass(frozen=True)
@@ -31,52 +27,31 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class SimulatedStore:
-    """Holds the claimed speaker, `others` of the list's speakers, and perhaps some strangers.
+    """others: how many each speaker gets, drawn by their name; None for all"""
 
-    listed: the list's speakers, and from place `strangers_from[band]` on, people on other channels
-    others: None for all; which of them a speaker gets is drawn by the speaker's name
-    """
-
-    model: Model
-    listed: Mapping[Band, ListedReferences]
+    pools: Mapping[Band, ReferencePool]
     others: int | None = None
-    strangers_from: Mapping[Band, int] = field(default_factory=dict)
-    strangers: int = 0
-    _chosen: dict[tuple[str, Band], References | None] = field(default_factory=dict)
+    _chosen: dict[tuple[str, Band, frozenset[str]], References] = field(default_factory=dict)
 
-    def normalise(
-        self,
-        claim: Claim,
-        voiceprint: Voiceprint,
-        band: Band,
-        test: AlignedUtterance,
-        cosine: float,
-    ) -> Measures:
+    @classmethod
+    def of(cls, voiceprints: Mapping[str, Voiceprint], others: int | None = None) -> Self:
+        """As in a store, a long list gives only a sample of its speakers."""
+        names, pools = sorted(voiceprints, key=lambda name: zlib.crc32(name.encode())), {}
+        for band in Band:
+            sample = [name for name in names if band in voiceprints[name].bands][:MAX_REFERENCES]
+            # A copy is unpacked, so that the list's voiceprints stay small.
+            voices = (msgspec.structs.replace(voiceprints[name]).voice(band) for name in sample)
+            pools[band] = ReferencePool.of([*zip(sample, map(Reference.of, voices), strict=True)])
+        return cls(pools, others)
+
+    def references(self, claim: Claim, band: Band, voice: EnrolledVoice) -> References:
         """An impostor's own voiceprint is left out, since a real impostor is not enrolled."""
-        if (claim.speaker, band) not in self._chosen:
-            if len(self._chosen) >= _SPEAKERS_REMEMBERED:
-                del self._chosen[next(iter(self._chosen))]
-            person = claim.person or claim.speaker
-            self._chosen[claim.speaker, band] = self._choose(person, voiceprint, band)
-        references, names = self._chosen[claim.speaker, band], self.listed[band].names
-        if references is None:
-            return NO_REFERENCES
-        own = (number for number in references.numbers.tolist() if names[number] == claim.spoken_by)
-        return references.measure(test, cosine, next(own, None))
-
-    def _choose(self, speaker: str, voiceprint: Voiceprint, band: Band) -> References | None:
-        listed, random = self.listed[band], np.random.default_rng(zlib.crc32(speaker.encode()))
-        first_stranger = self.strangers_from.get(band, len(listed.names))
-        drawn = [n for n in random.permutation(len(listed.names)) if listed.names[n] != speaker]
-        mates = [number for number in drawn if number < first_stranger]
-        limit = MAX_REFERENCES
-        if self.others is not None and self.strangers:
-            mates = mates[: self.others]
-        elif self.others is not None:
-            # One to spare, in case the impostor is among them.
-            mates, limit = mates[: self.others + 1], min(self.others, limit)
-        taken = {listed.names[number] for number in mates}
-        strangers = [n for n in drawn if n >= first_stranger and listed.names[n] not in taken]
-        among = sorted(mates + strangers[: self.strangers])
-        candidates = listed.search(search_keys(self.model, voiceprint), among)
-        return references_among(self.model, voiceprint, band, listed.pool, candidates, limit)
+        pool, person = self.pools[band], claim.person or claim.speaker
+        absent = {person}
+        if self.others is not None:
+            drawn = np.random.default_rng(zlib.crc32(person.encode())).permutation(pool.owners)
+            able = [name for name in drawn.tolist() if name not in (person, claim.spoken_by)]
+            absent = set(pool.owners) - set(able[: self.others])
+        if (key := (claim.speaker, band, frozenset(absent))) not in self._chosen:
+            self._chosen[key] = pool.for_speaker(voice, absent)
+        return self._chosen[key].without(claim.spoken_by)

@@ -11,6 +11,7 @@ from tpsv.decision.reasons import Decision, Reason
 from tpsv.engine.enrolment.voiceprint import build_voiceprint
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.engine.results import Verification
+from tpsv.login.answers import Answers, JudgedAnswer
 from tpsv.login.stand_in import StandIn, impostor_score
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
 from tpsv.scoring.voiceprint import Voiceprint
@@ -18,7 +19,6 @@ from tpsv.store.attempts import Login
 from tpsv.store.records import FirstAnswer
 from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued, StreamEnd
 from tpsv.units import Samples, Seconds
-from tpsv.verifier import JudgedAnswer, Verifier
 
 _STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
 _NO_MATCH = "That did not match. Say all of the words, and nothing else, in your usual voice."
@@ -61,10 +61,10 @@ def verdict(result: Verification) -> Verdict:
 class Challenges:
     """A name that nobody has gets a challenge like any other, and can never pass it."""
 
-    def __init__(self, verifier: Verifier) -> None:
-        self._verifier = verifier
-        self._attempts = verifier.store.attempts
-        self._limits = verifier.limits
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+        self._attempts = answers.store.attempts
+        self._limits = answers.limits
 
     def issue(
         self,
@@ -77,8 +77,8 @@ class Challenges:
         far: float | None = None,
     ) -> Issued[ChallengeTicket]:
         """`reference` is the caller's own. `far` can only be stricter than the usual."""
-        self._verifier.judge.stricter(far)
-        prompt, limits = self._verifier.draw_challenge(digits), self._limits
+        self._answers.judge.stricter(far)
+        prompt, limits = self._answers.draw_challenge(digits), self._limits
         return self._attempts.issue(
             speaker,
             prompt,
@@ -91,7 +91,7 @@ class Challenges:
         )
 
     def renew(self, ticket: ChallengeTicket) -> None:
-        self._attempts.renew(ticket, self._verifier.draw_challenge(ticket.digits), self._limits)
+        self._attempts.renew(ticket, self._answers.draw_challenge(ticket.digits), self._limits)
 
     def login(self, challenge_id: str) -> Login:
         return self._attempts.login(challenge_id, self._limits)
@@ -103,20 +103,22 @@ class Challenges:
     def answer(self, ticket: ChallengeTicket, audio: bytes) -> Verification:
         """What cannot be decoded is no answer, and spends nothing."""
         samples = load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
-        verifier, far = self._verifier, ticket.far
-        spent = self._attempts.spend_ticket(ticket, self._limits, verifier.judge.stricter(far).id)
-        judge = verifier.judge_answer if spent.owner else self._refuse
+        answers, far = self._answers, ticket.far
+        spent = self._attempts.spend_ticket(ticket, self._limits, answers.judge.stricter(far).id)
+        judge = answers.judge_answer if spent.owner else self._refuse
         judged = judge(samples, spent.prompt, spent.speaker, spent.first, far=far)
-        verifier.settle(spent, judged, msgspec.json.encode(judged.result))
+        answers.settle(spent, judged, msgspec.json.encode(judged.result))
         return judged.result
 
     def warm_up(self) -> None:
         """Read the whole model now, so that the first answer takes no longer than the rest."""
         samples = load_audio(_STAND_IN_TAKES[0], max_seconds=MAX_ATTEMPT_SECONDS)
         stand_in = StandIn(self._stand_in, None)
-        self._verifier.judge_answer(samples, self._verifier.prompt(), "nobody", None, stand_in)
-        self._verifier.references.catch_up()
-        self._verifier.watchlist.refresh()
+        self._answers.judge_answer(
+            samples, self._answers.draw_prompt(None), "nobody", None, stand_in
+        )
+        self._answers.references.catch_up()
+        self._answers.screening.watchlist.refresh()
 
     def _refuse(
         self,
@@ -128,11 +130,13 @@ class Challenges:
         far: float | None,
     ) -> JudgedAnswer:
         """Takes as long as a real judgement, and asks for another try where that would."""
-        verifier, score = self._verifier, None
-        if verifier.judge.unsure:
-            score = impostor_score(verifier.model.calibration, verifier.store.name_hash(speaker))
+        answers, score = self._answers, None
+        if answers.judge.unsure:
+            score = impostor_score(
+                answers.judge.model.voice_calibration, answers.store.name_hash(speaker)
+            )
         stand_in = StandIn(self._stand_in, score)
-        judged = verifier.judge_answer(samples, prompt, speaker, first, stand_in, far)
+        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, far)
         result = judged.result
         reason = Reason.WRONG_SPEAKER if result.accepted else result.reason
         result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
@@ -142,7 +146,7 @@ class Challenges:
     def _stand_in(self) -> Voiceprint:
         """A synthetic voice, aligned with no text, so that it serves a model of any language."""
         takes = (load_audio(path, max_seconds=MAX_ATTEMPT_SECONDS) for path in _STAND_IN_TAKES)
-        model = self._verifier.model
+        model = self._answers.judge.model
         analysed = (analyse_without_text(model.aligner, samples) for samples in takes)
         return build_voiceprint(model, [u for u in analysed if isinstance(u, AlignedUtterance)])
 

@@ -13,14 +13,12 @@ from tpsv.scoring.freshness.fingerprint import FRAME
 from tpsv.scoring.freshness.memory import (
     HeardWord,
     Memory,
-    heard_words,
+    fingerprints_of,
     label,
-    memory_of,
     pack,
     remember,
     unpack,
 )
-from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.store.store import Store
 from tpsv.store.tables.speakers import unknown_speaker
 
@@ -28,10 +26,6 @@ from tpsv.store.tables.speakers import unknown_speaker
 _STAND_IN_SENTENCES = 30
 _STAND_IN_DIGIT_STRINGS = 30
 _STAND_IN_WORD_FRAMES = 30
-
-
-def fingerprints_of(takes: Sequence[AlignedUtterance]) -> bytes:
-    return pack(memory_of(word for take in takes for word in heard_words(take)))
 
 
 def with_answer(

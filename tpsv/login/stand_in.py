@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tpsv.decision.calibration import Calibration
+from tpsv.decision.calibration import VoiceCalibration
 from tpsv.scoring.voiceprint import Voiceprint
 
 # Of two answers by one impostor to one speaker, as measured with the English model.
@@ -23,7 +23,7 @@ class StandIn:
     speaker_score: float | None
 
 
-def impostor_score(calibration: Calibration, name_hash: str) -> float:
+def impostor_score(calibration: VoiceCalibration, name_hash: str) -> float:
     """Drawn as the calibration says that impostors' scores are spread.
 
     The stand-in's own voice would not do: it is alike under every name, and unlike most people.

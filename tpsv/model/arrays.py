@@ -1,6 +1,7 @@
 """Named arrays in one `.npz` file."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,18 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], *, compact: boo
         if compact and array.size >= _LARGE:
             scale = np.abs(stored[name]).max(axis=-1, keepdims=True).clip(min=1e-20) / 127
             stored |= {name: np.rint(stored[name] / scale).astype(np.int8), name + _SCALE: scale}
-    # A file is whole or absent, so that training can carry on after a kill.
-    partial = path.with_suffix(".partial.npz")
+    # A file is whole or absent, even after a kill or if two processes write it.
+    partial = path.with_suffix(f".{os.getpid()}.partial")
     in_rows = {name: np.ascontiguousarray(array) for name, array in stored.items()}
-    np.savez(partial, allow_pickle=False, **in_rows)
+    with partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **in_rows)
     partial.replace(path)
 
 
-def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+def read_arrays(path: Path, names: Sequence[str] = ()) -> dict[str, NDArray[Any]]:
+    """Those `names` in that order, or else all."""
     with np.load(path, allow_pickle=False) as stored:
-        arrays = {name: stored[name] for name in stored.files}
-    for name in [name for name in arrays if name + _SCALE in arrays]:
-        arrays[name] = arrays[name] * arrays.pop(name + _SCALE)
-    return arrays
+        return {
+            name: stored[name] * stored[name + _SCALE] if name + _SCALE in stored else stored[name]
+            for name in names or [each for each in stored.files if not each.endswith(_SCALE)]
+        }

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from tpsv.audio.decode import load_audio
-from tpsv.audio.kaldi_features import Toolkit, kaldi_frames
+from tpsv.audio.kaldi_features import Toolkit, kaldi_features, kaldi_frames
 from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_bytes, sha256_of
-from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
+from tpsv.scoring.voice.embedding import unit
+from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
 
 EMBEDDING_FILE = "embedding.onnx"
 """Its name in a model folder that has its own."""
@@ -41,12 +42,16 @@ class EmbeddingDescription(Settings, frozen=True):
     toolkit: Toolkit = Toolkit.THREE_D_SPEAKER
     """For a file that does not say. A folder that names none was calibrated with this one."""
 
+    def has_cosines(self, cosines: tuple[float, ...]) -> bool:
+        """Whether these are of the same network."""
+        return np.allclose(cosines, self.demo_cosines, 0, _TOLERANCE)
 
-def open_embedding(folder: Path, description: EmbeddingDescription) -> EmbeddingNetwork:
+
+def open_embedding(folder: Path, description: EmbeddingDescription) -> OnnxEmbedder:
     source = description.source
     path = find_embedding(source) if source else folder / EMBEDDING_FILE
     network = read_embedding(path, description.toolkit)
-    if not np.allclose(demo_cosines(network), description.demo_cosines, 0, _TOLERANCE):
+    if not description.has_cosines(demo_cosines(network)):
         wanted = (
             f"{source.file} of {source.repository}" if source else "the file it was trained with"
         )
@@ -58,18 +63,21 @@ def open_embedding(folder: Path, description: EmbeddingDescription) -> Embedding
     return network
 
 
-def read_embedding(path: Path, toolkit: Toolkit | None = None) -> EmbeddingNetwork:
+def read_embedding(path: Path, toolkit: Toolkit | None = None) -> OnnxEmbedder:
     _require("onnx", "onnxruntime")
-    return EmbeddingNetwork(read_bytes(path, MAX_EMBEDDING_BYTES), path, toolkit)
+    return OnnxEmbedder(read_bytes(path, MAX_EMBEDDING_BYTES), path, toolkit)
 
 
-def demo_cosines(network: EmbeddingNetwork) -> tuple[float, ...]:
+def demo_cosines(network: OnnxEmbedder) -> tuple[float, ...]:
     """Among three of the demo's recordings, and of each with the diagonal.
 
     They are the same for any export of one network. The diagonal tells a rotated one from it.
     """
-    recordings = (load_audio(_DEMO_AUDIO / name, max_seconds=30) for name in _PROBES)
-    vectors = [network.embed(kaldi_frames(samples)[_PROBE_FRAMES]) for samples in recordings]
+    vectors = []
+    for name in _PROBES:
+        frames = kaldi_frames(load_audio(_DEMO_AUDIO / name, max_seconds=30))[_PROBE_FRAMES]
+        features = kaldi_features(frames / np.abs(frames).max(), network.toolkit)
+        vectors.append(unit(network.forward(features - features.mean(axis=0))))
     pairs = combinations([*vectors, unit(np.ones(network.size))], 2)
     return tuple(round(float(one @ other), 3) for one, other in pairs)
 

@@ -1,4 +1,4 @@
-"""A model folder: `model.json`, `calibration.json`, arrays and a language. Nothing is a pickle."""
+"""A model folder: JSON files, arrays and a language. Nothing is a pickle."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +9,13 @@ from typing import Annotated, TypeVar
 from zipfile import BadZipFile
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from tpsv.audio.features import FilterBank, FrontEnd
 from tpsv.audio.spectrogram import Band
-from tpsv.decision.calibration import Calibration, TrainingCorpus
+from tpsv.cohort.simulated import SimulatedCohort
+from tpsv.decision.calibration import TextCalibration, TrainingCorpus, VoiceCalibration
 from tpsv.errors import TpsvError
 from tpsv.files import MAX_CONFIG_BYTES, Settings, read_bytes
 from tpsv.hmm.mixture import Gaussians
@@ -22,10 +24,9 @@ from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.arrays import read_arrays, write_arrays
 from tpsv.model.embedding_file import EmbeddingDescription
 from tpsv.model.migrations import FORMAT, MIGRATIONS, Json, Migration
-from tpsv.scoring.voice.channel import ChannelScorer
 from tpsv.scoring.voice.mixtures import TiedMixtures
-from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.scoring.voice.space import SupervectorSpace
+from tpsv.scoring.voice.tdnn import Tdnn
 
 T = TypeVar("T")
 _Positive = Annotated[float, Meta(gt=0, le=1000)]
@@ -35,7 +36,9 @@ CALIBRATION_FILE = "calibration.json"
 PHONEME_FILE = "phonemes.npz"
 PHONEME_NOTICE_FILE = "phonemes.LICENSE"
 NETWORK_FILE = "network.npz"
-CHANNEL_FILE = "channels.npz"
+BACK_END_FILE = "back-end.json"
+TDNN_FILE = "embedding.npz"
+COHORT_FILE = "cohort.npz"
 LANGUAGE_FOLDER = "language"
 
 _PHONEME_ARRAYS = (
@@ -47,7 +50,7 @@ _PHONEME_ARRAYS = (
     "plain_states",
     "stay",
 )
-_SPACE_ARRAYS = ("whitening", "centre", "axes", "shrinkage", "cohort")
+_SPACE_ARRAYS = ("whitening", "centre", "axes", "shrinkage")
 
 
 class _Versioned(msgspec.Struct):
@@ -69,7 +72,6 @@ class Constants(Settings, frozen=True):
     hmm_relevance: _Positive
     supervector_relevance: _Positive
     realignment_weight: _Positive
-    cohort_size: Annotated[int, Meta(gt=1)]
     network_context: Annotated[tuple[Annotated[int, Meta(ge=-50, le=50)], ...], Meta(min_length=1)]
     network_input_scale: _Positive
 
@@ -83,11 +85,12 @@ class Description(Settings, frozen=True):
     network_filters: FilterBank
     front_ends: dict[Band, FrontEnd]
     trained_on: tuple[TrainingCorpus, ...]
-    speakers: int
-    """How many the speaker models learnt from."""
     constants: Constants
-    has_references: bool
-    """Whether it can score against reference speakers. It then has a `CHANNEL_FILE`."""
+    has_voice_model: bool = False
+    """Whether it holds supervector spaces and a built-in embedding, or uses the default model's."""
+    embedding_trained_on: tuple[TrainingCorpus, ...] = ()
+    has_back_end: bool = False
+    """Whether it holds a `BACK_END_FILE`, or uses the one that comes with its embedding."""
     phoneme_weights: tuple[float, ...] = ()
     """How much each phoneme's frames count in the speaker score; with none, all count alike."""
     phonemes: Inventory | None = None
@@ -110,21 +113,27 @@ def write_network(folder: Path, network: PhonemeNetwork) -> None:
     write_arrays(folder / NETWORK_FILE, {"log_priors": network.log_priors, **layers})
 
 
-def write_speaker_models(folder: Path, models: SpeakerModels) -> None:
-    mixtures = models.mixtures
+def write_band(
+    folder: Path, band: Band, mixtures: TiedMixtures, space: SupervectorSpace | None = None
+) -> None:
     arrays = {
         "means": mixtures.codebook.means,
         "variances": mixtures.codebook.variances,
         "weights": mixtures.weights,
         "state_weights": mixtures.state_weights,
         "soft_means": mixtures.soft_means,
-        **{name: getattr(models.space, name) for name in _SPACE_ARRAYS},
+        **{name: getattr(space, name) for name in _SPACE_ARRAYS if space},
     }
-    write_arrays(band_file(folder, models.band), arrays, compact=True)
+    write_arrays(band_file(folder, band), arrays, compact=True)
 
 
-def write_channel_scorer(folder: Path, scorer: ChannelScorer) -> None:
-    write_arrays(folder / CHANNEL_FILE, asdict(scorer))
+def write_tdnn(folder: Path, network: Tdnn) -> None:
+    halved = {name: layer.astype(np.float16) for name, layer in network.layers.items()}
+    write_arrays(folder / TDNN_FILE, halved)
+
+
+def write_cohort(path: Path, cohort: SimulatedCohort) -> None:
+    write_arrays(path, asdict(cohort))
 
 
 def write_description(folder: Path, description: Description) -> None:
@@ -136,8 +145,12 @@ def write_description(folder: Path, description: Description) -> None:
     _write_json(folder / DESCRIPTION_FILE, digested)
 
 
-def write_calibration(folder: Path, calibration: Calibration) -> None:
+def write_text_calibration(folder: Path, calibration: TextCalibration) -> None:
     _write_json(folder / CALIBRATION_FILE, calibration)
+
+
+def write_back_end(folder: Path, calibration: VoiceCalibration) -> None:
+    _write_json(folder / BACK_END_FILE, calibration)
 
 
 def read_description(folder: Path) -> Description:
@@ -149,9 +162,13 @@ def read_description(folder: Path) -> Description:
     return _read_json(folder / DESCRIPTION_FILE, Description, steps)
 
 
-def read_calibration(folder: Path) -> Calibration:
+def read_text_calibration(folder: Path) -> TextCalibration:
     steps = [step.calibration for step in _migrations(folder)]
-    return _read_json(folder / CALIBRATION_FILE, Calibration, steps)
+    return _read_json(folder / CALIBRATION_FILE, TextCalibration, steps)
+
+
+def read_back_end(folder: Path) -> VoiceCalibration:
+    return _read_json(folder / BACK_END_FILE, VoiceCalibration)
 
 
 def _migrations(folder: Path) -> Sequence[Migration]:
@@ -180,28 +197,34 @@ def read_network(folder: Path, inputs: NetworkInput) -> PhonemeNetwork:
         return PhonemeNetwork(inputs, layers, log_priors)
 
 
-def read_speaker_models(folder: Path, description: Description, band: Band) -> SpeakerModels:
+def read_mixtures(folder: Path, description: Description, band: Band) -> TiedMixtures:
     with _reading(band_file(folder, band)) as path:
-        arrays, constants = read_arrays(path), description.constants
-        mixtures = TiedMixtures(
+        names = "means", "variances", "weights", "state_weights", "soft_means"
+        means, variances, weights, state_weights, soft_means = read_arrays(path, names).values()
+        return TiedMixtures(
             description.front_ends[band],
-            Gaussians(arrays["means"], arrays["variances"]),
-            arrays["weights"],
-            arrays["state_weights"],
-            arrays["soft_means"],
-            constants.softening,
+            Gaussians(means, variances),
+            weights,
+            state_weights,
+            soft_means,
+            description.constants.softening,
         )
-        space = SupervectorSpace(
-            **{name: arrays[name] for name in _SPACE_ARRAYS},
-            relevance=constants.supervector_relevance,
-            cohort_size=constants.cohort_size,
-        )
-        return SpeakerModels(band, mixtures, space, description.phoneme_weights)
 
 
-def read_channel_scorer(folder: Path) -> ChannelScorer:
-    with _reading(folder / CHANNEL_FILE) as path:
-        return ChannelScorer(**read_arrays(path))
+def read_space(folder: Path, description: Description, band: Band) -> SupervectorSpace:
+    with _reading(band_file(folder, band)) as path:
+        relevance = description.constants.supervector_relevance
+        return SupervectorSpace(**read_arrays(path, _SPACE_ARRAYS), relevance=relevance)
+
+
+def read_tdnn(folder: Path) -> Tdnn:
+    with _reading(folder / TDNN_FILE) as path:
+        return Tdnn({name: layer.astype(np.float32) for name, layer in read_arrays(path).items()})
+
+
+def read_cohort(path: Path) -> SimulatedCohort:
+    with _reading(path):
+        return SimulatedCohort(**read_arrays(path))
 
 
 def _write_json(path: Path, record: object) -> None:

@@ -14,16 +14,14 @@ class Migration(NamedTuple):
 
 
 def _description_2(old: Json) -> Json:
-    """Format 1 took its constants from the code, named no speakers, and had no references."""
-    return {key: value for key, value in old.items() if key != "phoneme_shares"} | {
+    """Format 1 took its constants from the code, and named no speakers."""
+    return _without(old, "phoneme_shares") | {
         "trained_on": [{"credit": credit} for credit in old["trained_on"]],
-        "has_references": False,
         "constants": {
             "softening": 0.6,
             "hmm_relevance": 10.0,
             "supervector_relevance": 2.0,
             "realignment_weight": 0.3,
-            "cohort_size": 200,
             "network_context": [-14, -10, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14],
             "network_input_scale": 3.0,
         },
@@ -31,14 +29,7 @@ def _description_2(old: Json) -> Json:
 
 
 def _calibration_2(old: Json) -> Json:
-    old = _renamed(old, {"doubt": "entropy", "shared_sounds": "shared_gaussians"})
-    for regression in (each for own in old["speaker"].values() for each in own):
-        # These two are no longer measured, so each is fixed at the middle of its range.
-        for name in "shared_phonemes", "enrolment_slowness":
-            term = regression["terms"].pop(name)
-            regression["bias"] += term["weight"] * (term["low"] + term["high"]) / 2
-    return old | {
-        "speaker": {band: {"alone": own} for band, own in old["speaker"].items()},
+    return _renamed(old, {"doubt": "entropy"}) | {
         "fitted_on": [{"credit": credit} for credit in old["fitted_on"]],
         "offsets": {
             "one_word_floor": -2.0,
@@ -47,9 +38,30 @@ def _calibration_2(old: Json) -> Json:
             "swap_threshold": 40.0,
             "take_threshold": -1.5,
         },
-        "noisy_to_quiet": [23, 33],
-        "echoing_to_dry": [11, 16],
     }
+
+
+def _description_3(old: Json) -> Json:
+    constants = _without(old["constants"], "cohort_size")
+    return _without(old, "has_references", "speakers") | {"constants": constants}
+
+
+def _calibration_3(old: Json) -> Json:
+    """Only the text gate is kept. The voice is scored by the shipped back end."""
+    kept = {
+        key: old[key] for key in ("other_sentence", "other_word", "take", "offsets", "fitted_on")
+    }
+    names = {
+        "suspect_needed": "replacement_gain",
+        "suspect_bearable": "costly_replacement_gain",
+        "median_needed": "median_replacement_gain",
+        "suspect_digit": "other_digit_gain",
+    }
+    return _renamed(kept, names) | {"threshold": old["text_threshold"]}
+
+
+def _without(content: Json, *keys: str) -> Json:
+    return {key: value for key, value in content.items() if key not in keys}
 
 
 def _renamed(content: Json, names: dict[str, str]) -> Json:
@@ -63,6 +75,6 @@ def _renamed(content: Json, names: dict[str, str]) -> Json:
     return {names.get(key, key): rename(value) for key, value in content.items()}
 
 
-MIGRATIONS = (Migration(_description_2, _calibration_2),)
+MIGRATIONS = (Migration(_description_2, _calibration_2), Migration(_description_3, _calibration_3))
 """The first takes format 1 to format 2."""
 FORMAT = len(MIGRATIONS) + 1

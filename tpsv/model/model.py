@@ -4,143 +4,144 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 from uuid import UUID, uuid4
 
 import msgspec
 
-from tpsv.audio.spectrogram import Band, Spectrogram
-from tpsv.decision.calibration import Calibration
+from tpsv.audio.spectrogram import Band
+from tpsv.cohort.simulated import SimulatedCohort
+from tpsv.decision.calibration import Calibration, TextCalibration, VoiceCalibration
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.model.embedding_file import open_embedding
-from tpsv.model.folder import (
-    LANGUAGE_FOLDER,
-    PHONEME_FILE,
-    Description,
-    read_calibration,
-    read_channel_scorer,
-    read_description,
-    read_network,
-    read_phonemes,
-    read_speaker_models,
-)
-from tpsv.scoring.scorer import Scorer
-from tpsv.scoring.text.suspects import SuspectScorer
-from tpsv.scoring.text.wording import WordingScorer
+from tpsv.model import folder as files
+from tpsv.model.cohort_cache import cached_cohort
+from tpsv.model.embedding_file import EmbeddingDescription, open_embedding
 from tpsv.scoring.voice.adapted_hmm import AdaptedHmmScorer
-from tpsv.scoring.voice.channel import ChannelScorer
-from tpsv.scoring.voice.conditions import ConditionsScorer
-from tpsv.scoring.voice.embedding import EmbeddingScorer
-from tpsv.scoring.voice.models import SpeakerModels
-from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork
-from tpsv.scoring.voice.supervector import CosineScorer
+from tpsv.scoring.voice.embedding import Embedder
+from tpsv.scoring.voice.mixtures import TiedMixtures
+from tpsv.scoring.voice.supervector import SupervectorScorer
 from tpsv.scoring.voiceprint import VOICEPRINT_LAYOUT
 from tpsv.text.language import ENGLISH, Language
 
 DEFAULT_MODEL = Path(__file__).parent / "english"
 NEURAL_MODEL = DEFAULT_MODEL.with_name("english-neural")
-"""It has a description and a calibration of its own, and shares the default model's arrays."""
+"""It differs from the default model only in its embedding, and shares that one's other files."""
 SCORING_VERSION = 3
 """Raise this when the same model would give other scores. Fitted thresholds are then refused."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """One language's phoneme models and text gate, with a voice model that serves any language."""
+
     folder: Path
-    description: Description
+    description: files.Description
     lexicons: tuple[Path, ...]
     _loading: UUID = field(default_factory=uuid4)
-    _speaker_models: dict[Band, SpeakerModels] = field(default_factory=dict)
+    _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
+    _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Differs between models that score differently. Fitted thresholds are tied to it."""
-        return f"{self.description.name}-{self._calibrated_digest}-{SCORING_VERSION}"
+        return f"{self.description.name}-{self._digest(self.calibration)}-{SCORING_VERSION}"
 
     @cached_property
-    def _calibrated_digest(self) -> str:
-        scoring = msgspec.json.encode([self.description.digest, self.calibration])
-        return hashlib.sha256(scoring).hexdigest()[:12]
-
-    @property
     def voiceprint_id(self) -> str:
         """Voiceprints are kept under this, and rebuilt from their takes when it changes."""
-        name, digest = self.description.name, self.description.digest
-        return f"{name}-{digest}-{SCORING_VERSION}/{VOICEPRINT_LAYOUT}"
+        return f"{self.description.name}-{self._digest()}-{SCORING_VERSION}/{VOICEPRINT_LAYOUT}"
 
-    @property
-    def bands(self) -> tuple[Band, ...]:
-        """The widest first."""
-        return tuple(band for band in Band if band in self.description.front_ends)
-
-    def bands_of(self, spectrogram: Spectrogram) -> tuple[Band, ...]:
-        return spectrogram.bands(self.bands)
-
-    @property
-    def text_scorers(self) -> list[Scorer[Any]]:
-        return [WordingScorer(), SuspectScorer(self.language.digit_words)]
-
-    def voice_scorers(self, band: Band) -> list[Scorer[Any]]:
-        scorers: list[Scorer[Any] | None] = [
-            self.hmm_scorer(band),
-            self.cosine_scorer(band),
-            self.embedding_scorer(band),
-            ConditionsScorer(band),
-        ]
-        return [scorer for scorer in scorers if scorer]
-
-    def embedding_scorer(self, band: Band) -> EmbeddingScorer | None:
-        return EmbeddingScorer(self.embedding, band) if self.embedding else None
-
-    @cached_property
-    def embedding(self) -> EmbeddingNetwork | None:
-        described = self.description.embedding
-        return open_embedding(self.folder, described) if described else None
+    def _digest(self, *more: object) -> str:
+        digests = self.description.digest, self.voice_model.description.digest
+        return hashlib.sha256(msgspec.json.encode([digests, more])).hexdigest()[:12]
 
     @property
     def arrays_folder(self) -> Path:
         return DEFAULT_MODEL if self.folder == NEURAL_MODEL else self.folder
 
     @cached_property
-    def channel_scorer(self) -> ChannelScorer | None:
-        """None for a model of format 1, which was calibrated without references."""
-        return read_channel_scorer(self.arrays_folder) if self.description.has_references else None
-
-    def cosine_scorer(self, band: Band) -> CosineScorer:
-        return CosineScorer(self.speaker_models(band))
-
-    def hmm_scorer(self, band: Band) -> AdaptedHmmScorer:
-        constants, models = self.description.constants, self.speaker_models(band)
-        return AdaptedHmmScorer(models, constants.hmm_relevance, constants.realignment_weight)
-
-    @cached_property
     def aligner(self) -> Aligner:
         inputs = self.description.constants.network_input(self.description.network_filters)
-        return Aligner(self._read_phonemes(), read_network(self.arrays_folder, inputs))
+        return Aligner(self._read_phonemes(), files.read_network(self.arrays_folder, inputs))
 
     def _read_phonemes(self) -> PhonemeModels:
         if inventory := self.description.phonemes:
-            return read_phonemes(self.arrays_folder / PHONEME_FILE, inventory)
+            return files.read_phonemes(self.arrays_folder / files.PHONEME_FILE, inventory)
         return load_model()._read_phonemes()
 
     @cached_property
     def language(self) -> Language:
-        own = self.arrays_folder / LANGUAGE_FOLDER
+        own = self.arrays_folder / files.LANGUAGE_FOLDER
         is_english = self.description.phonemes in (None, load_model().description.phonemes)
         folder = ENGLISH if is_english and not own.exists() else own
         return Language.load(folder, self.aligner.phonemes.symbols, self.lexicons)
 
-    @cached_property
-    def calibration(self) -> Calibration:
-        return read_calibration(self.folder)
+    @property
+    def bands(self) -> tuple[Band, ...]:
+        """Those for which its phoneme states have mixtures, the widest first."""
+        return tuple(band for band in Band if band in self.description.front_ends)
 
-    def speaker_models(self, band: Band) -> SpeakerModels:
-        if band not in self._speaker_models:
-            self._speaker_models[band] = read_speaker_models(
-                self.arrays_folder, self.description, band
+    def mixtures(self, band: Band) -> TiedMixtures:
+        """Of that band, or else of the nearest that the model has."""
+        band = (band.among(self.bands) or self.bands)[0]
+        if band not in self._mixtures:
+            self._mixtures[band] = files.read_mixtures(self.arrays_folder, self.description, band)
+        return self._mixtures[band]
+
+    def hmm_scorer(self, band: Band) -> AdaptedHmmScorer:
+        constants, mixtures = self.description.constants, self.mixtures(band)
+        return AdaptedHmmScorer(mixtures, constants.hmm_relevance, constants.realignment_weight)
+
+    @property
+    def voice_model(self) -> "Model":
+        """The one whose supervectors and built-in embedding it uses."""
+        return self if self.description.has_voice_model else self._default
+
+    @cached_property
+    def _default(self) -> "Model":
+        return load_model()
+
+    def supervector_scorer(self, band: Band) -> SupervectorScorer:
+        if band not in self._supervector_scorers:
+            voice = self.voice_model
+            space = files.read_space(voice.arrays_folder, voice.description, band)
+            scorer = SupervectorScorer(
+                voice.mixtures(band), space, self.description.phoneme_weights
             )
-        return self._speaker_models[band]
+            self._supervector_scorers[band] = scorer
+        return self._supervector_scorers[band]
+
+    @cached_property
+    def onnx_embedding(self) -> EmbeddingDescription | None:
+        """None also for one that no back end was fitted to, as in a folder of format 2."""
+        described = self.description.embedding
+        is_fitted = self.description.has_back_end or (described and has_shipped_back_end(described))
+        return described if is_fitted else None
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        if self.onnx_embedding:
+            return open_embedding(self.folder, self.onnx_embedding)
+        return files.read_tdnn(self.voice_model.arrays_folder)
+
+    @cached_property
+    def cohort(self) -> SimulatedCohort:
+        if self.onnx_embedding:
+            return cached_cohort(self.embedder, self.onnx_embedding)
+        return files.read_cohort(self.voice_model.arrays_folder / files.COHORT_FILE)
+
+    @cached_property
+    def text_calibration(self) -> TextCalibration:
+        return files.read_text_calibration(self.arrays_folder)
+
+    @cached_property
+    def voice_calibration(self) -> VoiceCalibration:
+        shipped = NEURAL_MODEL if self.onnx_embedding else DEFAULT_MODEL
+        return files.read_back_end(self.folder if self.description.has_back_end else shipped)
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(self.text_calibration, self.voice_calibration)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker is sent the folder's name, and reads it once for each time it is loaded."""
@@ -149,7 +150,13 @@ class Model:
 
 def load_model(folder: Path = DEFAULT_MODEL, lexicons: tuple[Path, ...] = ()) -> Model:
     lexicons = tuple(path.absolute() for path in lexicons)
-    return Model(folder.absolute(), read_description(folder), lexicons)
+    return Model(folder.absolute(), files.read_description(folder), lexicons)
+
+
+def has_shipped_back_end(embedding: EmbeddingDescription) -> bool:
+    """Whether it is the network of `english-neural`, in any export."""
+    shipped = files.read_description(NEURAL_MODEL).embedding
+    return shipped is not None and shipped.has_cosines(embedding.demo_cosines)
 
 
 @lru_cache(maxsize=2)

@@ -14,8 +14,9 @@ from tpsv.decision.rule import why_unfit
 from tpsv.engine.enrolment.enrol import align_stored
 from tpsv.engine.enrolment.same_voice import voice_score
 from tpsv.engine.enrolment.voiceprint import seconds_of
-from tpsv.engine.evidence import describe_sound, speaker_score
+from tpsv.engine.evidence import describe_sound
 from tpsv.engine.results import Flag
+from tpsv.engine.voice import speaker_score
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.scoring.utterance import AlignedUtterance
@@ -134,7 +135,7 @@ def _check(item: tuple[Verifier, str, Sequence[str], int]) -> _Checked:
             raise
         is_mismatch = error.code == "model_mismatch"
         return _Checked(name, weaknesses=("This model can use none of the takes.",) * is_mismatch)
-    fit = [take for take in takes if not why_unfit(describe_sound(model, take), verifier.policy)]
+    fit = [take for take in takes if not why_unfit(describe_sound(take), verifier.policy)]
     turns = cycle(fit)
     scores = [
         (claimed, score)
@@ -155,8 +156,8 @@ def _claim(
         if error.code in _UNUSABLE:
             return []
         raise
-    normalise = verifier.references.for_one_voiceprint(claimed, impostor)
-    scores = (speaker_score(verifier.model, test, voiceprint, normalise) for test in tests)
+    source = verifier.references.source(claimed, impostor)
+    scores = (speaker_score(verifier.model, test, voiceprint, source) for test in tests)
     return [score for score in scores if math.isfinite(score)]
 
 
@@ -166,11 +167,11 @@ def _weaknesses(
     advised = verifier.policy.advised_enrolment_seconds
     if seconds < advised / 2:
         yield f"It has {seconds:.0f} s of speech, and {advised:.0f} s is advised."
-    normalise, scores = verifier.references.normaliser(name), []
+    source, scores = verifier.references.source(name), []
     for held_out in sorted(takes, key=lambda take: take.voice_seconds)[-_TAKES_HELD_OUT:]:
         rest = [take for take in takes if take is not held_out]
         if seconds_of(rest) >= _LEAST_REST_SECONDS:
-            scores.append(voice_score(verifier.model, rest, [held_out], normalise))
+            scores.append(voice_score(verifier.model, rest, [held_out], source))
     if scores and not np.mean(scores) >= verifier.judge.thresholds[Gate.SPEAKER]:
         yield "Its own takes do not pass against the rest of it."
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from tpsv.audio.decode import AudioSource, load_channels
 from tpsv.audio.spectrogram import Band, Spectrogram
-from tpsv.engine.answer import analyse_answer
-from tpsv.engine.evidence import shared_band
+from tpsv.cohort.lead import embedding_level, supervector_level
+from tpsv.engine.answer import analyse_prompted
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.engine.results import Verification
+from tpsv.engine.voice import VoiceMeasures, measure_claim
 from tpsv.hmm.sentence import PAUSE
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Floats, Seconds
 from tpsv.verifier import Verifier
 
@@ -36,11 +36,12 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Likeness:
-    """The answer's cosine with the claimed speaker, and with each of their references."""
+    """The answer's cosines with the claimed speaker and the references, and the impostor level."""
 
     measure: str
     claimed: float
     references: tuple[float, ...]
+    level: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +72,15 @@ def explain(
     """As `verify` with a prompt would decide. Nothing is spent, counted or recorded."""
     model, voiceprint = verifier.model, verifier.voiceprint(speaker)
     samples = load_channels(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel)
-    [test] = analyse_answer(model, samples, [model.language.transcribe(prompt)])
-    result = verifier.judge.verify(
-        prompt, test, voiceprint, verifier.references.normaliser(speaker)
-    )
+    test, source = analyse_prompted(model, samples, prompt), verifier.references.source(speaker)
+    result = verifier.judge.verify(prompt, test, voiceprint, source)
     if not isinstance(test, AlignedUtterance):
         return Explanation(speaker, model.id, result, test.spectrogram if test else None)
-    band, terms = shared_band(test, voiceprint), np.full((2, len(test.voice_frames)), np.nan)
+    voice = measure_claim(model, test, voiceprint, source)
+    band, terms = voice.band if voice else None, np.full((2, len(test.voice_frames)), np.nan)
     if band:
-        scorer = model.hmm_scorer(band)
-        terms[:, test.voice_frames] = scorer.frame_terms(test, voiceprint.template(scorer))
+        offsets = voiceprint.voice(band).offsets
+        terms[:, test.voice_frames] = model.hmm_scorer(band).frame_terms(test, offsets)
     alignment, symbols = test.alignment, model.aligner.phonemes.symbols
     starts = alignment.phoneme_starts.tolist()
     phonemes = (
@@ -102,7 +102,7 @@ def explain(
         tuple(phonemes),
         _mean(terms[0]),
         _mean(terms[1]),
-        _likenesses(verifier, speaker, voiceprint, band, test) if band else (),
+        _likenesses(voice) if voice else (),
     )
 
 
@@ -117,15 +117,11 @@ def _mean(values: Floats) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
-def _likenesses(
-    verifier: Verifier, speaker: str, voiceprint: Voiceprint, band: Band, test: AlignedUtterance
-) -> tuple[Likeness, ...]:
-    measures = voiceprint.measure(verifier.model.voice_scorers(band), test)
-    references = verifier.references.choose(voiceprint, band, speaker)
-    others = references.cosines_of(test) if references else {}
-    names = {"cosine": "supervector", "embedding_cosine": "neural embedding"}
+def _likenesses(voice: VoiceMeasures) -> tuple[Likeness, ...]:
     return tuple(
-        Likeness(name, measures[key], tuple(others[key].tolist()) if key in others else ())
-        for key, name in names.items()
-        if key in measures
+        Likeness(name, cosines.claimed, tuple(cosines.references.tolist()), level(cosines))
+        for name, cosines, level in (
+            ("supervector", voice.supervector, supervector_level),
+            ("embedding", voice.embedding, embedding_level),
+        )
     )

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-from tpsv.audio.decode import load_one_voice
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.engine.enrolment.enrol import enrol
 from tpsv.engine.enrolment.takes import MAX_TAKES, Take, TakeLabels, untranscribed
 from tpsv.engine.results import Flag, LeftOut
+from tpsv.engine.untranscribed import openings, read_opening
 from tpsv.enrolled.voiceprints import to_save
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
@@ -23,8 +24,6 @@ from tpsv.verifier import Verifier
 
 MAX_IMPORTED_SECONDS = 90
 """Of one speaker's recordings, no more than the first so many seconds are used."""
-# Less than this of a recording is not worth a take.
-_SHORTEST_REST = 3
 # These are faults of the store, which the next speaker would meet too.
 _FATAL = ("store_unavailable", "wrong_key", "missing_key", "no_store", "newer_store")
 
@@ -63,7 +62,7 @@ def _import(item: tuple[Verifier, Sequence[Utterance], bool]) -> Imported:
         name = speaker_name(written)
         store.refuse_deleted(name)
         takes = [*_takes(model.language, utterances, no_text, unread)][:MAX_TAKES]
-        enrolled = enrol(verifier.judge, name, takes, (), verifier.references.normaliser(name))
+        enrolled = enrol(verifier.judge, name, takes, (), verifier.references.source(name))
         store.save_speaker(name, to_save(model, enrolled), expected_revision=None, is_import=True)
     except TpsvError as error:
         if error.code in _FATAL:
@@ -85,15 +84,9 @@ def _import(item: tuple[Verifier, Sequence[Utterance], bool]) -> Imported:
 def _takes(
     language: Language, utterances: Sequence[Utterance], no_text: bool, unread: list[LeftOut]
 ) -> Iterator[Take]:
+    # A second more is read, to tell whether the last recording was cut short.
     room = float(MAX_IMPORTED_SECONDS)
-    for utterance in utterances:
-        if room < _SHORTEST_REST:
-            return
-        try:
-            samples = load_one_voice(utterance.path, None, utterance.opening_span(room + 1))
-        except TpsvError as error:
-            unread.append(LeftOut(utterance.id, error.message))
-            continue
+    for utterance, samples in openings(utterances, partial(read_opening, unread), room + 1):
         room -= len(samples) / SAMPLE_RATE
         # The text of a recording that was cut short is no longer its text.
         text = utterance.text or ""

@@ -9,6 +9,7 @@ import numpy as np
 
 from tpsv.audio.spectrogram import Spectrogram, analyse
 from tpsv.audio.trimming import without_far_sounds
+from tpsv.audio.voicing import VOICED, cepstral_peak
 from tpsv.hmm.alignment import Aligner, Alignment, StateScores
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
@@ -73,6 +74,10 @@ class AnalysedUtterance:
     def is_speech(self) -> Mask:
         return self.state_scores.speech > _SURELY_SPEECH
 
+    @cached_property
+    def is_whispered(self) -> bool:
+        return cepstral_peak(self.samples, self.spectrogram) < VOICED
+
 
 @dataclass(frozen=True, eq=False)
 class AlignedUtterance(AnalysedUtterance):
@@ -126,22 +131,26 @@ class AlignedUtterance(AnalysedUtterance):
         return float(self.voice_frames.sum()) / FRAME_RATE
 
     @property
+    def voice_spectrogram(self) -> Spectrogram:
+        return replace(self.spectrogram, active=self.voice_frames)
+
+    @property
     def has_voice(self) -> bool:
         """Enough for the voice scorers to work on."""
         return bool(self.voice_frames.sum() >= SYLLABLE_FRAMES)
 
-    def lightened(self) -> Self:
+    def without_gaussian_scores(self) -> Self:
         """For a take of a long enrolment: its large tables are computed again whenever needed."""
         return replace(self, state_scores=replace(self.state_scores, gaussian_fit=np.zeros((0, 0))))
 
     @property
-    def is_lightened(self) -> bool:
-        return self.state_scores.gaussian_fit.size == 0
+    def has_gaussian_scores(self) -> bool:
+        return self.state_scores.gaussian_fit.size > 0
 
     def realigned(self, bias: Floats) -> Self:
         """bias: as in `StateScores.align`"""
         scores = self.state_scores
-        if self.is_lightened:
+        if not self.has_gaussian_scores:
             scores = self.aligner.score(self.spectrogram, [self.hmm])
         return replace(self, alignment=scores.align(self.hmm, bias) or self.alignment)
 

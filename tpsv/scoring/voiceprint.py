@@ -1,46 +1,70 @@
-"""What is kept of an enrolled speaker for one model: a template for each of its scorers."""
+"""What is kept of an enrolled speaker for one model."""
 
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
-from tpsv.scoring.scorer import Measures, Scorer, Template
+from tpsv.scoring.text.measures import UsualSpeech
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.units import Floats
+from tpsv.scoring.voice.supervector import EnrolledSupervector
+from tpsv.units import Decibels, Floats
 
-VOICEPRINT_LAYOUT = 4
-"""Raise this when a template or a sketch changes, so that stores rebuild their voiceprints."""
+T = TypeVar("T")
+
+VOICEPRINT_LAYOUT = 5
+"""Raise this when a voiceprint or a sketch changes, so that stores rebuild theirs."""
+
+
+@dataclass(frozen=True, eq=False)
+class EnrolledVoice:
+    """A speaker's voice in one band.
+
+    offsets: (gaussians, dimensions), how far they move the means of the phoneme HMMs' codebook
+    embedding: (size,), of unit length, before WCCN
+    matched_supervector, matched_speaker_term: those of other voices on the enrolment's channel
+    """
+
+    offsets: Floats
+    embedding: Floats
+    supervector: EnrolledSupervector
+    matched_supervector: Floats
+    matched_speaker_term: float
 
 
 class Voiceprint(msgspec.Struct, frozen=True, dict=True):
-    """Templates stay packed until they are used, so an evaluation rounds them as a store does.
+    """Its arrays stay packed until they are used, so an evaluation rounds them as a store does.
 
-    bands: those that the enrolment fills, the widest first
     phoneme_counts: (phonemes,)
+    decay_db: the takes' usual `Spectrogram.decay_db`
+    packed_voices: an `EnrolledVoice` for each band that the takes fill, the widest first
     """
 
-    bands: tuple[Band, ...]
     phoneme_counts: tuple[int, ...]
-    templates: dict[str, bytes]
+    decay_db: Decibels
+    packed_speech: bytes
+    packed_voices: dict[Band, bytes]
 
-    def template(self, scorer: Scorer[Template]) -> Template:
-        if scorer.name not in self._unpacked:
-            self._unpacked[scorer.name] = msgspec.msgpack.decode(
-                self.templates[scorer.name], type=scorer.template_type, dec_hook=_unpack_array
-            )
-        template: Template = self._unpacked[scorer.name]
-        return template
+    @property
+    def bands(self) -> tuple[Band, ...]:
+        return tuple(self.packed_voices)
 
-    def measure(self, scorers: Iterable[Scorer[Any]], test: AlignedUtterance) -> Measures:
-        return {
-            name: value
-            for scorer in scorers
-            for name, value in scorer.measure(test, self.template(scorer)).items()
-        }
+    @cached_property
+    def usual_speech(self) -> UsualSpeech:
+        return unpack(self.packed_speech, UsualSpeech)
+
+    def voice(self, band: Band) -> EnrolledVoice:
+        if band not in self._voices:
+            self._voices[band] = unpack(self.packed_voices[band], EnrolledVoice)
+        return self._voices[band]
+
+    def shared_band(self, test: AlignedUtterance) -> Band | None:
+        """The widest that both fill."""
+        shared = (band for band in test.spectrogram.bands if band in self.packed_voices)
+        return next(shared, None) if test.has_voice else None
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)
@@ -50,21 +74,17 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
         return msgspec.msgpack.decode(data, type=cls)
 
     @cached_property
-    def _unpacked(self) -> dict[str, Any]:
+    def _voices(self) -> dict[Band, EnrolledVoice]:
         return {}
 
 
-def make_templates(
-    scorers: Iterable[Scorer[Any]], takes: Sequence[AlignedUtterance]
-) -> dict[str, bytes]:
-    return {
-        scorer.name: msgspec.msgpack.encode(scorer.enrol(takes), enc_hook=_pack_array)
-        for scorer in scorers
-    }
+def pack(record: object) -> bytes:
+    """Its arrays take two bytes a number."""
+    return msgspec.msgpack.encode(record, enc_hook=lambda a: (a.shape, a.astype("<f2").tobytes()))
 
 
-def _pack_array(array: Floats) -> tuple[tuple[int, ...], bytes]:
-    return array.shape, array.astype("<f2").tobytes()
+def unpack(data: bytes, shape: type[T]) -> T:
+    return msgspec.msgpack.decode(data, type=shape, dec_hook=_unpack_array)
 
 
 def _unpack_array(_: type, packed: Any) -> Floats:

@@ -1,16 +1,15 @@
 """Flags a voice that is on the watchlist, or is enrolled under another name. It decides nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tpsv.audio.spectrogram import Band
 from tpsv.decision.rule import why_unfit
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.results import Flag
-from tpsv.enrolled.sketches import sketch_utterance, sketch_voiceprint
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.screening.nearest import Query
 from tpsv.screening.search import SpeakerSearch, threshold_among
 from tpsv.screening.watchlist import WatchedVoices
 from tpsv.store.damage import pseudonym_of
@@ -28,53 +27,43 @@ class Screening:
         self, judge: Judge, store: Store, watchlist: WatchedVoices, search: SpeakerSearch
     ) -> None:
         self._judge, self._model, self._store = judge, judge.model, store
-        self._watchlist, self._search = watchlist, search
-        calibration = self._model.calibration
-        alone = calibration.speaker_threshold(judge.policy.false_alarms)
+        self.watchlist, self._search = watchlist, search
+        calibration = self._model.voice_calibration
+        alone = calibration.threshold(judge.policy.false_alarms)
         self._threshold_among = partial(threshold_among, calibration, alone)
 
     def of_answer(self, test: AnalysedUtterance | None) -> tuple[Flag, ...]:
         if not (isinstance(test, AlignedUtterance) and test.has_voice):
             return ()
-        if why_unfit(describe_sound(self._model, test), self._judge.policy):
+        if why_unfit(describe_sound(test), self._judge.policy):
             return ()
-        sketch = partial(sketch_utterance, self._model, test)
-        return (*self._watched(self._model.bands_of(test.spectrogram), sketch, [test]),)
+        return (*self._watched(Query.of_speech(self._model, test), [test]),)
 
     def of_enrolment(
         self, speaker: str, voiceprint: Voiceprint, takes: Sequence[AlignedUtterance]
     ) -> tuple[Flag, ...]:
         tests = sorted(takes, key=lambda take: take.voice_seconds)[-_TAKES_SCORED:]
-        voice = voiceprint.bands, sketch_voiceprint(self._model, voiceprint).__getitem__, tests
-        return (*self._watched(*voice), *self._enrolled(speaker, *voice))
+        query = Query.of_voiceprint(self._model, voiceprint)
+        return (*self._watched(query, tests), *self._enrolled(speaker, query, tests))
 
-    def _watched(
-        self,
-        bands: Sequence[Band],
-        sketch: Callable[[Band], bytes],
-        tests: Sequence[AlignedUtterance],
-    ) -> Iterator[Flag]:
-        if count := self._watchlist.refresh():
-            threshold = self._threshold_among(count)
-            for voice_id, score in self._watchlist.scores(bands, sketch, tests).items():
+    def _watched(self, query: Query, tests: Sequence[AlignedUtterance]) -> Iterator[Flag]:
+        if usable := self.watchlist.refresh():
+            threshold = self._threshold_among(len(usable))
+            for voice_id, score in self.watchlist.scores(query, usable, tests).items():
                 for voice in self._store.watchlist.voices(voice_id) if score >= threshold else ():
                     yield Flag("watchlist", voice.name, voice.id, score, threshold)
 
     def _enrolled(
-        self,
-        speaker: str,
-        bands: Sequence[Band],
-        sketch: Callable[[Band], bytes],
-        tests: Sequence[AlignedUtterance],
+        self, speaker: str, query: Query, tests: Sequence[AlignedUtterance]
     ) -> Iterator[Flag]:
-        count, _ = self._search.index.refresh()
-        if not count:
+        sketched, _ = self._search.index.refresh()
+        if not sketched:
             return
         is_enrolled = self._store.find(speaker) is not None
-        nearest = self._search.nearest(bands, sketch, _SPEAKERS_SCORED + is_enrolled)
+        nearest = self._search.nearest(query, sketched, _SPEAKERS_SCORED + is_enrolled)
         others = [name for name in nearest if name != speaker]
-        threshold = self._threshold_among(max(count - is_enrolled, 1))
-        for each in self._search.ranked(others, tests, len(others)):
+        threshold = self._threshold_among(max(len(sketched) - is_enrolled, 1))
+        for each in self._search.ranked(others, tests, len(others), speaker):
             if each.score >= threshold:
                 pseudonym = pseudonym_of(self._store.name_hash(each.speaker))
                 yield Flag("same_voice", each.speaker, pseudonym, each.score, threshold)

@@ -13,16 +13,15 @@ from tpsv.engine.enrolment.takes import from_store
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.sketches import sketch_utterance
 from tpsv.errors import TpsvError
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
+from tpsv.screening.nearest import Query
 from tpsv.screening.search import Candidate, SpeakerSearch, threshold_among
 from tpsv.store.store import Store
 from tpsv.units import Samples
 
 DEFAULT_TOP = 5
 _SHORTLIST = 40
-_FINALISTS = 10
 
 
 class Outcome(StrEnum):
@@ -61,11 +60,12 @@ class Identifier:
 
     def identify(self, samples: Samples, method: str | None, top: int) -> Identification:
         measure, model = _checked(method, top), self.judge.model
-        enrolled, unsketched = self.search.index.refresh()
+        sketched, unsketched = self.search.index.refresh()
+        enrolled = len(sketched) + unsketched
         if not enrolled:
             raise TpsvError("no_speakers", "Nobody is enrolled. Run `tpsv enroll` first.")
         test = analyse_without_text(model.aligner, samples)
-        fault = why_unfit(describe_sound(model, test), self.judge.policy)
+        fault = why_unfit(describe_sound(test), self.judge.policy)
         if fault or not (isinstance(test, AlignedUtterance) and test.has_voice):
             return _retry(fault or Reason.NO_SPEECH, enrolled)
         if measure:
@@ -75,12 +75,13 @@ class Identifier:
         else:
             if unsketched:
                 self.references.update()
-                self.search.index.refresh()
-            bands, sketch = model.bands_of(test.spectrogram), partial(sketch_utterance, model, test)
-            names = self.search.nearest(bands, sketch, max(top, _SHORTLIST))
-            ranking = self.search.ranked(names, [test], max(top, _FINALISTS))[:top]
+                sketched, _ = self.search.index.refresh()
+            names = self.search.nearest(
+                Query.of_speech(model, test), sketched, max(top, _SHORTLIST)
+            )
+            ranking = self.search.ranked(names, [test], top)
             alone = self.judge.thresholds[Gate.SPEAKER]
-            threshold = threshold_among(model.calibration, alone, enrolled)
+            threshold = threshold_among(model.voice_calibration, alone, enrolled)
         if not ranking:
             return _retry(Reason.NARROWBAND, enrolled)
         return _answer(tuple(ranking), threshold, enrolled)

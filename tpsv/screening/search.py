@@ -2,22 +2,21 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from tpsv.audio.spectrogram import Band
-from tpsv.decision.calibration import Calibration
-from tpsv.engine.evidence import speaker_score
-from tpsv.enrolled.reference_index import Normaliser, no_references
+from tpsv.cohort.references import ReferenceSource
+from tpsv.decision.calibration import VoiceCalibration
+from tpsv.engine.voice import speaker_score
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.sketches import SketchIndex, sketch_group
+from tpsv.enrolled.voiceprints import Sketches, read_voiceprint
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.screening.nearest import Query, sketch_index
 from tpsv.store.damage import Damage, pass_over, pseudonym_of
 from tpsv.store.store import Store
 
@@ -29,39 +28,29 @@ class Candidate:
 
 
 class SpeakerSearch:
-    """`voiceprint` reads a speaker's. One who has none yet for this model is not found."""
+    """A speaker who has no voiceprint yet for this model is not found."""
 
-    def __init__(
-        self,
-        model: Model,
-        store: Store,
-        references: StoredReferences,
-        voiceprint: Callable[[str], Voiceprint],
-    ) -> None:
+    def __init__(self, model: Model, store: Store, references: StoredReferences) -> None:
         self._model, self._store, self._references = model, store, references
-        self._voiceprint = voiceprint
-        read = partial(store.references.of_speakers, sketch_group(model))
-        self.index = SketchIndex(store.revisions, read)
+        self.index = sketch_index(model, store.revisions, store.references.of_speakers)
 
-    def nearest(
-        self, bands: Sequence[Band], sketch: Callable[[Band], bytes], count: int
-    ) -> list[str]:
-        """As `SketchIndex.nearest`, but their names."""
-        ids = self.index.nearest(bands, sketch, count)
+    def nearest(self, query: Query, speakers: Mapping[str, Sketches], count: int) -> list[str]:
+        """As `Query.nearest`, but their names."""
+        ids = query.nearest(speakers, count)
         return sorted(self._store.names(ids).values()) if ids else []
 
     def ranked(
-        self, names: Sequence[str], tests: Sequence[AlignedUtterance], finalists: int
+        self, names: Sequence[str], tests: Sequence[AlignedUtterance], top: int, *absent: str
     ) -> list[Candidate]:
-        """Finding a speaker's references is slow, so it is done only for the likeliest."""
+        """absent: the names of those who are to be nobody's references"""
 
-        def score(normaliser: Callable[[str], Normaliser], name: str) -> float:
-            return mean_score(self._model, tests, self._voiceprint(name), normaliser(name))
+        def score(name: str) -> float:
+            voiceprint = read_voiceprint(self._model, self._store, name)
+            return mean_score(
+                self._model, tests, voiceprint, self._references.source(name, *absent)
+            )
 
-        if len(names) > finalists:
-            rough = self.best(names, partial(score, lambda _: no_references), finalists)
-            names = [each.speaker for each in rough]
-        return self.best(names, partial(score, self._references.for_one_voiceprint), finalists)
+        return self.best(names, score, top)
 
     def best(
         self, names: Sequence[str], score: Callable[[str], float], top: int
@@ -85,15 +74,15 @@ class SpeakerSearch:
 
 
 def mean_score(
-    model: Model, tests: Sequence[AlignedUtterance], voiceprint: Voiceprint, normalise: Normaliser
+    model: Model, tests: Sequence[AlignedUtterance], voiceprint: Voiceprint, source: ReferenceSource
 ) -> float:
     """NaN if no test shares a band with the voiceprint."""
-    scores = [speaker_score(model, test, voiceprint, normalise) for test in tests]
+    scores = [speaker_score(model, test, voiceprint, source) for test in tests]
     known = [score for score in scores if math.isfinite(score)]
     return sum(known) / len(known) if known else math.nan
 
 
-def threshold_among(calibration: Calibration, alone: float, voices: int) -> float:
+def threshold_among(calibration: VoiceCalibration, alone: float, voices: int) -> float:
     """A stranger gets one chance for each voice, so each gets that share of the allowed rate.
 
     alone: the threshold that holds the rate against one voice

@@ -1,26 +1,25 @@
 """The voices of known fraudsters: adding them, and scoring speech against them."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 
 from tpsv.audio.containers import Span
 from tpsv.audio.decode import AudioSource, encode_flac, load_audio, load_one_voice
-from tpsv.audio.spectrogram import Band
 from tpsv.engine.enrolment.takes import as_list
 from tpsv.engine.judge import Judge
-from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, joined, voiceprint_of
+from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, joined, openings, voiceprint_of
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.sketches import SketchIndex, as_sketches, sketch_group
+from tpsv.enrolled.voiceprints import Sketches, as_sketches
 from tpsv.errors import TpsvError
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.screening.nearest import Query, sketch_index
 from tpsv.screening.search import mean_score
 from tpsv.store.names import speaker_name
 from tpsv.store.records import NewReference, Recording
 from tpsv.store.store import Store
 from tpsv.store.tables.audit import LOCAL
-from tpsv.units import SAMPLE_RATE, Samples
+from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 _SCORED = 2
 
@@ -34,8 +33,10 @@ class WatchedVoices:
         self._judge, self._model, self._store = judge, judge.model, store
         self._references = references
         self._voiceprints = f"{self._model.voiceprint_id} voiceprint"
-        read = partial(store.watchlist.read, sketch_group(self._model))
-        self._index = SketchIndex(lambda: dict.fromkeys(store.watchlist.ids(), ""), read)
+        watched = store.watchlist
+        self._index = sketch_index(
+            self._model, lambda: dict.fromkeys(watched.ids(), ""), watched.read
+        )
 
     def add(
         self,
@@ -46,12 +47,12 @@ class WatchedVoices:
         actor: str = LOCAL,
     ) -> Recording:
         """Watch for the one person who speaks in these recordings, whatever they say."""
-        label, room, openings = speaker_name(label), float(MAX_VOICE_SECONDS), []
-        for source in as_list(audio):
-            if room >= 1:
-                openings.append(load_one_voice(source, sample_rate, Span(0, room)))
-                room -= len(openings[-1]) / SAMPLE_RATE
-        samples = joined(openings)
+        label = speaker_name(label)
+
+        def read(source: AudioSource, seconds: Seconds) -> Samples:
+            return load_one_voice(source, sample_rate, Span(0, seconds))
+
+        samples = joined(each for _, each in openings(as_list(audio), read, MAX_VOICE_SECONDS))
         made = self._made_of(samples)
         offered = label, len(samples) / SAMPLE_RATE, encode_flac(samples), made
         return self._store.watchlist.add(offered, self._model.voiceprint_id, actor)
@@ -62,9 +63,9 @@ class WatchedVoices:
     def remove(self, voice_id: str) -> None:
         self._store.watchlist.remove(voice_id)
 
-    def refresh(self) -> int:
-        """Count the voices, and first process any that came before this model."""
-        count, missing = self._index.refresh()
+    def refresh(self) -> dict[str, Sketches]:
+        """Those that this model can use, by their ids. Older ones are processed first."""
+        usable, missing = self._index.refresh()
         model_id = self._model.voiceprint_id
         while missing and (waiting := self._store.watchlist.without(model_id, 1)):
             [(voice_id, audio)], made = waiting, []
@@ -73,34 +74,25 @@ class WatchedVoices:
             except TpsvError as error:
                 _log.warning("This model cannot watch for #%s: %s", voice_id, error.message)
             self._store.references.save_for_recording(voice_id, model_id, made)
-        return self._index.refresh()[0] if missing else count
+        return self._index.refresh()[0] if missing else usable
 
     def unusable(self) -> list[Recording]:
         """Those of which this model could make no voiceprint, and which it so never flags."""
-        self.refresh()
-        voices = self.voices()
-        usable = self._store.watchlist.read(sketch_group(self._model), [v.id for v in voices])
-        return [each for each in voices if each.id not in usable]
+        usable = self.refresh()
+        return [each for each in self.voices() if each.id not in usable]
 
     def scores(
-        self,
-        bands: Sequence[Band],
-        sketch: Callable[[Band], bytes],
-        tests: Sequence[AlignedUtterance],
+        self, query: Query, usable: Mapping[str, Sketches], tests: Sequence[AlignedUtterance]
     ) -> dict[str, float]:
         """The speaker scores of the few nearest voices, by their ids."""
-        ids = self._index.nearest(bands, sketch, _SCORED)
+        stored = self._store.watchlist.read(self._voiceprints, query.nearest(usable, _SCORED))
+        source = self._references.source()
         return {
-            voice_id: mean_score(
-                self._model,
-                tests,
-                Voiceprint.from_bytes(data),
-                self._references.for_one_voiceprint(None),
-            )
-            for voice_id, data in self._store.watchlist.read(self._voiceprints, ids).items()
+            voice_id: mean_score(self._model, tests, Voiceprint.from_bytes(data), source)
+            for voice_id, data in stored.items()
         }
 
     def _made_of(self, samples: Samples) -> list[NewReference]:
         voiceprint = voiceprint_of(self._judge, samples)
-        whole = NewReference(self._voiceprints, (), voiceprint.to_bytes())
+        whole = NewReference(self._voiceprints, voiceprint.to_bytes())
         return [as_sketches(self._model, voiceprint), whole]

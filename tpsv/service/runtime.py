@@ -26,7 +26,7 @@ class Runtime:
         self.settings = settings
         self.verifier = Verifier(**vars(settings))
         self.store = self.verifier.store
-        self.challenges = Challenges(self.verifier)
+        self.challenges = Challenges(self.verifier.answers)
         self.enrolments = Enrolments(self.verifier)
 
     def close(self) -> None:

@@ -38,7 +38,7 @@ def support_api(handlers: Handlers) -> APIRouter:
 
 
 def _speakers(router: APIRouter, handlers: Handlers) -> None:
-    store, limits = handlers.runtime.store, handlers.runtime.verifier.limits
+    store, limits = handlers.runtime.store, handlers.runtime.verifier.answers.limits
     supporter, manager = allowed(handlers, Scope.SUPPORT), allowed(handlers, Scope.MANAGE)
 
     @router.get("/speakers", dependencies=[supporter])

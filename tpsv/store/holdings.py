@@ -17,7 +17,6 @@ from tpsv.store.database.schema import (
     FINGERPRINTS,
     PROCESSED_RECORDINGS,
     RECORDINGS,
-    REFERENCE_KEYS,
     REFERENCES,
     SPEAKERS,
     TAKES,
@@ -37,7 +36,6 @@ _QUERIES = {
     parent: {
         parent: select(parent).where(parent.c.id == _ID),
         **{t: select(t).where(t.c[column] == _ID).order_by(*t.primary_key) for t in children},
-        REFERENCE_KEYS: select(REFERENCE_KEYS).join(REFERENCES).where(REFERENCES.c[column] == _ID),
     }
     for parent, column, children in (
         (SPEAKERS, "speaker_id", (TAKES, VOICEPRINTS, FINGERPRINTS, REFERENCES)),

@@ -8,8 +8,6 @@ from tpsv.store.clock import is_current
 from tpsv.store.encryption.sealing import Context
 from tpsv.units import Seconds
 
-MAX_ENTRIES_A_KEY = 24
-"""Only this many of the oldest references that have a key are found by it."""
 MAX_REFERENCE_RECORDINGS = 1000
 MAX_WATCHED_VOICES = 1000
 
@@ -50,14 +48,12 @@ class StoredTake:
 
 @dataclass(frozen=True)
 class NewReference:
-    """A voice that others' scores are normalised against. The store interprets none of it.
+    """What others need of a voice. The store interprets none of it.
 
-    `group` names a model and its bands. `keys` are locality-sensitive hashes below 2**62, which
-    references on similar channels share. With none, it is only ever read by its owner's id.
+    `group` names a model and a use, such as one band's references. An owner has one in a group.
     """
 
     group: str
-    keys: tuple[int, ...] = field(repr=False)
     data: bytes = field(repr=False)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.transactions import Database
-from tpsv.store.names import normalised, speaker_name
+from tpsv.store.names import normalised
 from tpsv.store.records import MAX_REFERENCE_RECORDINGS, NewReference, Recording
 from tpsv.store.tables import audit, deletions, recordings, references, speakers
 from tpsv.store.tables.audit import LOCAL
@@ -17,24 +17,23 @@ class References:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def nearest(
-        self,
-        group: str,
-        keys: Sequence[int],
-        count: int,
-        without: str | None,
-        impostor: str | None = None,
-    ) -> list[bytes]:
-        """The data of up to `count` of the group's references, in the order of `ranking.rank`.
+    def sample(self, group: str, count: int) -> dict[str, str]:
+        """The ids and revisions of up to `count` of a group's speakers, and as many recordings.
 
-        The result is as if neither the speaker named `without` nor `impostor` were enrolled.
-        A damaged reference is passed over.
+        Ids are random and the lowest are taken, so it is a fair sample that seldom changes.
         """
-        without = None if without is None else speaker_name(without)
         if not self._database.exists():
-            return []
+            return {}
+        with self._database.transaction("read") as tx:
+            return references.sample(tx, group, count)
+
+    def read(self, group: str, ids: Sequence[str]) -> dict[str, tuple[str, bytes]]:
+        """By each speaker's or recording's id: the hash of its name, and what it has in the group.
+
+        What is damaged is passed over.
+        """
         with self._database.transaction("snapshot") as tx:
-            return references.nearest(tx, group, keys, count, without, impostor)
+            return references.with_name_hashes(tx, group, ids)
 
     def add(
         self, offered: Sequence[tuple[str, Seconds, bytes, Sequence[NewReference]]], model_id: str

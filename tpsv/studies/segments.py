@@ -138,13 +138,13 @@ def align(
     """With `force`, the best alignment is given however badly it fits."""
     check_length(samples)
     [utterance] = analyse_utterance(model.aligner, samples, [transcript])
-    if not holds_speech(describe_sound(model, utterance)):
+    if not holds_speech(describe_sound(utterance)):
         raise TpsvError("no_speech", "There is no speech in the audio. Check the recording.")
     if not isinstance(utterance, AlignedUtterance):
         raise TpsvError(
             "text_mismatch", "The audio is too short for its text. Check the transcript."
         )
-    if not (force or model.calibration.matches_text(wording(utterance))):
+    if not (force or model.text_calibration.matches(vars(wording(utterance)))):
         raise TpsvError("text_mismatch", "The audio does not match its text. Check the transcript.")
     return utterance
 

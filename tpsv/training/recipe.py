@@ -44,6 +44,7 @@ class Sizes(Settings, frozen=True):
     axes: _Count | None = None
     stretches: _Count | None = None
     """The most that one speaker gives to the speaker models."""
+    embedding_steps: Annotated[int, Meta(gt=0, le=1_000_000)] = 8000
 
 
 class FrontEnds(Settings, frozen=True):
@@ -58,6 +59,7 @@ class Recipe(Settings, frozen=True):
     seed: Annotated[int, Meta(ge=0)]
     conditions: Annotated[tuple[str, ...], Meta(min_length=1)]
     random_channels: Annotated[int, Meta(ge=0, le=400)]
+    channels_held: Annotated[float, Meta(ge=0, le=1)]
     speeds: Annotated[tuple[_Speed, ...], Meta(min_length=1, max_length=4)]
     constants: Constants
     text_offsets: TextOffsets
@@ -69,6 +71,8 @@ class Recipe(Settings, frozen=True):
     sphinx: bool = False
     """Whether to take Sphinx's English HMMs and CMUdict, and train no others."""
     background: tuple[Source, ...] = ()
+    voices: tuple[Source, ...] = ()
+    """With any, a voice model is trained: supervectors on the background, an embedding on these."""
     calibration: tuple[Source, ...] = ()
     """With none, some of the background's speakers are held apart."""
     embedding: HubFile | None = None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from tpsv.audio.degrade import RealSounds
@@ -33,9 +34,15 @@ class Request:
             raise _bad("The recipe takes Sphinx's phoneme HMMs. Leave out --base.")
         if self.corpora[1:] and (self.recipe.background or self.recipe.calibration):
             raise _bad("The recipe names its corpora. Give only the folder that they are in.")
-        if self.only_calibrates and not (self.base and self.base.description.has_references):
-            raise _bad(
-                "A recipe with [[calibration]] needs [[background]] too, or a recent --base."
+        if self.only_calibrates and not self.base:
+            raise _bad("A recipe with [[calibration]] needs [[background]] too, or --base.")
+        if self.recipe.voices and not self.recipe.calibration:
+            raise _bad("A recipe with [[voices]] needs [[calibration]] too, for its thresholds.")
+        if self.recipe.voices and self.base and not self.base.description.has_voice_model:
+            raise _bad("[[voices]] needs a base that was trained with them, such as english.")
+        if self.recipe.voices and not find_spec("torch"):
+            raise TpsvError(
+                "missing_package", "Training an embedding needs an extra: pip install 'tpsv[train]'"
             )
         if self.only_calibrates and (self.lexicons or self.prompts):
             raise _bad("With no [[background]], the base keeps its lexicon and prompts. Give none.")
@@ -46,7 +53,7 @@ class Request:
 
     @property
     def only_calibrates(self) -> bool:
-        """Whether the base is kept whole, and only its speaker score is fitted anew."""
+        """Whether the base keeps all but its embedding and its back end."""
         return bool(self.recipe.calibration and not self.recipe.background)
 
     @property

@@ -8,12 +8,20 @@ from tpsv.corpus.problems import Problem
 
 
 @dataclass(frozen=True)
+class Calibrated:
+    """fitted_voice: false if the voice gate is the one that comes with the embedding"""
+
+    speakers: int
+    fitted_voice: bool
+    held_out: list[HeldOut]
+
+
+@dataclass(frozen=True)
 class Trained:
     """A training that only calibrates has no `speakers` and no hours."""
 
     bands: tuple[Band, ...]
-    calibration_speakers: int
-    held_out: list[HeldOut]
+    calibrated: Calibrated
     prompt_bits: float
     problems: list[Problem]
     speakers: int = 0

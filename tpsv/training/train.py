@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from tpsv.audio.spectrogram import Band
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import write_table
@@ -17,7 +19,7 @@ from tpsv.files import writing
 from tpsv.model import folder as files
 from tpsv.model.embedding_file import EmbeddingDescription
 from tpsv.model.migrations import FORMAT
-from tpsv.model.model import Model
+from tpsv.model.model import DEFAULT_MODEL, has_shipped_back_end, load_model
 from tpsv.parallel import Progress, no_progress
 from tpsv.text.language import Language
 from tpsv.text.saving import save_prompt_words
@@ -30,15 +32,13 @@ from tpsv.training.data.material import Listing, TrainingData, explained, refuse
 from tpsv.training.data.survey import Survey, hours_of, survey, transcribed
 from tpsv.training.data.trials import calibration_list
 from tpsv.training.data.vocabulary import Vocabulary
-from tpsv.training.embedding import copy_embedding, describe_embedding
-from tpsv.training.recalibrate import lists_for, recalibrate
+from tpsv.training.embedding import copy_embedding, describe_embedding, train_embedding
+from tpsv.training.recalibrate import keep_files, lists_for, recalibrate
 from tpsv.training.request import Request
 from tpsv.training.result import Trained
 from tpsv.training.run import Pass, TrainingRun
 from tpsv.training.sizes import ModelSizes, choose_sizes
-from tpsv.training.speaker.channels import train_channel_scorer
-from tpsv.training.speaker.models import train_speaker_models
-from tpsv.training.speaker.retuning import retune_speaker_models
+from tpsv.training.speaker.models import train_supervectors, with_state_weights
 from tpsv.training.speaker.stretches import stretches
 from tpsv.training.workspace import Workspace
 
@@ -97,17 +97,21 @@ def _train(
     vocabulary = Vocabulary.of(language, background)
     if request.is_from_scratch and not request.prompts:
         save_prompt_words(language.folder, vocabulary.prompt_words())
-    _write_speaker_models(run, made, sizes)
-    files.write_description(run.workspace.model, _describe(run, listed, made, weights, embedding))
-    calibration, held_out = calibrate(run, _trial_lists(run, made))
+    voices = train_embedding(run, made.material.lists)
+    _write_bands(run, made, sizes)
+    described = _describe(run, listed, made, weights, embedding, voices)
+    fits_voice = _needs_back_end(request, embedding)
+    if request.base and described.has_back_end and not fits_voice:
+        files.write_back_end(run.workspace.model, request.base.voice_calibration)
+    files.write_description(run.workspace.model, described)
+    calibrated = calibrate(run, _trial_lists(run, made), fits_voice=fits_voice)
     spoken = [symbol for symbol in language.phonemes if symbol != made.aligner.phonemes.pause]
     return Trained(
         speakers=len(by_speaker(background)),
         hours=hours_of(background),
         transcribed_hours=hours_of(transcribed(background)),
         bands=material.bands,
-        calibration_speakers=calibration.speakers,
-        held_out=held_out,
+        calibrated=calibrated,
         prompt_bits=language.prompt_bits,
         rare_phonemes=() if request.base else tuple(vocabulary.rare_phonemes(spoken)),
         problems=run.problems,
@@ -125,28 +129,42 @@ def _material(run: TrainingRun, listed: Listing) -> TrainingData:
         raise explained(error, run.problems) from None
 
 
-def _write_speaker_models(run: TrainingRun, made: TrainedAligner, sizes: ModelSizes) -> None:
-    background = made.material.background
+def _write_bands(run: TrainingRun, made: TrainedAligner, sizes: ModelSizes) -> None:
+    """The codebooks are the base's, or new ones for a voice model, or else the default model's."""
+    request, folder = run.request, run.workspace.model
+    if request.base and _keeps_voice_model(request):
+        keep_files(request.base, folder, "*.npz")
     for band in made.material.bands:
-        if files.band_file(run.workspace.model, band).exists():
+        if files.band_file(folder, band).exists():
             continue
-        filling = [each for each in background if band in each.band.among(made.material.bands)]
-        voices = stretches(filling, sizes.stretches, np.random.default_rng(run.seed))
-        if not voices:
-            raise TpsvError("bad_corpus", "No speaker has 4 s of speech in a session. Add speech.")
-        if base := _base_to_retune(run, made):
-            models = retune_speaker_models(run, base.speaker_models(band), voices, band)
+        if request.base:
+            files.write_band(folder, band, request.base.mixtures(band))
+            continue
+        speech = [each for each in made.material.background if band in each.band.among(tuple(Band))]
+        if not request.recipe.voices:
+            mixtures, space = load_model().mixtures(band), None
+        elif voices := stretches(speech, sizes.stretches, np.random.default_rng(run.seed)):
+            mixtures, space = train_supervectors(run, voices, band, sizes)
         else:
-            models = train_speaker_models(run, made.aligner, voices, filling, band, sizes)
-        files.write_speaker_models(run.workspace.model, models)
-    voices = stretches(background, sizes.stretches, np.random.default_rng(run.seed))
-    files.write_channel_scorer(run.workspace.model, train_channel_scorer(run, voices))
+            raise TpsvError("bad_corpus", f"No speaker has 4 s of {band} speech. Add some.")
+        files.write_band(
+            folder, band, with_state_weights(run, made.aligner, mixtures, speech, band), space
+        )
 
 
-def _base_to_retune(run: TrainingRun, made: TrainedAligner) -> Model | None:
-    """A corpus with as many speakers as the base's makes better speaker models by itself."""
-    base, speakers = run.request.base, len(by_speaker(made.material.background))
-    return base if base and speakers < base.description.speakers else None
+def _keeps_voice_model(request: Request) -> bool:
+    """The default model's is not copied, unless its embedding is to be replaced."""
+    base = request.base
+    is_own = base is not None and base.voice_model.arrays_folder != DEFAULT_MODEL
+    return is_own or bool(base and request.recipe.voices)
+
+
+def _needs_back_end(request: Request, embedding: EmbeddingDescription | None) -> bool:
+    """One is fitted to a recipe's trial lists, or for an embedding that has none."""
+    is_new = request.embedding or request.recipe.embedding
+    return bool(
+        request.recipe.calibration or (embedding and is_new and not has_shipped_back_end(embedding))
+    )
 
 
 def _describe(
@@ -155,31 +173,39 @@ def _describe(
     made: TrainedAligner,
     weights: tuple[float, ...],
     embedding: EmbeddingDescription | None,
+    voices: tuple[TrainingCorpus, ...],
 ) -> files.Description:
-    request, bands = run.request, made.material.bands
-    base = request.base.description if request.base else None
-    front_ends = {band: request.recipe.bands[band].speaker for band in bands}
-    speakers = len(by_speaker(made.material.background))
-    if retuned := _base_to_retune(run, made):
-        front_ends = {band: retuned.description.front_ends[band] for band in bands}
-        speakers += retuned.description.speakers
-    used = by_speaker(made.material.background)
+    request, bands, used = run.request, made.material.bands, by_speaker(made.material.background)
     corpora = tuple(
         TrainingCorpus(credit, tuple(sorted(names & used.keys())))
         for credit, names in listed.speakers
     )
-    return files.Description(
+    recipe, shipped = request.recipe, load_model().description.front_ends
+    described = files.Description(
         format=FORMAT,
         name=request.name,
-        network_filters=(base.network_filters if base else request.recipe.bands[bands[0]].network),
-        front_ends=front_ends,
-        trained_on=(base.trained_on if base else ()) + corpora,
-        speakers=speakers,
+        network_filters=recipe.bands[bands[0]].network,
+        front_ends={b: recipe.bands[b].speaker if voices else shipped[b] for b in bands},
+        trained_on=corpora,
         constants=run.constants,
-        has_references=True,
+        has_voice_model=bool(voices) or _keeps_voice_model(request),
+        embedding_trained_on=voices,
+        has_back_end=_needs_back_end(request, embedding),
         phoneme_weights=weights,
         phonemes=made.inventory,
         embedding=embedding,
+    )
+    if not request.base:
+        return described
+    base, is_shipped = request.base.description, request.base.arrays_folder == DEFAULT_MODEL
+    keeps_back_end = base.has_back_end and not is_shipped and embedding == base.embedding
+    return msgspec.structs.replace(
+        described,
+        network_filters=base.network_filters,
+        front_ends=base.front_ends,
+        trained_on=base.trained_on + corpora,
+        embedding_trained_on=voices or base.embedding_trained_on * described.has_voice_model,
+        has_back_end=described.has_back_end or keeps_back_end,
     )
 
 

@@ -17,11 +17,11 @@ from tpsv.audio.channels.drawing import (
 from tpsv.audio.channels.filters import steep_filter
 from tpsv.audio.channels.levels import with_peak
 from tpsv.audio.decode import load_audio
+from tpsv.audio.narrowing import mu_law
 from tpsv.units import SAMPLE_RATE, Floats, Hertz, Samples
 
 HANDSET = (300.0, 3400.0)
 _RATE = 8000
-_MU = 255
 
 _MU_LAW = SndfileCodec("μ-law", "WAV", "ULAW", _RATE)
 _A_LAW = SndfileCodec("A-law", "WAV", "ALAW", _RATE)
@@ -36,9 +36,7 @@ def telephone(samples: Samples, passband: tuple[Hertz, Hertz] | None = None) -> 
     narrow = with_peak(
         _downsample(_butterworth(samples, 6, passband) if passband else samples), 0.5
     )
-    steps = np.round(127 * np.log1p(_MU * np.abs(narrow)) / np.log1p(_MU))
-    heard = np.sign(narrow) * np.expm1(steps / 127 * np.log1p(_MU)) / _MU
-    return _upsample(heard)
+    return _upsample(mu_law(narrow))
 
 
 def steep_telephone(samples: Samples) -> Samples:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tpsv.cohort.references import ReferenceSource, no_references
 from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy
 from tpsv.decision.reasons import Reason
@@ -16,7 +17,6 @@ from tpsv.engine.enrolment.voiceprint import build_voiceprint, canonical_order, 
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.results import Enrolment, LeftOut
-from tpsv.enrolled.reference_index import Normaliser, no_references
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.scoring.text.wording import wording
@@ -52,7 +52,7 @@ def enrol(
     speaker: str,
     takes: Sequence[Take],
     earlier: Sequence[Take] = (),
-    normalise: Normaliser = no_references,
+    source: ReferenceSource = no_references,
 ) -> Enrolled:
     """`earlier` takes were checked when they were stored, and all of them stay."""
     check_amount([take.samples for take in (*earlier, *takes)])
@@ -76,14 +76,14 @@ def enrol(
         raise _too_little(judge.policy, seconds, left_out)
     if earlier and not (
         old
-        and voice_score(judge.model, old, [*kept.values()], normalise)
+        and voice_score(judge.model, old, [*kept.values()], source)
         >= judge.thresholds[Gate.SPEAKER]
     ):
         raise TpsvError(
             "different_speaker",
             f"The new takes do not sound like {speaker}.",
         )
-    if odd := odd_ones_out(judge.model, aligned, len(old), normalise):
+    if odd := odd_ones_out(judge.model, aligned, len(old), source):
         names = ", ".join(take.name for take in given if kept.get(take) in odd)
         raise TpsvError(
             "mixed_speakers",
@@ -102,7 +102,7 @@ def check_take(
 ) -> AlignedUtterance | LeftOut:
     model = judge.model
     utterance = _analyse(model, take, is_among_many)
-    evidence = describe_sound(model, utterance)
+    evidence = describe_sound(utterance)
     if fault := poor_sound(evidence, judge.policy):
         return LeftOut(take.name, fault.message, fault.value)
     mismatch = LeftOut(take.name, "It does not match its text.", "not_the_text")
@@ -111,7 +111,7 @@ def check_take(
         silent = Reason.NO_SPEECH
         return mismatch if has_text else LeftOut(take.name, silent.message, silent.value)
     if has_text and (
-        has_extra_speech(evidence) or not model.calibration.matches_text(wording(utterance))
+        has_extra_speech(evidence) or not model.text_calibration.matches(vars(wording(utterance)))
     ):
         return mismatch
     if any(is_copy(model, utterance, other) for other in others):
@@ -120,11 +120,11 @@ def check_take(
 
 
 def align_takes(model: Model, takes: Sequence[Take]) -> list[AlignedUtterance]:
-    """Those that the model can align and has a band for. Nothing else is checked."""
+    """Those that the model can align, and that fill a band. Nothing else is checked."""
     are_many = _are_many(takes)
     analysed = (_analyse(model, take, are_many) for take in takes)
     aligned = (each for each in analysed if isinstance(each, AlignedUtterance))
-    return [each for each in aligned if each.has_voice and model.bands_of(each.spectrogram)]
+    return [each for each in aligned if each.has_voice and each.spectrogram.band]
 
 
 def align_stored(
@@ -171,7 +171,9 @@ def _analyse(model: Model, take: Take, is_among_many: bool) -> AnalysedUtterance
         [found] = analyse_utterance(model.aligner, take.samples, [take.labels.transcript], timed)
     else:
         found = analyse_without_text(model.aligner, take.samples)
-    return found.lightened() if is_among_many and isinstance(found, AlignedUtterance) else found
+    if is_among_many and isinstance(found, AlignedUtterance):
+        return found.without_gaussian_scores()
+    return found
 
 
 def _are_many(takes: Sequence[Take]) -> bool:

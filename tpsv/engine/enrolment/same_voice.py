@@ -6,14 +6,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tpsv.audio.clipping import CLIPPED
-from tpsv.audio.spectrogram import ECHOING, LOUD_NOISE, Band
+from tpsv.audio.spectrogram import Band
+from tpsv.cohort.matched import matched_voices
+from tpsv.cohort.references import ReferenceSource
 from tpsv.engine.enrolment.voiceprint import seconds_of
-from tpsv.engine.evidence import speaker_score
-from tpsv.enrolled.reference_index import Normaliser
+from tpsv.engine.voice import enrol_voice, measure_voice
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voiceprint import Voiceprint, make_templates
 from tpsv.units import Floats, Mask, Seconds
 
 Takes: TypeAlias = Sequence[AlignedUtterance]
@@ -21,11 +20,8 @@ Takes: TypeAlias = Sequence[AlignedUtterance]
 _COPY_COSINE = 0.7
 _SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
-_ANOTHER_PERSON = ((_ENOUGH_TO_TELL, 6.0), (-3.5, -1.0))
-"""For so many seconds of speech, the speaker score that one person's takes seldom fall below."""
-_POOR_CHANNEL_MARGIN = 2.0
-_SHORT_REST_MARGIN = ((6.0, 14.0), (2.5, 0.0))
-"""Takes score lower against a voiceprint that is made of only so many seconds."""
+_ANOTHER_PERSON = 0.1
+"""Takes are another person's if they fail even where this share of impostors would pass."""
 
 
 def is_copy(model: Model, one: AlignedUtterance, other: AlignedUtterance) -> bool:
@@ -42,17 +38,17 @@ def _share_phonemes(one: AlignedUtterance, other: AlignedUtterance) -> bool:
     return 2 * shared >= min(len(first), len(second))
 
 
-def voice_score(model: Model, enrolled: Takes, tests: Takes, normalise: Normaliser) -> float:
+def voice_score(model: Model, enrolled: Takes, tests: Takes, source: ReferenceSource) -> float:
     """The mean speaker score of some takes against others."""
-    band = _common_band(model, [*enrolled, *tests])
-    scorers = [*model.voice_scorers(band), *filter(None, [model.channel_scorer])]
-    voiceprint = Voiceprint((band,), (), make_templates(scorers, enrolled))
-    scores = [speaker_score(model, test, voiceprint, normalise) for test in tests]
+    band = _common_band([*enrolled, *tests])
+    voice = enrol_voice(model, band, enrolled, [*matched_voices(enrolled)])
+    references = source(band, voice)
+    scores = [measure_voice(model, band, test, voice, references).score(model) for test in tests]
     return float(np.average(scores, weights=[test.word_seconds for test in tests]))
 
 
 def odd_ones_out(
-    model: Model, takes: Takes, trusted: int, normalise: Normaliser
+    model: Model, takes: Takes, trusted: int, source: ReferenceSource
 ) -> list[AlignedUtterance]:
     """Those in another voice than the first `trusted`, or if none are, than the larger group.
 
@@ -60,11 +56,13 @@ def odd_ones_out(
     takes are first split into the two groups that differ most.
     """
     # Short telephone takes cluster by their words, and would divide one person in two.
-    placed = [t for t in takes if t.word_seconds >= _ENOUGH_TO_TELL or _is_wide(model, t)]
+    placed = [
+        t for t in takes if t.word_seconds >= _ENOUGH_TO_TELL or t.spectrogram.band == Band.WIDE
+    ]
     is_long = np.array([take.word_seconds >= _ENOUGH_TO_TELL for take in placed])
     if is_long.sum() < 2:
         return []
-    known = takes[:trusted]
+    known, least = takes[:trusted], model.voice_calibration.threshold(_ANOTHER_PERSON)
     for is_apart in _splits(_directions(model, placed), is_long):
         groups = [
             [take for take, apart in zip(placed, is_apart, strict=True) if apart == side]
@@ -74,26 +72,10 @@ def odd_ones_out(
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
         if seconds_of(odd) >= _ENOUGH_TO_TELL and not (
-            voice_score(model, rest, odd, normalise) >= _least_score(model, rest, odd)
+            voice_score(model, rest, odd, source) >= least
         ):
             return odd
     return []
-
-
-def _least_score(model: Model, rest: Takes, takes: Takes) -> float:
-    is_poor = any(
-        not _is_wide(model, take)
-        or take.spectrogram.snr < LOUD_NOISE
-        or take.spectrogram.decay_db < ECHOING
-        or take.spectrogram.clipped > CLIPPED
-        for take in takes
-    )
-    margin = np.interp(seconds_of(rest), *_SHORT_REST_MARGIN) + is_poor * _POOR_CHANNEL_MARGIN
-    return float(np.interp(seconds_of(takes), *_ANOTHER_PERSON) - margin)
-
-
-def _is_wide(model: Model, take: AlignedUtterance) -> bool:
-    return Band.WIDE in model.bands_of(take.spectrogram)
 
 
 def _splits(directions: Floats, is_long: Mask) -> list[Mask]:
@@ -118,13 +100,8 @@ def _splits(directions: Floats, is_long: Mask) -> list[Mask]:
 
 
 def _directions(model: Model, takes: Takes) -> Floats:
-    scorer = model.cosine_scorer(_common_band(model, takes))
-    vectors = np.array([scorer.supervector(take).vector for take in takes])
-    directions: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return directions
+    return np.array([*map(model.supervector_scorer(_common_band(takes)).supervector, takes)])
 
 
-def _common_band(model: Model, takes: Takes) -> Band:
-    return next(
-        band for band in model.bands if all(band in model.bands_of(t.spectrogram) for t in takes)
-    )
+def _common_band(takes: Takes) -> Band:
+    return next(band for band in Band if all(band in take.spectrogram.bands for take in takes))

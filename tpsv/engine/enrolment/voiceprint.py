@@ -1,4 +1,4 @@
-"""Builds a voiceprint: every scorer of the model enrols the takes."""
+"""Builds a voiceprint: the speaker's usual speech, and their voice in each band."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
+from tpsv.cohort.matched import matched_voices
+from tpsv.engine.voice import enrol_voice
 from tpsv.model.model import Model
+from tpsv.scoring.text.measures import usual_speech
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voiceprint import Voiceprint, make_templates
+from tpsv.scoring.voiceprint import Voiceprint, pack
 from tpsv.units import Samples
 
 # A band is enrolled if this share of the speech fills it, so a few dull takes do not cost it.
@@ -16,18 +19,18 @@ _BAND_SHARE = 0.5
 
 
 def build_voiceprint(model: Model, takes: Sequence[AlignedUtterance]) -> Voiceprint:
-    """From at least one take, in any order. Each must fill one of the model's bands."""
+    """From at least one take, in any order. Each must fill a band."""
     takes = sorted(takes, key=lambda take: canonical_order(take.samples))
-    templates = make_templates(model.text_scorers, takes)
-    if model.channel_scorer:
-        templates |= make_templates([model.channel_scorer], takes)
+    speech, matched = usual_speech(takes), [*matched_voices(takes)]
+    decay = np.average([t.spectrogram.decay_db for t in takes], 0, [t.voice_seconds for t in takes])
     # Every take fills the narrowest band.
-    takes = model.hmm_scorer(list(_takes_by_band(model, takes))[-1]).realign(takes)
-    by_band = _takes_by_band(model, takes)
-    for band, own in by_band.items():
-        templates |= make_templates(model.voice_scorers(band), own)
+    takes = model.hmm_scorer(Band.HANDSET).realign(takes)
+    voices = {
+        band: pack(enrol_voice(model, band, own, matched))
+        for band, own in _takes_by_band(takes).items()
+    }
     counts = np.sum([take.phoneme_counts for take in takes], axis=0)
-    return Voiceprint(tuple(by_band), tuple(counts.tolist()), templates)
+    return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices)
 
 
 def canonical_order(samples: Samples) -> tuple[int, bytes]:
@@ -38,12 +41,8 @@ def canonical_order(samples: Samples) -> tuple[int, bytes]:
     return -len(samples), hashlib.sha256(samples.tobytes()).digest()
 
 
-def _takes_by_band(
-    model: Model, takes: Sequence[AlignedUtterance]
-) -> dict[Band, list[AlignedUtterance]]:
-    filling = {
-        band: [t for t in takes if band in model.bands_of(t.spectrogram)] for band in model.bands
-    }
+def _takes_by_band(takes: Sequence[AlignedUtterance]) -> dict[Band, list[AlignedUtterance]]:
+    filling = {band: [take for take in takes if band in take.spectrogram.bands] for band in Band}
     enough = _BAND_SHARE * seconds_of(takes)
     return {band: own for band, own in filling.items() if seconds_of(own) >= enough}
 

@@ -54,6 +54,7 @@ def among_references(likeness: Likeness, speaker: str) -> Plot:
         spread = [1 + 0.13 * (place % 3 - 1) for place in range(len(others))]
         axes.plot(others, spread, "o", color=GREY, markersize=5)
         axes.plot(likeness.claimed, 0, "D", color=BLUE, markersize=7)
+        axes.axvline(likeness.level, color=RED, linewidth=1.2, linestyle="--")
         axes.set_yticks([0, 1], [speaker[:20], f"{len(others)} references"])
         axes.set(xlabel="cosine with the answer", ylim=(1.6, -0.6))
         axes.margins(x=0.1)

@@ -14,8 +14,8 @@ _TIMELINE = (
     "and orange marks a poor fit."
 )
 _REFERENCES = (
-    "The speaker score grows with the answer's lead over other people. A shared microphone or "
-    "line raises all these cosines alike."
+    "The speaker score grows with the answer's lead over the likeliest impostors, whose level is "
+    "the dashed line. A shared microphone or line raises all these cosines alike."
 )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tpsv.audio.spectrogram import Band
-from tpsv.calibration.observations import Store
 from tpsv.calibration.validation import SPEAKERS_TO_CROSS_VALIDATE
 from tpsv.calibration.voice import SAFE_SPEAKERS
 from tpsv.corpus.trials import Kind
@@ -16,12 +15,10 @@ from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE
 
 _COLUMNS = {
-    (Store.WHOLE_LIST, Kind.TARGET_CORRECT): "genuine",
-    (Store.WHOLE_LIST, Kind.IMPOSTOR_CORRECT): "impostor",
-    (Store.WHOLE_LIST, Kind.TARGET_WRONG): "replay",
-    (Store.WHOLE_LIST, Kind.TARGET_NEAR): "near",
-    (Store.ALONE, Kind.TARGET_CORRECT): "genuine, alone",
-    (Store.ALONE, Kind.IMPOSTOR_CORRECT): "impostor, alone",
+    Kind.TARGET_CORRECT: "genuine",
+    Kind.IMPOSTOR_CORRECT: "impostor",
+    Kind.TARGET_WRONG: "replay",
+    Kind.TARGET_NEAR: "near",
 }
 
 
@@ -39,12 +36,14 @@ def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
         f"Trained on {trained.hours:.2f} hours from {trained.speakers} speakers, "
         f"{trained.transcribed_hours:.2f} of them transcribed."
         if trained.speakers
-        else "The base model was kept whole."
+        else "The base model's phonemes and text gate were kept."
     )
-    yield f"{learnt} Thresholds are from {trained.calibration_speakers} other speakers."
+    yield f"{learnt} It was calibrated on {trained.calibrated.speakers} other speakers."
+    if not trained.calibrated.fitted_voice:
+        yield "The voice is judged by the thresholds that come with its embedding."
     yield f"Prompts have {trained.prompt_bits:.1f} bits of entropy."
     if Band.WIDE not in trained.bands:
-        yield "The model is for telephone speech: it hears nothing above 3.7 kHz."
+        yield "The model is best for telephone speech: its phonemes are heard only up to 3.7 kHz."
     if trained.problems:
         yield f"Problems: {len(trained.problems):,}, all in {out / PROBLEM_FILE}. The first:"
         yield f"  {trained.problems[0]}"
@@ -53,14 +52,14 @@ def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
 
 
 def _cautions(trained: Trained) -> Iterator[str]:
-    if trained.calibration_speakers < SAFE_SPEAKERS:
+    if trained.calibrated.fitted_voice and trained.calibrated.speakers < SAFE_SPEAKERS:
         needed = round(SAFE_SPEAKERS / SHARE_HELD_APART)
         yield (
-            f"the corpus is too small to set safe thresholds, which takes {needed} "
-            "transcribed speakers. These are estimates with a margin: more genuine attempts will "
-            "fail, and more impostors than --far says may still get in. Before you rely on the "
-            "model, add speakers, or run `tpsv calibrate` on other people's recordings. Just to "
-            "try it, `--far 0.1` is less strict."
+            "the corpus is too small to set safe thresholds for this embedding, which takes "
+            f"{needed} transcribed speakers. These are estimates with a margin: more genuine "
+            "attempts will fail, and more impostors than --far says may still get in. Before you "
+            "rely on the model, add speakers, or run `tpsv calibrate` on other people's "
+            "recordings."
         )
     if trained.prompt_bits < MIN_PROMPT_BITS:
         yield "a prompt may come again, and a recording then passes. Add to the language's prompts."
@@ -70,7 +69,7 @@ def _cautions(trained: Trained) -> Iterator[str]:
 
 def held_out_table(trained: Trained) -> Table:
     rows = []
-    for each in trained.held_out:
+    for each in trained.calibrated.held_out:
         percent = {kind: 100 * share for kind, share in each.accepted.items()}
         rows.append(
             Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _COLUMNS)))
@@ -79,11 +78,11 @@ def held_out_table(trained: Trained) -> Table:
         "Accepted, in per cent",
         ("list", "condition", *_COLUMNS.values()),
         rows,
-        note="Alone is with no references. "
+        note="With nobody else enrolled. "
         + (
             "Each row is judged by a calibration that was fitted without its list, its "
             "family of channels or, if there is one list, its speakers."
-            if trained.calibration_speakers >= SPEAKERS_TO_CROSS_VALIDATE
+            if trained.calibrated.speakers >= SPEAKERS_TO_CROSS_VALIDATE
             else "The thresholds were fitted to these very trials: others will do worse."
         ),
         text_columns=2,

@@ -106,3 +106,7 @@ def pack(memory: Memory) -> bytes:
 def unpack(data: bytes | None) -> Memory:
     """None is an empty memory."""
     return [] if data is None else msgspec.msgpack.decode(data, type=Memory)
+
+
+def fingerprints_of(takes: Iterable[AlignedUtterance]) -> bytes:
+    return pack(memory_of(word for take in takes for word in heard_words(take)))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.scoring.scorer import Measures
 from tpsv.scoring.text.rivals import Rivals
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.text.transcript import Transcript, Word, words_of
@@ -27,51 +26,58 @@ _PRIOR_CONFUSIONS = 0.5
 _HURRIED_FRAMES = STATES_PER_PHONEME + 1
 
 
-@dataclass(frozen=True, eq=False)
-class Accent:
-    """What the network hears when a speaker means each phoneme.
+@dataclass(frozen=True)
+class Suspect:
+    """What the sentence gains if the word is replaced: by free sounds, or by another digit.
 
-    confusions: (meant, heard), as a ratio to how often it hears that phoneme at all
+    Those gains are negated and compressed, so that they fall as the word gets more suspect.
+    swap_gain: the most that two neighbouring words gain by changing places
     """
 
-    confusions: Floats
+    replacement_gain: float
+    costly_replacement_gain: float
+    median_replacement_gain: float
+    other_digit_gain: float
+    suspect_fit: float
+    suspect_context: float
+    suspect_voiced: float
+    suspect_unhurried: float
+    suspect_frames: float
+    suspect_log_frames: float
+    phoneme_frames: float
+    swap_gain: float
 
 
 @dataclass(frozen=True, eq=False)
-class _Suspects:
+class SuspectWord:
     """meant: (phonemes of the word,); heard: the network's mean posteriors for each of those"""
 
-    measures: Measures
+    measures: Suspect
     meant: Ints
     heard: Floats
 
 
-@dataclass(frozen=True)
-class SuspectScorer:
+def confusions_of(takes: Sequence[AlignedUtterance]) -> Floats:
+    """(meant, heard): what the network hears when this speaker means each phoneme."""
+    size = len(takes[0].aligner.phonemes.symbols)
+    counts = np.zeros((size, size))
+    for take in takes:
+        np.add.at(counts, *_meant_and_heard(take, np.flatnonzero(take.in_words)))
+    usual = (counts.sum(axis=0) + 1) / (counts.sum() + size)
+    counts += np.eye(size) + _PRIOR_CONFUSIONS * usual
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True) / usual)
+
+
+def accent_fit(word: SuspectWord, confusions: Floats) -> float:
     """A sound that the speaker's enrolment also had for a phoneme is no sign of a wrong word."""
-
-    digits: Sequence[Word]
-
-    name = "suspects"
-    template_type = Accent
-
-    def enrol(self, takes: Sequence[AlignedUtterance]) -> Accent:
-        size = len(takes[0].aligner.phonemes.symbols)
-        counts = np.zeros((size, size))
-        for take in takes:
-            np.add.at(counts, *_meant_and_heard(take, np.flatnonzero(take.in_words)))
-        usual = (counts.sum(axis=0) + 1) / (counts.sum() + size)
-        counts += np.eye(size) + _PRIOR_CONFUSIONS * usual
-        return Accent(counts / counts.sum(axis=1, keepdims=True) / usual)
-
-    def measure(self, test: AlignedUtterance, template: Accent) -> Measures:
-        key = _find_suspects, test.alignment
-        found = test.cached(key, lambda: _find_suspects(test, self.digits))
-        ratios = np.log((found.heard * template.confusions[found.meant]).sum(axis=1))
-        return found.measures | {"suspect_accent": _mean(ratios, _PRIOR_PHONEMES)}
+    return _mean(np.log((word.heard * confusions[word.meant]).sum(axis=1)), _PRIOR_PHONEMES)
 
 
-def _find_suspects(utterance: AlignedUtterance, digits: Sequence[Word]) -> _Suspects:
+def find_suspect(test: AlignedUtterance, digits: Sequence[Word]) -> SuspectWord:
+    return test.cached((find_suspect, test.alignment), lambda: _find_suspect(test, digits))
+
+
+def _find_suspect(utterance: AlignedUtterance, digits: Sequence[Word]) -> SuspectWord:
     rivals, alignment, scores = Rivals.of(utterance), utterance.alignment, utterance.state_scores
     gains = rivals.replacement_gains(_REPLACEMENT_COST)
     suspect = int(gains.argmax())
@@ -80,9 +86,11 @@ def _find_suspects(utterance: AlignedUtterance, digits: Sequence[Word]) -> _Susp
     fit = alignment.fit[frames]
     context_gain = fit - rivals.plain_fit[alignment.classes[frames], frames]
     measures = {
-        "suspect_needed": _against(gains[suspect]),
-        "suspect_bearable": _against(rivals.replacement_gains(_HIGH_REPLACEMENT_COST)[suspect]),
-        "suspect_digit": _against(_other_digit_gain(utterance, rivals, suspect, digits)),
+        "replacement_gain": _against(gains[suspect]),
+        "costly_replacement_gain": _against(
+            rivals.replacement_gains(_HIGH_REPLACEMENT_COST)[suspect]
+        ),
+        "other_digit_gain": _against(_other_digit_gain(utterance, rivals, suspect, digits)),
         "suspect_fit": np.arcsinh(_mean(fit - rivals.free_fit[frames], _PRIOR_FRAMES)),
         "suspect_context": np.arcsinh(
             _mean(np.add.reduceat(context_gain, starts) / lengths, _PRIOR_PHONEMES)
@@ -91,12 +99,12 @@ def _find_suspects(utterance: AlignedUtterance, digits: Sequence[Word]) -> _Susp
         "suspect_unhurried": -_mean(lengths <= _HURRIED_FRAMES, _PRIOR_PHONEMES),
         "suspect_frames": len(frames),
         "suspect_log_frames": np.log(len(frames)),
-        "median_needed": _against(float(np.median(gains))),
+        "median_replacement_gain": _against(float(np.median(gains))),
         "phoneme_frames": np.log(utterance.in_words.sum() / utterance.phoneme_counts.sum()),
         "swap_gain": _swap_gain(utterance.transcript, rivals),
     }
-    measures = {name: float(value) for name, value in measures.items()}
-    return _Suspects(measures, *_meant_and_heard(utterance, frames))
+    found = Suspect(**{name: float(value) for name, value in measures.items()})
+    return SuspectWord(found, *_meant_and_heard(utterance, frames))
 
 
 def _other_digit_gain(

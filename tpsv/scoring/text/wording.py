@@ -1,12 +1,11 @@
 """Measures of how well an alignment bears out its words."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.audio.spectrogram import Band
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.scoring.scorer import Measures
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.units import Floats, Ints
 
@@ -17,43 +16,49 @@ _WORD_PRIOR_PHONEMES = 2
 # The triphones of the right words can beat the best state out of context, by up to about this.
 _GAUSSIAN_HEADROOM = 2.0
 # The network misfits a take's true text at least about this much more than its own guess.
-_GUESS_FLATTERY = 2.0
+_UNTRANSCRIBED_MISFIT_FACTOR = 2.0
 
 
-class WordingScorer:
-    """An accent lowers every measure, so the template holds the speaker's own usual values."""
+@dataclass(frozen=True)
+class Wording:
+    """Each rises with the match, but for `phonemes` and `entropy`, which say how sure it can be.
 
-    name = "wording"
-    template_type = dict[str, float]
+    The Gaussians' and the network's fits are each a frame's log-likelihood less that of the best
+    state out of context: over all words, or in the worst word or window, or in a poor window.
+    """
 
-    def enrol(self, takes: Sequence[AlignedUtterance]) -> Measures:
-        measures = [_as_if_transcribed(take) for take in takes]
-        seconds = [take.word_seconds for take in takes]
-        return {
-            f"usual_{name}": float(np.average([each[name] for each in measures], weights=seconds))
-            for name in measures[0]
-        }
+    phonemes: float
+    entropy: float
+    unhurried: float
+    voiced_words: float
+    quiet_pauses: float
+    gaussian_mean: float
+    gaussian_poor_window: float
+    gaussian_word: float
+    network_mean: float
+    network_median: float
+    network_window: float
+    network_poor_window: float
+    network_word_phonemes: float
 
-    def measure(self, test: AlignedUtterance, template: Measures) -> Measures:
-        spectrogram = test.spectrogram
-        channel = {"snr": spectrogram.useful_snr, "narrow": float(spectrogram.band != Band.WIDE)}
-        return wording(test) | template | channel
 
-
-def wording(utterance: AlignedUtterance) -> Measures:
-    """Each rises with the match, but for `phonemes` and `entropy`, which say how sure it can be."""
+def wording(utterance: AlignedUtterance) -> Wording:
     return utterance.cached((wording, utterance.alignment), lambda: _measure(utterance))
 
 
-def _as_if_transcribed(take: AlignedUtterance) -> Measures:
+def usual_wording(takes: Sequence[AlignedUtterance]) -> Wording:
+    rows, seconds = map(_as_if_transcribed, takes), [take.word_seconds for take in takes]
+    return Wording(*np.average(list(rows), axis=0, weights=seconds).tolist())
+
+
+def _as_if_transcribed(take: AlignedUtterance) -> list[float]:
     """A guess always fits well, and would hold the speaker's answers to too high a standard."""
-    return {
-        name: value * (_GUESS_FLATTERY if take.is_guessed and name.startswith("network_") else 1)
-        for name, value in wording(take).items()
-    }
+    factor = _UNTRANSCRIBED_MISFIT_FACTOR if take.is_guessed else 1
+    measures = vars(wording(take)).items()
+    return [value * factor if name.startswith("network_") else value for name, value in measures]
 
 
-def _measure(utterance: AlignedUtterance) -> Measures:
+def _measure(utterance: AlignedUtterance) -> Wording:
     state_scores, alignment, spoken = (
         utterance.state_scores,
         utterance.alignment,
@@ -87,7 +92,7 @@ def _measure(utterance: AlignedUtterance) -> Measures:
         # Misfits have a long tail, which would leave a linear calibration blind to small ones.
         **{name: -np.log1p(max(-value, 0)) for name, value in fits.items()},
     }
-    return {name: float(value) for name, value in measures.items()}
+    return Wording(**{name: float(value) for name, value in measures.items()})
 
 
 def _windows(fit: Floats) -> Floats:

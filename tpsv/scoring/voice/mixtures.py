@@ -5,7 +5,7 @@ it. Adapting the codebook therefore adapts phonemes that the speaker never said.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Self
 
@@ -14,6 +14,7 @@ import numpy as np
 from tpsv.audio.features import FrontEnd
 from tpsv.audio.spectrogram import Spectrogram
 from tpsv.hmm.mixture import Gaussians, posteriors
+from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.units import Floats, Ints
 
 # No speaker moves a density so far, and beyond it float32 would underflow.
@@ -128,6 +129,11 @@ class TiedMixtures:
         pieces = zip(np.array_split(features, count), np.array_split(soft, count), strict=True)
         parts = tuple(Statistics.of(*piece, self.soft_means) for piece in pieces)
         return FrameFeatures(features, universal, float(log_likelihoods.mean()), parts)
+
+    def frames_of(self, utterance: AlignedUtterance) -> FrameFeatures:
+        """Of its words. A long enrolment's are not kept, to save memory."""
+        compute = partial(self.frames, utterance.voice_spectrogram)
+        return utterance.cached(self, compute) if utterance.has_gaussian_scores else compute()
 
     def sentence(self, frames: FrameFeatures, classes: Ints) -> SentencePosteriors:
         """classes: (frames,), the aligned state of each active frame"""

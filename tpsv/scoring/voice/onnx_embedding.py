@@ -4,17 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from tpsv.audio.kaldi_features import KALDI_BANDS, Toolkit, kaldi_features
+from tpsv.audio.kaldi_features import KALDI_BANDS, Toolkit, kaldi_features, kaldi_frames
+from tpsv.audio.narrowing import narrowed
+from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.errors import TpsvError
-from tpsv.units import Floats
+from tpsv.units import Floats, Ints, Samples
 
 # The names that each toolkit's own exporter gives. Only sherpa-onnx's copies name their toolkit.
 _TOOLKIT_BY_INPUT = {"feats": Toolkit.WESPEAKER, "feature": Toolkit.THREE_D_SPEAKER}
 _FATAL_ERRORS_ONLY = 4
 
 
-class EmbeddingNetwork:
-    """It uses one thread, and threads may share it. `toolkit` is for a file that does not say."""
+class OnnxEmbedder:
+    """An `Embedder` that threads may share. `toolkit` is for a file that does not say."""
 
     def __init__(self, content: bytes, path: Path, toolkit: Toolkit | None = None) -> None:
         import onnxruntime
@@ -31,7 +33,7 @@ class EmbeddingNetwork:
             [self._input] = (each.name for each in self._session.get_inputs())
             framework = self._session.get_modelmeta().custom_metadata_map.get("framework")
             known = Toolkit(framework) if framework else _TOOLKIT_BY_INPUT.get(self._input, toolkit)
-            [self.size] = self._run(np.zeros((30, KALDI_BANDS), np.float32)).shape
+            [self.size] = self.forward(np.zeros((30, KALDI_BANDS), np.float32)).shape
         except Exception as error:  # The errors of onnxruntime have no other class in common.
             raise TpsvError(
                 "bad_embedding",
@@ -47,12 +49,13 @@ class EmbeddingNetwork:
             )
         self.toolkit = known
 
-    def embed(self, frames: Floats) -> Floats:
-        """(size,), of unit length, whatever the level. frames: some of `kaldi_frames`"""
-        features = kaldi_features(frames / np.abs(frames).max(), self.toolkit)
-        return unit(self._run(features - features.mean(axis=0)))
+    def features(self, samples: Samples, heard: Spectrogram, frames: Ints, band: Band) -> Floats:
+        """Such a network has met telephone lines but no zeroed filters, so it is given a line."""
+        within = samples if band == heard.band else narrowed(samples, band)
+        chosen = kaldi_frames(within)[heard.first_frame + frames]
+        return kaldi_features(chosen / np.abs(chosen).max(), self.toolkit)
 
-    def _run(self, features: Floats) -> Floats:
+    def forward(self, features: Floats) -> Floats:
         return np.asarray(self._session.run(None, {self._input: features[None]})[-1][0])
 
 
@@ -64,9 +67,3 @@ def _without_last_relu(content: bytes) -> bytes:
     if (last := model.graph.node[-1]).op_type == "Relu":
         last.op_type = "Identity"
     return bytes(model.SerializeToString())
-
-
-def unit(vectors: Floats) -> Floats:
-    """NaN for a vector of no length, so that it gives no score."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

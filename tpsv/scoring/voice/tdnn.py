@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tpsv.audio.features import FilterBank
-from tpsv.audio.spectrogram import Band
-from tpsv.units import Floats, Mask
+from tpsv.audio.spectrogram import Band, Spectrogram
+from tpsv.units import Floats, Ints, Mask, Samples
 
 FILTERS = FilterBank(bands=64, low=40, high=7600, knee=1000, floor=1e-5)
 CONTEXT = 5
@@ -37,12 +37,14 @@ def network_input(energies: Floats, heard: Mask) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Tdnn:
-    """layers: by name, (inputs + 1, outputs), with the bias in the last row"""
+    """An `Embedder`. layers: by name, (inputs + 1, outputs), with the bias in the last row"""
 
     layers: Mapping[str, Floats]
 
+    def features(self, samples: Samples, heard: Spectrogram, frames: Ints, band: Band) -> Floats:
+        return network_input(FILTERS.energies(heard.power[frames]), filters_within(band)[None])
+
     def forward(self, features: Floats) -> Floats:
-        """(frames, filters) to (size,)."""
         windows = sliding_window_view(features, CONTEXT, axis=0)[::STRIDE]
         hidden = self._rectified("input", windows.reshape(len(windows), -1))
         for number, step in enumerate(DILATIONS):

@@ -90,12 +90,13 @@ def _upgrade_to_format_3(sql: Connection, sealer: Sealer) -> None:
     # tables makes every statement of theirs fail.
     for table in (
         *("speakers", "takes", "voiceprints", "fingerprints", "recordings", "processed_recordings"),
-        *("references", "reference_keys", "challenges", "first_answers", "tickets", "draft_takes"),
+        *("references", "challenges", "first_answers", "tickets", "draft_takes"),
         *("api_keys", "audit"),
     ):
         sql.exec_driver_sql(f"ALTER TABLE tpsv_{table} RENAME TO tpsv_store_{table}")
     double = "DOUBLE" if sql.dialect.name == "sqlite" else "DOUBLE PRECISION"
     for statement in (
+        "DROP TABLE tpsv_reference_keys",
         "ALTER TABLE tpsv_standings RENAME TO tpsv_store_lockouts",
         "ALTER TABLE tpsv_store ADD lineage VARCHAR(64)",
         "ALTER TABLE tpsv_store ADD origin VARCHAR",

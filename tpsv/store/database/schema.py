@@ -124,8 +124,7 @@ PROCESSED_RECORDINGS = Table(
     Column("model_id", String, primary_key=True),
 )
 
-# A reference belongs to either a speaker or a recording. A later one has a higher number.
-# One that has no keys, such as a sketch, is read by its owner and is never a search's result.
+# A reference belongs to either a speaker or a recording.
 REFERENCES = Table(
     "tpsv_store_references",
     METADATA,
@@ -135,16 +134,6 @@ REFERENCES = Table(
     Column("model_id", String, nullable=False),
     Column("group_hash", String(64), nullable=False),
     Column("sealed_data", Erasable, nullable=False),
-)
-
-REFERENCE_KEYS = Table(
-    "tpsv_store_reference_keys",
-    METADATA,
-    Column("key_hash", BigInteger, primary_key=True),
-    Column(
-        "number", ForeignKey(REFERENCES.c.number, ondelete="CASCADE"), primary_key=True, index=True
-    ),
-    sqlite_with_rowid=False,
 )
 
 # These tables are keyed by a name's hash, so that names which are not enrolled behave the same.

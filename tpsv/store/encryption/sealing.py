@@ -1,10 +1,8 @@
 """Authenticated encryption that ties each value to the place where it belongs."""
 
-import hashlib
 import hmac
 import json
 import secrets
-from collections.abc import Iterable
 from typing import Self
 
 from cryptography.exceptions import InvalidTag
@@ -60,12 +58,6 @@ class Sealer:
 
     def group_hash(self, group: str) -> str:
         return _derive(self._pepper, "group", group).hex()
-
-    def key_hashes(self, group: str, keys: Iterable[int]) -> set[int]:
-        """A group's reference keys as signed 64-bit integers. Keyed BLAKE2 is quicker than HMAC."""
-        secret = _derive(self._pepper, "reference keys", group)
-        hashes = (hashlib.blake2b(int(key).to_bytes(8), key=secret, digest_size=8) for key in keys)
-        return {int.from_bytes(each.digest(), signed=True) for each in hashes}
 
     def seal(self, plain: bytes, context: Context) -> bytes:
         nonce = secrets.token_bytes(NONCE_BYTES)

@@ -1,46 +1,45 @@
-"""The statements on references and on the index of their keys."""
+"""The statements on references."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
     Executable,
-    String,
     bindparam,
-    cast,
-    column,
     delete,
+    exists,
     func,
     insert,
     select,
-    text,
 )
 
 from tpsv.errors import TpsvError
 from tpsv.store.damage import Damage, pass_over, pseudonym_of
-from tpsv.store.database.schema import RECORDINGS, REFERENCE_KEYS, REFERENCES, SPEAKERS
+from tpsv.store.database.schema import RECORDINGS, REFERENCES, SPEAKERS
 from tpsv.store.database.transactions import Transaction
 from tpsv.store.encryption.sealing import Context
-from tpsv.store.ranking import rank
-from tpsv.store.records import MAX_ENTRIES_A_KEY, NewReference
+from tpsv.store.records import NewReference
 from tpsv.store.tables import recordings
 
 _LAST_NUMBER = select(func.coalesce(func.max(REFERENCES.c.number), 0))
-_OWN = (
-    select(REFERENCES.c.number)
-    .join_from(REFERENCES, SPEAKERS)
-    .where(SPEAKERS.c.name_hash.in_([bindparam("without"), bindparam("impostor")]))
-)
 _WITH_OWNER = select(REFERENCES, SPEAKERS.c.name_hash, SPEAKERS.c.revision).outerjoin_from(
     REFERENCES, SPEAKERS
 )
-_READ = _WITH_OWNER.where(REFERENCES.c.number.in_(bindparam("numbers", expanding=True)))
-_OF_SPEAKERS, _OF_RECORDINGS = (
-    _WITH_OWNER.where(
-        owner.in_(bindparam("owners", expanding=True)),
-        REFERENCES.c.group_hash == bindparam("wanted"),
+_IN_GROUP = REFERENCES.c.group_hash == bindparam("wanted")
+_SAMPLED_SPEAKERS, _SAMPLED_RECORDINGS = (
+    select(owner.c.id, revision)
+    .where(exists().where(column == owner.c.id, _IN_GROUP))
+    .order_by(owner.c.id)
+    .limit(bindparam("count"))
+    .subquery()
+    for owner, column, revision in (
+        (SPEAKERS, REFERENCES.c.speaker_id, SPEAKERS.c.revision),
+        (RECORDINGS, REFERENCES.c.recording_id, RECORDINGS.c.audio_hash),
     )
+)
+_SAMPLE = select(_SAMPLED_SPEAKERS).union_all(select(_SAMPLED_RECORDINGS))
+_OF_SPEAKERS, _OF_RECORDINGS = (
+    _WITH_OWNER.where(owner.in_(bindparam("owners", expanding=True)), _IN_GROUP)
     for owner in (REFERENCES.c.speaker_id, REFERENCES.c.recording_id)
 )
 
@@ -75,26 +74,19 @@ def lock(tx: Transaction) -> None:
     tx.backend.lock(tx.sql, REFERENCES.name)
 
 
-def nearest(
-    tx: Transaction,
-    group: str,
-    keys: Sequence[int],
-    count: int,
-    without: str | None,
-    impostor: str | None,
-) -> list[bytes]:
-    """As `References.nearest`. The transaction must be a snapshot, as there are two statements."""
-    group_hash = tx.sealer.group_hash(group)
-    hashes = {f"key{n}": each for n, each in enumerate(tx.sealer.key_hashes(group, keys))}
-    if not hashes:
-        return []
-    names = {"without": without, "impostor": impostor}
-    absent = {role: tx.sealer.name_hash(name) if name else "" for role, name in names.items()}
-    holders = tx.sql.scalars(_holders(len(hashes)), absent | hashes).all()
-    numbers = rank((map(int, each.split(",")) for each in holders if each), count)
-    with tx.sql.execute(_READ, {"numbers": numbers}) as rows:
-        data = {row.number: plain for row, plain in _intact(tx, rows, group_hash)}
-    return [data[number] for number in numbers if number in data]
+def sample(tx: Transaction, group: str, count: int) -> dict[str, str]:
+    """As `References.sample`."""
+    rows = tx.sql.execute(_SAMPLE, {"wanted": tx.sealer.group_hash(group), "count": count})
+    return {row[0]: row[1] for row in rows}
+
+
+def with_name_hashes(
+    tx: Transaction, group: str, ids: Sequence[str]
+) -> dict[str, tuple[str, bytes]]:
+    """As `References.read`. A recording's name may be a stranger's too, so it is not given."""
+    own = _owned(tx, _OF_SPEAKERS, group, ids)
+    found = {row.speaker_id: (row.name_hash, plain) for row, plain in own}
+    return found | {each: ("", plain) for each, plain in of_recordings(tx, group, ids).items()}
 
 
 def of_speakers(tx: Transaction, group: str, ids: Sequence[str]) -> dict[str, bytes]:
@@ -118,26 +110,6 @@ def _owned(
         yield from _intact(tx, rows, group_hash)
 
 
-@lru_cache(maxsize=16)
-def _holders(key_count: int) -> Executable:
-    """For each key, the numbers of its oldest references. One text is quicker than their rows."""
-    values = ", ".join(f"(:key{n})" for n in range(key_count))
-    wanted = text(f"VALUES {values}").columns(column("column1")).subquery("wanted")
-    key_hash, number = REFERENCE_KEYS.c.key_hash, REFERENCE_KEYS.c.number
-    # With `=`, PostgreSQL may expect few rows and sort them all, or walk the index of numbers.
-    # A range that is ordered by both columns leads it to the primary key.
-    oldest = (
-        select(number)
-        .where(key_hash.between(wanted.c.column1, wanted.c.column1), number.not_in(_OWN))
-        .order_by(key_hash, number)
-        .limit(MAX_ENTRIES_A_KEY)
-        .correlate(wanted)
-        .subquery("oldest")
-    )
-    listed = select(func.aggregate_strings(cast(oldest.c.number, String), ","))
-    return select(listed.scalar_subquery()).select_from(wanted)
-
-
 def _add(
     tx: Transaction, place: dict[str, str], owner: Context, new: Sequence[NewReference]
 ) -> None:
@@ -151,9 +123,6 @@ def _add(
         sealed = tx.sealer.seal(reference.data, context(owner, number, group_hash))
         row = {"number": number, "group_hash": group_hash, "sealed_data": sealed, **place}
         tx.sql.execute(insert(REFERENCES), row)
-        hashes = tx.sealer.key_hashes(reference.group, reference.keys)
-        if entries := [{"key_hash": each, "number": number} for each in hashes]:
-            tx.sql.execute(insert(REFERENCE_KEYS), entries)
 
 
 def _owner(row: Any) -> Context:

@@ -156,7 +156,7 @@ def _views(method: Method) -> tuple[View, ...]:
 
 def _hmms(model: Model, band: Band) -> PhonemeHmms:
     scorer = model.hmm_scorer(band)
-    return PhonemeHmms(scorer.models.mixtures, model.language.phonemes, scorer.relevance)
+    return PhonemeHmms(scorer.mixtures, model.language.phonemes, scorer.relevance)
 
 
 def _adapt(

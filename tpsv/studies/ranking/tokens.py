@@ -137,9 +137,7 @@ class TokenExtractor:
         for first, last in frames_at(spoken, np.array([0.0, 1.0]), len(power)):
             active[first : last + 1] = True
         recording = Spectrogram(power + np.float32(SILENCE), active, 0, np.inf, self.band)
-        features = (
-            self.segmenter.model.speaker_models(self.band).mixtures.frames(recording).features
-        )
+        features = self.segmenter.model.mixtures(self.band).frames(recording).features
         rows = np.cumsum(active)[frames_at(kept, WHOLE, len(power))] - 1
         return np.asarray(features[rows])
 

@@ -1,11 +1,10 @@
 """A training's speech: what the models learn from, and what is kept for calibration."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from tpsv.audio.degrade import TELEPHONE_BANDS
 from tpsv.audio.spectrogram import Band
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
@@ -123,11 +122,10 @@ def _usual_band(speech: Sequence[UsableUtterance]) -> Band:
 
 
 def _bands(request: Request, usual: Band) -> tuple[Band, ...]:
-    """The corpus's own, and each narrower one for which calibration has a telephone line."""
-    own, *narrower = usual.among(request.base.bands if request.base else tuple(Band))
-    lines = [band for name, band in TELEPHONE_BANDS.items() if name in request.recipe.conditions]
-    reached = {band.among([own, *narrower])[0] for band in lines}
-    return (own, *(band for band in narrower if band in reached))
+    """The base's, or else the corpus's own and each narrower one. A voice model needs them all."""
+    if request.base:
+        return request.base.bands
+    return tuple(Band) if request.recipe.voices else usual.among(tuple(Band))
 
 
 def read_lists(request: Request, language: Language, background: set[str]) -> dict[str, TrialList]:
@@ -136,10 +134,14 @@ def read_lists(request: Request, language: Language, background: set[str]) -> di
         source.path: read_trials(request.data, source, language, request.recipe.seed)
         for source in request.recipe.calibration
     }
+    refuse_shared_speakers(lists, background)
+    return lists
+
+
+def refuse_shared_speakers(lists: Mapping[str, TrialList], background: set[str]) -> None:
     if shared := background & set().union(*map(speakers_of, lists.values())):
         raise TpsvError(
             "bad_config",
             f"Speakers {', '.join(sorted(shared))} are in both the background and the calibration, "
             "which would make the thresholds unsafe. Name them in `without_speakers`.",
         )
-    return lists

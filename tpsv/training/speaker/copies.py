@@ -60,7 +60,7 @@ class Copy:
 def copies_of(
     run: TrainingRun, stretches: Sequence[Stretch], speeds: Sequence[int], band: Band
 ) -> list[Copy]:
-    """The cohort treats each speed as another speaker."""
+    """Each speed counts as another speaker."""
     kinds = [*product(speeds, (CLEAN, ROOM, NOISY, RANDOM)), (_CHILDS_SPEED, ROOM)]
     return [
         Copy(stretch, speed, channel, band, (run.seed, number), run.request.real_sounds)
@@ -84,7 +84,9 @@ def supervectors(
     vectors = np.empty((len(copies), whitening[:, 0].size), np.float32)
     voices: list[str] = []
     work = partial(_supervectors, mixtures, whitening, run.constants.supervector_relevance)
-    for part in map_work(work, batches(copies, 30), f"Cohort, {copies[0].band} band", run.progress):
+    for part in map_work(
+        work, batches(copies, 30), f"Supervectors, {copies[0].band} band", run.progress
+    ):
         for voice, vector in part:
             vectors[len(voices)] = vector
             voices.append(voice)

@@ -15,7 +15,6 @@ from tpsv.hmm.mixture import Gaussians, posteriors
 from tpsv.model.folder import Constants
 from tpsv.parallel import batches, map_work
 from tpsv.scoring.voice.mixtures import TiedMixtures
-from tpsv.scoring.voice.models import SpeakerModels
 from tpsv.scoring.voice.space import SupervectorSpace
 from tpsv.text.language import Language
 from tpsv.training.data.labels import label
@@ -38,14 +37,10 @@ _SESSION_VARIANCE = 3e-4
 """An axis with this much within-speaker variance is shrunk to half of its weight."""
 
 
-def train_speaker_models(
-    run: TrainingRun,
-    aligner: Aligner,
-    stretches: Sequence[Stretch],
-    speech: Sequence[UsableUtterance],
-    band: Band,
-    sizes: ModelSizes,
-) -> SpeakerModels:
+def train_supervectors(
+    run: TrainingRun, stretches: Sequence[Stretch], band: Band, sizes: ModelSizes
+) -> tuple[TiedMixtures, SupervectorSpace]:
+    """The mixtures' states are all alike so far."""
     seed, progress, front_end = run.seed, run.progress, run.request.recipe.bands[band].speaker
     random = np.random.default_rng(seed)
     copies = copies_of(run, stretches, run.request.recipe.speeds, band)
@@ -54,19 +49,25 @@ def train_speaker_models(
     mixtures, whitening = _fit_codebook(
         front_end, heard, sizes.speaker_gaussians, run.constants.softening, random
     )
+    vectors, voices = supervectors(run, mixtures, whitening, copies)
+    return mixtures, fit_space(whitening, vectors, voices, sizes.axes, run.constants)
 
+
+def with_state_weights(
+    run: TrainingRun,
+    aligner: Aligner,
+    mixtures: TiedMixtures,
+    speech: Sequence[UsableUtterance],
+    band: Band,
+) -> TiedMixtures:
+    """The same codebook, with weights for each of this language's phoneme states."""
     # Where there are no words to align, the network's likeliest states stand in.
     best = transcribed(speech) if hours_of(transcribed(speech)) >= _LEAST_ALIGNED_HOURS else speech
     some = best[:: math.ceil(hours_of(best) / _STATE_WEIGHT_HOURS)]
     count = partial(_state_counts, aligner, run.language, mixtures)
-    counts = sum(map_work(count, batches(some), f"State weights, {band} band", progress))
+    counts = sum(map_work(count, batches(some), f"State weights, {band} band", run.progress))
     counts = (counts + _STATE_WEIGHT_PRIOR * mixtures.weights).astype(np.float32)
-    mixtures = replace(mixtures, state_weights=counts / counts.sum(axis=1, keepdims=True))
-
-    vectors, voices = supervectors(run, mixtures, whitening, copies)
-    return SpeakerModels(
-        band, mixtures, fit_space(whitening, vectors, voices, sizes.axes, run.constants)
-    )
+    return replace(mixtures, state_weights=counts / counts.sum(axis=1, keepdims=True))
 
 
 def _fit_codebook(
@@ -157,13 +158,4 @@ def fit_space(
     variances, rotation = np.linalg.eigh(np.cov(along - own[voice], rowvar=False))
     shrinkage = (1 + variances / _SESSION_VARIANCE) ** -0.5
     turned, shrinkage = (rotation.T @ axes).astype(np.float32), shrinkage.astype(np.float32)
-    space = SupervectorSpace(
-        whitening,
-        centre,
-        turned,
-        shrinkage,
-        along[:0],
-        constants.supervector_relevance,
-        constants.cohort_size,
-    )
-    return replace(space, cohort=space.members(vectors))
+    return SupervectorSpace(whitening, centre, turned, shrinkage, constants.supervector_relevance)

@@ -13,6 +13,7 @@ from tpsv.parallel import Progress
 from tpsv.scoring.voice.tdnn import CONTEXT, DILATIONS, FILTERS, STRIDE, VARIANCE_FLOOR, Tdnn
 from tpsv.training.tdnn.crops import crops
 from tpsv.training.tdnn.speech import WARPS, Voice
+from tpsv.training.tdnn.whitening import whitened
 from tpsv.units import Floats
 
 _WIDTH, _SQUEEZED, _POOLED, _SIZE = 256, 64, 640, 160
@@ -52,7 +53,7 @@ class Network(nn.Module):
             layers[f"excite{number}"] = Layer(_SQUEEZED, _WIDTH, normalised=False)
         layers |= {"frames": Layer(_WIDTH, _POOLED), "output": Layer(2 * _POOLED, _SIZE)}
         self.layers = layers
-        self.modules_ = nn.ModuleList(layers.values())
+        self.registered = nn.ModuleList(layers.values())
 
     def forward(self, features: Tensor) -> Tensor:
         """(crops, frames, filters) to (crops, size)."""
@@ -84,7 +85,7 @@ def train_tdnn(voices: Sequence[Voice], steps: int, seed: int, progress: Progres
     network = Network()
     for done, _ in enumerate(descend(network, voices, steps, seed), start=1):
         progress("Embedding", done, steps)
-    return network.exported()
+    return whitened(network.exported(), voices)
 
 
 def descend(network: Network, voices: Sequence[Voice], steps: int, seed: int) -> Iterator[float]:

@@ -1,0 +1,73 @@
+"""The voice score's one idea: how far an answer stands above the likeliest impostors.
+
+Each scorer gives a cosine. The impostor level is the mean of the best few among a cohort: the
+simulated voices, and the store's references. A reference can only raise that level, and a lead
+only falls as its level rises. So no store gives a higher score than an empty one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tpsv.scoring.voice.supervector import LEAST_CONSISTENCY
+from tpsv.units import Floats
+
+_BEST = 10
+# The simulated voices show only part of what a channel does to real ones.
+_SIMULATED_GAIN, _HIGHEST_SIMULATED_LEVEL = 1.5, 0.8
+# Below this, a cosine with the matched voices is only chance.
+_LEAST_MATCHED_LEVEL = 0.02
+# Thresholds leave this much room for a likeness that the simulated voices miss. Real references
+# show all of it, so they would otherwise count it twice.
+_EMBEDDING_ROOM, _SUPERVECTOR_ROOM = 0.15, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Cosines:
+    """An answer's, by one scorer. references: (references,)"""
+
+    claimed: float
+    simulated: float
+    references: Floats
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Each is about 0 for an impostor, and rises with the match."""
+
+    embedding_lead: float
+    supervector_lead: float
+    speaker_term_lead: float
+
+
+def embedding_level(cosines: Cosines) -> float:
+    simulated = min(_SIMULATED_GAIN * cosines.simulated, _HIGHEST_SIMULATED_LEVEL)
+    return _impostor_level(simulated, cosines.references - _EMBEDDING_ROOM)
+
+
+def supervector_level(cosines: Cosines) -> float:
+    simulated = max(cosines.simulated, _LEAST_MATCHED_LEVEL)
+    return _impostor_level(simulated, cosines.references - _SUPERVECTOR_ROOM)
+
+
+def leads(
+    embedding: Cosines,
+    supervector: Cosines,
+    consistency: float,
+    speaker_term: float,
+    matched_speaker_term: float,
+) -> Leads:
+    """Each is a share of the way from the impostors' level up to the speaker's own."""
+    level = embedding_level(embedding)
+    # The references stay out of this span, since a smaller one would raise a lead.
+    span = max(consistency - max(supervector.simulated, _LEAST_MATCHED_LEVEL), LEAST_CONSISTENCY)
+    return Leads(
+        (embedding.claimed - level) / (1 - level),
+        (supervector.claimed - supervector_level(supervector)) / span,
+        (speaker_term - max(matched_speaker_term, 0)) / span,
+    )
+
+
+def _impostor_level(simulated: float, references: Floats) -> float:
+    """The simulated voices take any of the best places that no reference wins."""
+    return float(np.sort(np.r_[np.full(_BEST, simulated), references])[-_BEST:].mean())

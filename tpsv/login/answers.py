@@ -1,0 +1,113 @@
+"""Draws a login's prompt, judges the answer to it, and records the outcome."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from tpsv.decision.policy import Policy
+from tpsv.decision.reasons import Reason
+from tpsv.engine.answer import analyse_prompted
+from tpsv.engine.effectiveness import best_sentence
+from tpsv.engine.judge import Judge
+from tpsv.engine.results import Verification
+from tpsv.enrolled.references import StoredReferences
+from tpsv.enrolled.voiceprints import read_voiceprint
+from tpsv.errors import TpsvError
+from tpsv.login.freshness import StoredMemories, with_answer
+from tpsv.login.stand_in import StandIn
+from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of, pack, unpack
+from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.screening.flags import Screening, as_matches
+from tpsv.store.attempts import SpentChallenge
+from tpsv.store.records import FirstAnswer, Limits
+from tpsv.store.store import Store
+from tpsv.units import Samples
+
+MIN_CHALLENGE_DIGITS = 8
+
+
+class JudgedAnswer(NamedTuple):
+    """A result, with the fingerprints and any pending first answer to save."""
+
+    result: Verification
+    remember: Callable[[bytes | None], bytes]
+    first: FirstAnswer | None
+
+
+class Answers:
+    """The steps that a challenge takes, whether the library or the service asks it."""
+
+    def __init__(
+        self, judge: Judge, store: Store, references: StoredReferences, screening: Screening
+    ) -> None:
+        self.judge, self.store, self.limits = judge, store, limits_of(judge.policy)
+        self.references, self.screening = references, screening
+        self.memories = StoredMemories(judge.model, store)
+
+    def draw_prompt(self, digits: int | None) -> str:
+        language, draws = self.judge.model.language, self.judge.policy.prompt_draws
+        return best_sentence(language, draws) if digits is None else language.digits(digits)
+
+    def draw_challenge(self, digits: int | None) -> str:
+        if digits is not None and digits < MIN_CHALLENGE_DIGITS:
+            raise TpsvError(
+                "bad_digit_count",
+                f"A challenge of {digits} digits is too easy to have recorded. "
+                f"Ask for at least {MIN_CHALLENGE_DIGITS}.",
+            )
+        return self.draw_prompt(digits)
+
+    def judge_answer(
+        self,
+        samples: Samples,
+        prompt: str,
+        speaker: str,
+        first: FirstAnswer | None = None,
+        stand_in: StandIn | None = None,
+        far: float | None = None,
+    ) -> JudgedAnswer:
+        """Nothing is spent, counted or remembered.
+
+        `first` is the login's first answer, if this is its second. `stand_in` serves for an
+        unknown name. `far` is this login's, if it is stricter than the usual.
+        """
+        judge, model = self.judge.stricter(far), self.judge.model
+        voiceprint = (
+            stand_in.voiceprint if stand_in else read_voiceprint(model, self.store, speaker)
+        )
+        memory = self.memories.stand_in(speaker) if stand_in else self.memories.of(speaker)
+        first_words = unpack(first.fingerprints if first else None)
+        test = analyse_prompted(model, samples, prompt)
+        words = heard_words(test) if isinstance(test, AlignedUtterance) else []
+        result = judge.verify_in_login(
+            prompt,
+            test,
+            voiceprint,
+            self.references.source(speaker),
+            is_heard_before=is_heard_before(words, memory + first_words),
+            first_score=first.speaker_score if first else None,
+            stand_in_score=stand_in.speaker_score if stand_in else None,
+        )
+        result, kept = replace(result, flags=self.screening.of_answer(test)), None
+        if result.reason is Reason.SECOND_ANSWER and result.speaker_score is not None:
+            heard, lifetime = pack(memory_of(words)), judge.policy.second_answer_seconds
+            kept = FirstAnswer(judge.id, result.speaker_score, heard, lifetime)
+        return JudgedAnswer(result, partial(with_answer, words, first=first_words), kept)
+
+    def settle(
+        self, spent: SpentChallenge, judged: JudgedAnswer, packed: bytes | None = None
+    ) -> None:
+        """`packed` is the result as its ticket is to keep it."""
+        result, remember, first = judged
+        decided = result.decision, result.reason, packed
+        self.store.attempts.settle(spent, *decided, remember, first, as_matches(result.flags))
+
+
+def limits_of(policy: Policy) -> Limits:
+    return Limits(
+        policy.challenge_seconds,
+        policy.challenges_per_hour,
+        policy.max_failures,
+        policy.lockout_seconds,
+    )
