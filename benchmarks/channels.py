@@ -4,78 +4,78 @@ Usage: python benchmarks/channels.py DATA_FOLDER [LIST:CHANNEL ...]
 
 DATA_FOLDER is laid out for configs/english.toml, with the two lists of make_lists.py. CHANNEL is a
 name that `--degrade` takes, or one of `SOX_CHANNELS`. Those need the program sox, and share no code
-with the channels that tpsv trains and calibrates on. TPSV_MODEL chooses the model.
+with the channels that tpsv trains and calibrates on. Before either, `test-` puts only the answers
+on the channel, and `enrol-` only the enrolments. TPSV_MODEL chooses the model.
 """
 
 import random
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tpsv.enrolled.reference_index import list_references, no_references
 
 from tpsv.audio.channels.drawing import with_length
+from tpsv.audio.channels.levels import speech_rms
 from tpsv.audio.degrade import CLEAN, Degradation, degradation
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
-from tpsv.decision.reasons import Reason
-from tpsv.decision.rule import decide
+from tpsv.decision.evidence import Gate
+from tpsv.decision.rule import why_unfit
 from tpsv.engine.enrolment.enrol import enrol
 from tpsv.engine.enrolment.takes import Take
-from tpsv.engine.evidence import measure, with_scores
+from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
+from tpsv.engine.voice import speaker_score
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.units import Samples
+from tpsv.units import SAMPLE_RATE, Samples
 
 # Each is a format to pass through, and effects.
 SOX_CHANNELS = {
+    "chorus": ("", "gain -6 chorus 0.7 0.9 40 0.4 0.25 2 -t"),
+    "flanger": ("", "gain -6 flanger 2 4 20 60"),
+    "phaser": ("", "gain -6 phaser 0.7 0.6 3 0.5 0.5 -t"),
+    "tremolo": ("", "tremolo 25 60"),
+    "slap-echo": ("", "echo 0.7 0.6 45 0.45"),
+    "time-stretch": ("", "tempo -s 1.15 tempo -s 0.8696"),
+    "amr-nb": ("-t amr-nb -r 8000 -C 4", ""),
+    "cvsd": ("-t cvsd -r 8000", ""),
+    "gsm": ("-t gsm -r 8000", ""),
     "overdrive": ("", "gain -6 overdrive 25 40"),
     "freeverb": ("", "gain -6 reverb 50 40 50"),
-    "slap-echo": ("", "echo 0.7 0.6 45 0.45"),
-    "phaser": ("", "gain -6 phaser 0.7 0.6 3 0.5 0.5 -t"),
     "band-stop": ("", "gain -3 sinc 2200-1300"),
-    "amr-nb": ("-t amr-nb -r 8000 -C 4", ""),
-    "tremolo": ("", "tremolo 25 60"),
-    "cvsd": ("-t cvsd -r 8000", ""),
-    "chorus": ("", "gain -6 chorus 0.7 0.9 40 0.4 0.25 2 -t"),
-    "compander": ("", "compand 0.005,0.1 6:-80,-80,-60,-30,-20,-14,0,-10"),
+    "no-bass": ("", "gain -3 sinc 550"),
     "megaphone": ("", "bandpass 1400 0.8q gain -n -3 contrast 80"),
-    "boomy": ("", "gain -15 bass +15 250 treble -15 2500"),
-    "oki-adpcm": ("-t vox -r 8000", ""),
 }
-NAMED = ("telephone", "steep-telephone", "beep", "unfiltered-upsampling", "clipping")
-UNSEEN_LISTS = ("ravdess", "voxforge")
-ONE_SIDED = ("test-handset", "test-room")
+TONES = (610, 1830, 3170)
 ROWS = (
-    *(f"ravdess:{each}" for each in ("chorus", "compander", "megaphone", "boomy", "oki-adpcm")),
-    *(f"voxforge:{each}" for each in ("freeverb", "phaser", "amr-nb")),
-    *(f"{name}:{CLEAN}" for name in UNSEEN_LISTS),
-    *(f"ravdess:{each}" for each in ("overdrive", "slap-echo", "band-stop", "tremolo", "cvsd")),
-    *(f"{name}:{CLEAN}" for name in ("libri-dev", "accent-dev", "digits-dev")),
-    *(f"libri-dev:{channel}" for channel in (*NAMED, *ONE_SIDED)),
+    *(f"{name}:{CLEAN}" for name in ("ravdess", "voxforge")),
+    *(f"ravdess:{each}" for each in ("chorus", "flanger", "tremolo", "slap-echo", "cvsd", "gsm")),
+    *(f"ravdess:{each}" for each in ("overdrive", "band-stop", "megaphone", "enhancement:40")),
+    *(f"voxforge:{each}" for each in ("phaser", "time-stretch", "amr-nb", "no-bass", "tones")),
+    *(f"voxforge:{side}-steep-telephone" for side in ("test", "enrol")),
+    *(f"libri-dev:{side}-steep-telephone" for side in ("test", "enrol")),
 )
-# For each store, how many of the list's other speakers it holds, and how many on other channels.
-STORES = {
-    "all": (None, 0),
-    "20": (20, 0),
-    "5": (5, 0),
-    "5 among 50": (5, 50),
-    "0 among 50": (0, 50),
-    "none": (0, 0),
-}
+OTHERS = (0, 1, 2, 5, 20)
+STRANGERS = {"digits-dev": 35, "accent-dev": 15}
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
-MOST_IMPOSTORS = 6000
-MOST_DEGRADED_TESTS = 400
+MOST_DEGRADED_SPEAKERS = 24
 _RAW = ["-t", "f32", "-r", "16000", "-c", "1"]
+
+
+class EnrolmentOnly(Degradation):
+    def test(self, samples: Samples) -> Samples:
+        return samples
+
+    def enrolment(self, samples: Samples) -> Samples:
+        return super().test(samples)
 
 
 def through_sox(name: str, samples: Samples, _: np.random.Generator) -> Samples:
@@ -89,78 +89,86 @@ def through_sox(name: str, samples: Samples, _: np.random.Generator) -> Samples:
     return with_length(np.frombuffer(data, "<f4"), len(samples))
 
 
+def with_tones(samples: Samples, _: np.random.Generator) -> Samples:
+    """Three steady ones, each about 20 dB below the speech."""
+    phases = 2 * np.pi * np.outer(TONES, np.arange(len(samples))) / SAMPLE_RATE
+    return np.asarray(samples + 0.14 * speech_rms(samples) * np.sin(phases).sum(0), np.float32)
+
+
 def channel_named(name: str) -> Degradation:
-    if name in SOX_CHANNELS:
-        return Degradation(name, "sox", name, partial(through_sox, name), enrolment_too=True)
-    return degradation(name)
+    bare = name.removeprefix("enrol-").removeprefix("test-")
+    if bare == "tones":
+        channel = Degradation(bare, "tones", bare, with_tones, True)
+    elif bare in SOX_CHANNELS:
+        channel = Degradation(bare, "sox", bare, partial(through_sox, bare), True)
+    else:
+        channel = degradation(bare)
+    if name.startswith("enrol-"):
+        return EnrolmentOnly(**vars(channel))
+    return replace(channel, enrolment_too=bare == name)
 
 
 def enrolled(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint:
     return enrol(judge, speaker, takes).voiceprint
 
 
-def accepted(
+def passes(
     judge: Judge,
     stores: Sequence[SimulatedStore],
     test: AnalysedUtterance | None,
     voiceprint: Voiceprint,
     claim: Claim,
 ) -> list[bool]:
-    """Only the references differ between the stores, so the rest is measured once."""
-    found, outcomes = measure(judge.model, test, voiceprint, no_references), []
-    for store in stores:
-        measures = found.measures
-        if found.band and isinstance(test, AlignedUtterance):
-            given = claim, voiceprint, found.band, test, measures["cosine"]
-            measures = measures | store.normalise(*given)
-        evidence = with_scores(judge.model.calibration, replace(found, measures=measures)).evidence
-        outcomes.append(decide(evidence, judge.policy, judge.thresholds) is Reason.OK)
-    return outcomes
+    """Whether the voice gate passes it in each store. The words are not judged."""
+    if not isinstance(test, AlignedUtterance) or why_unfit(describe_sound(test), judge.policy):
+        return [False] * len(stores)
+    sources = (partial(store.references, claim) for store in stores)
+    scores = (speaker_score(judge.model, test, voiceprint, source) for source in sources)
+    return [score >= judge.thresholds[Gate.SPEAKER] for score in scores]
 
 
-def voice_trials(trial_list: TrialList, channel: str) -> TrialList:
-    paths = list(dict.fromkeys(trial.path for trial in trial_list.trials))
-    random.Random(0).shuffle(paths)
-    kept = set(paths if channel == CLEAN else paths[:MOST_DEGRADED_TESTS])
-    trials = [trial for trial in trial_list.trials if trial.path in kept]
-    genuine, impostors = ([t for t in trials if t.kind == kind] for kind in KINDS)
-    some = random.Random(0).sample(impostors, min(len(impostors), MOST_IMPOSTORS))
-    return replace(trial_list, trials=(*genuine, *some))
+def voice_trials(trial_list: TrialList, most_speakers: int | None) -> TrialList:
+    names = sorted({row.speaker for row in trial_list.enrolments})
+    kept = set(random.Random(0).sample(names, min(most_speakers or len(names), len(names))))
+    trials = [t for t in trial_list.trials if t.kind in KINDS and t.speaker in kept]
+    # Every recording is analysed, so those of other people would cost more than they tell.
+    trials = [t for t in trials if trial_list.speaker_of[t.path] in kept]
+    enrolments = [row for row in trial_list.enrolments if row.speaker in kept]
+    return replace(trial_list, enrolments=tuple(enrolments), trials=tuple(trials))
 
 
-def row(judge: Judge, runner: Runner, strangers: Mapping[str, Voiceprint]) -> str:
+def row(judge: Judge, runner: Runner, strangers: SimulatedStore) -> str:
     """A speaker who cannot enrol fails every genuine trial, and has no impostor trials."""
     voiceprints, failed = runner.enrol(partial(enrolled, judge))
-    listed = list_references(judge.model, chain(voiceprints.items(), strangers.items()))
-    own = {band: sum(band in each.bands for each in voiceprints.values()) for band in listed}
-    stores = [SimulatedStore(judge.model, listed, n, own, more) for n, more in STORES.values()]
+    pools = SimulatedStore.of(voiceprints).pools
+    stores = [*(SimulatedStore(pools, count) for count in OTHERS), strangers]
     trials = runner.trial_list.trials
     passed = np.zeros((len(trials), len(stores)), bool)
-    for place, outcome in runner.score(voiceprints, partial(accepted, judge, stores)):
+    for place, outcome in runner.score(voiceprints, partial(passes, judge, stores)):
         passed[place] = outcome if isinstance(outcome, list) else False
     genuine = np.array([trial.kind == Kind.TARGET_CORRECT for trial in trials])
     impostor = ~genuine & [trial.speaker in voiceprints for trial in trials]
     rates = zip(100 * passed[genuine].mean(0), 100 * passed[impostor].mean(0), strict=True)
-    return " | ".join(f"{true:.1f} / {false:.1f}" for true, false in rates) + f" | {len(failed)}"
+    cells = [f"{true:.1f} / {false:.1f}" for true, false in rates]
+    return " | ".join([*cells, f"{genuine.sum()} / {impostor.sum()}", str(len(failed))])
 
 
 def main(data: str, *chosen: str) -> None:
     judge = load_judge()
-
-    @cache
-    def strangers(name: str) -> dict[str, Voiceprint]:
-        runner = Runner(
-            judge.model, read_trial_list(Path(data, name)), degradation(CLEAN), no_progress
-        )
-        return runner.enrol(partial(enrolled, judge))[0]
-
-    print(f"| list | channel | {' | '.join(STORES)} | not enrolled |")
-    for each in chosen or ROWS:
-        name, channel = each.split(":", 1)
-        trials = voice_trials(read_trial_list(Path(data, name)), channel)
+    strangers: dict[str, Voiceprint] = {}
+    for name, count in STRANGERS.items():
+        trials = voice_trials(read_trial_list(Path(data, name)), count)
+        runner = Runner(judge.model, trials, degradation(CLEAN), no_progress)
+        strangers |= runner.enrol(partial(enrolled, judge))[0]
+    columns = *map(str, OTHERS), f"{len(strangers)} on other channels", "trials", "not enrolled"
+    print(f"| list | channel | {' | '.join(columns)} |")
+    store = SimulatedStore.of(strangers)
+    for chosen_row in chosen or ROWS:
+        name, channel = chosen_row.split(":", 1)
+        most = None if channel == CLEAN else MOST_DEGRADED_SPEAKERS
+        trials = voice_trials(read_trial_list(Path(data, name)), most)
         runner = Runner(judge.model, trials, channel_named(channel), no_progress)
-        others = strangers("voxforge" if each == f"libri-dev:{CLEAN}" else "libri-dev")
-        print(f"| `{name}` | `{channel}` | {row(judge, runner, others)} |", flush=True)
+        print(f"| `{name}` | `{channel}` | {row(judge, runner, store)} |", flush=True)
 
 
 if __name__ == "__main__":

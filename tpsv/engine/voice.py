@@ -56,14 +56,13 @@ def measure_voice(
     cohort, pool = model.cohort, references.pool
     heard = cohort.normalised(embedding_of(model.embedder, test, band))
     vector = model.supervector_scorer(band).supervector(test)
-    with_pool: Floats = np.zeros((2, 0))
-    if len(references):
-        with_pool = test.cached(
-            pool,
-            lambda: np.array(
-                [cohort.normalised(pool.embeddings) @ heard, pool.supervectors @ vector]
-            ),
-        )[:, references.used]
+
+    def cosines_with_pool() -> Floats:
+        return np.array([cohort.normalised(pool.embeddings) @ heard, pool.supervectors @ vector])
+
+    # An evaluation scores one answer against many speakers, who share a pool.
+    with_pool = test.cached(pool, cosines_with_pool) if pool.owners else np.zeros((2, 0))
+    with_pool = with_pool[:, references.used]
     claimed = cohort.normalised(voice.embedding)
     embedding = Cosines(float(claimed @ heard), cohort.shared(claimed, heard), with_pool[0])
     own, matched = voice.supervector.vector @ vector, voice.matched_supervector @ vector
