@@ -1,11 +1,14 @@
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
 from tests.french import write_corpus, write_lexicon
+from tests.networks import STAND_IN_SIZE
+from tpsv.cohort import simulated
 from tpsv.corpus.reader import read_corpus
 from tpsv.model.model import load_model
 
@@ -13,6 +16,29 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SPEECH = Path(__file__).parents[2] / "shared" / "speech"
+
+
+def pytest_configure(config):
+    """A run and its subprocesses share a cache of their own, so each cohort is made once."""
+    cache, patch = TemporaryDirectory(prefix="tpsv-cache-"), pytest.MonkeyPatch()
+    patch.setenv("XDG_CACHE_HOME", cache.name)
+    config.add_cleanup(cache.cleanup)
+    config.add_cleanup(patch.undo)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _short_cohort_for_a_stand_in():
+    embed_all = simulated._embed_all
+
+    def shortened(network, progress):
+        with pytest.MonkeyPatch.context() as patch:
+            if getattr(network, "size", None) == STAND_IN_SIZE:
+                patch.setattr(simulated, "CHANNELS", simulated.CHANNELS[:2])
+            return embed_all(network, progress)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(simulated, "_embed_all", shortened)
+        yield
 
 
 def require(present, reason):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.networks import small_network
-from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork
+from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
 
 ROOT = Path(__file__).parents[1]
 SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
@@ -45,5 +45,5 @@ def test_a_runtime_that_a_host_started_is_silenced_before_a_network_is_opened(mo
 
     monkeypatch.setattr(runtime, "disable_telemetry_events", lambda: calls.append("silenced"))
     monkeypatch.setattr(runtime, "InferenceSession", opened)
-    EmbeddingNetwork(small_network(), Path("small.onnx"))
+    OnnxEmbedder(small_network(), Path("small.onnx"))
     assert calls == ["silenced", "opened"]
