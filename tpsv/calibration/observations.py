@@ -31,8 +31,8 @@ from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Floats, Mask
 
 # More would cost time and memory, and tell no more about one channel.
-_SPEAKERS_A_CHANNEL = 36
-_TESTS_A_CHANNEL = 260
+_SPEAKERS_A_CHANNEL = 30
+_TESTS_A_CHANNEL = 160
 _IMPOSTORS_A_CHANNEL = 2500
 
 UNNAMED = 2**32 - 1
@@ -102,7 +102,9 @@ def observe(
     numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(speakers))}
     chosen = trial_list if channel.name == CLEAN else _thinned(trial_list, channel)
     runner = Runner(model, chosen, channel, progress, searches=False)
-    voiceprints, _ = runner.enrol(partial(_voiceprint, model))
+    # On a shared channel, few answers need any band but the enrolment's widest.
+    most_bands = 1 if channel.enrolment_too or channel.name == CLEAN else None
+    voiceprints, _ = runner.enrol(partial(_voiceprint, model, most_bands))
     policy, rows = read_policy(), []
     names: list[str] = []
     for place, each in runner.score(voiceprints, partial(_measure, model)):
@@ -134,11 +136,13 @@ def _thinned(trial_list: TrialList, channel: Degradation) -> TrialList:
     return replace(trial_list, enrolments=enrolments, trials=tuple(chosen))
 
 
-def _voiceprint(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint:
+def _voiceprint(
+    model: Model, most_bands: int | None, speaker: str, takes: Sequence[Take]
+) -> Voiceprint:
     aligned = align_takes(model, takes)
     if not aligned:
         raise TpsvError("too_little_speech", f"No take of {speaker} can be used.")
-    return build_voiceprint(model, aligned)
+    return build_voiceprint(model, aligned, most_bands)
 
 
 def _measure(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from tpsv.units import Samples
 _BAND_SHARE = 0.5
 
 
-def build_voiceprint(model: Model, takes: Sequence[AlignedUtterance]) -> Voiceprint:
-    """From at least one take, in any order. Each must fill a band."""
+def build_voiceprint(
+    model: Model, takes: Sequence[AlignedUtterance], most_bands: int | None = None
+) -> Voiceprint:
+    """From at least one take, in any order. Each must fill a band. The widest bands come first."""
     takes = sorted(takes, key=lambda take: canonical_order(take.samples))
     speech, matched = usual_speech(takes), [*matched_voices(takes)]
     decay = np.average([t.spectrogram.decay_db for t in takes], 0, [t.voice_seconds for t in takes])
@@ -27,7 +30,7 @@ def build_voiceprint(model: Model, takes: Sequence[AlignedUtterance]) -> Voicepr
     takes = model.hmm_scorer(Band.HANDSET).realign(takes)
     voices = {
         band: pack(enrol_voice(model, band, own, matched))
-        for band, own in _takes_by_band(takes).items()
+        for band, own in islice(_takes_by_band(takes).items(), most_bands)
     }
     counts = np.sum([take.phoneme_counts for take in takes], axis=0)
     return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices)

@@ -8,10 +8,12 @@ import numpy as np
 
 from tpsv.audio.spectrogram import Band, Spectrogram, running_speech
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.units import Floats, Ints, Mask, Samples
+from tpsv.units import Floats, Ints, Mask, Samples, Seconds
 
 # Longer speech is embedded in pieces, which bounds a network's memory.
 _LONGEST_PIECE_FRAMES = 800
+# Wider takes are embedded again for each narrower band. This bounds the time that it takes.
+_MOST_NARROWED: Seconds = 12.0
 
 
 class Embedder(Hashable, Protocol):
@@ -37,8 +39,14 @@ def embedding_of(network: Embedder, utterance: AlignedUtterance, band: Band) -> 
 
 
 def mean_embedding(network: Embedder, takes: Sequence[AlignedUtterance], band: Band) -> Floats:
-    frames = np.array([take.voice_frames.sum() for take in takes], np.float32)
-    return unit(frames @ np.array([embedding_of(network, take, band) for take in takes]))
+    total, narrowed = [], 0.0
+    for take in takes:
+        if take.spectrogram.band != band:
+            if narrowed >= _MOST_NARROWED:
+                continue
+            narrowed += take.word_seconds
+        total.append(take.voice_seconds * embedding_of(network, take, band))
+    return unit(np.sum(total, axis=0))
 
 
 def unit(vectors: Floats) -> Floats:
