@@ -12,7 +12,7 @@ from tpsv.parallel import Progress, no_progress
 from tpsv.scoring.voice.embedding import Embedder, embed, unit
 from tpsv.units import SAMPLE_RATE, Floats
 
-COHORT_VERSION = 1
+COHORT_VERSION = 2
 """Raise this when the same embedding would get another cohort, so that caches are made again."""
 
 _FAMILIES = ("filter", "room", "noise", "distortion", "enhancement", "resampling")
@@ -59,20 +59,27 @@ class SimulatedCohort:
         return float(np.sort(products)[-_NEAREST_CHANNELS:].mean())
 
 
-def _embed_all(network: Embedder, progress: Progress) -> Floats:
-    """(channels, voices, size)"""
+def embed_voices(network: Embedder, number: int) -> Floats:
+    """(voices, size), on that one of the `CHANNELS`."""
     from tpsv.audio.degrade import degradation  # It imports SciPy, which is slow.
 
+    channel, row = degradation(CHANNELS[number]).channel, []
+    for place, (voice, speed) in enumerate(product(VOICES, _SPEEDS)):
+        clip = demo_clip(voice, number + place, speed)[:_CLIP_SAMPLES]
+        # Not seeded by the samples, whose last bits differ between machines.
+        samples = channel(clip, np.random.default_rng([number, place]))
+        heard = analyse(samples)
+        assert heard
+        heard = replace(heard, band=heard.band or Band.HANDSET)
+        row.append(embed(network, samples, heard, heard.active, heard.bands[0]))
+    return np.array(row)
+
+
+def _embed_all(network: Embedder, progress: Progress) -> Floats:
+    """(channels, voices, size)"""
     rows = []
-    for number, name in enumerate(CHANNELS):
+    for number in range(len(CHANNELS)):
         progress("Preparing the model's cohort", number, len(CHANNELS))
-        channel, row = degradation(name), []
-        for place, (voice, speed) in enumerate(product(VOICES, _SPEEDS)):
-            samples = channel.test(demo_clip(voice, number + place, speed)[:_CLIP_SAMPLES])
-            heard = analyse(samples)
-            assert heard
-            heard = replace(heard, band=heard.band or Band.HANDSET)
-            row.append(embed(network, samples, heard, heard.active, heard.bands[0]))
-        rows.append(row)
+        rows.append(embed_voices(network, number))
     progress("Preparing the model's cohort", len(CHANNELS), len(CHANNELS))
     return np.array(rows)
