@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.decision.test_rule import POLICY, THRESHOLDS, attempt
 from tpsv import TpsvError
+from tpsv.decision.calibration import Calibration
 from tpsv.decision.rule import decide, decide_in_login, voice_margin
 from tpsv.decision.unsure import Unsure
 
@@ -98,7 +99,11 @@ def test_fitting_and_evaluating_count_the_logins_that_the_rule_accepts(first, se
 
 
 def test_a_range_goes_only_with_the_threshold_that_it_was_fitted_to(model):
-    calibration = msgspec.structs.replace(model.calibration, unsure=((0.001, 4, 2), (0.1, 2, 0)))
+    def with_ranges(*rows):
+        voice = msgspec.structs.replace(model.voice_calibration, unsure=rows)
+        return Calibration(model.text_calibration, voice)
+
+    calibration = with_ranges((0.001, 4, 2), (0.1, 2, 0))
 
     def unsure(far=None, **changes):
         found = msgspec.structs.replace(POLICY, **changes).unsure_range(calibration, far)
@@ -110,4 +115,4 @@ def test_a_range_goes_only_with_the_threshold_that_it_was_fitted_to(model):
     assert unsure(speaker_threshold=1, unsure_below=5, unsure_above=0.5) == (5, 0.5)
     with pytest.raises(TpsvError, match="need its speaker_threshold"):
         unsure(unsure_below=5)
-    assert not POLICY.unsure_range(msgspec.structs.replace(calibration, unsure=()))
+    assert not POLICY.unsure_range(with_ranges())

@@ -7,7 +7,7 @@ from joblib import parallel_config
 
 from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import NAMES, TELEPHONE_BANDS, degradation
-from tpsv.audio.spectrogram import analyse
+from tpsv.audio.spectrogram import Band, analyse
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.engine.loading import load_judge
 from tpsv.evaluation.evaluate import evaluate
@@ -124,7 +124,7 @@ def test_the_papers_methods(scores, trial_list):
 
 
 def test_untied_phonemes_share_no_gaussian(model):
-    weights = untie(model.speaker_models("wide").mixtures).state_weights
+    weights = untie(model.mixtures(Band.WIDE)).state_weights
     assert weights.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert ((weights.reshape(40, 3, -1).sum(axis=1) > 0).sum(axis=0) == 1).all()
 

@@ -8,13 +8,22 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.networks import small_network
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import telephone
 from tpsv.audio.decode import load_audio
-from tpsv.model.folder import write_calibration, write_description
+from tpsv.model.embedding_file import EMBEDDING_FILE, demo_cosines, read_embedding
+from tpsv.model.folder import (
+    read_back_end,
+    read_description,
+    write_description,
+    write_text_calibration,
+)
 from tpsv.model.migrations import FORMAT
+from tpsv.model.model import DEFAULT_MODEL, NEURAL_MODEL, load_model
 
 FOLDER = Path(__file__).parent / "model-1"
+FORMAT_2 = FOLDER.with_name("model-2") / "model"
 PROMPT = (FOLDER / "genuine.txt").read_text(encoding="utf-8")
 VOCABULARY = (FOLDER / "model" / "language" / "words.txt").read_text(encoding="utf-8").split()
 
@@ -24,6 +33,17 @@ def verifier():
     with Verifier(model=FOLDER / "model") as verifier:
         verifier.enroll("Zoé", FOLDER / "take.opus")
         yield verifier
+
+
+def change_description(folder, **changes):
+    description = json.loads((folder / "model.json").read_bytes())
+    (folder / "model.json").write_text(json.dumps(description | changes))
+
+
+def answered(folder, *names):
+    with Verifier(model=folder) as verifier:
+        verifier.enroll("Zoé", FOLDER / "take.opus", replace=True)
+        return [verifier.verify("Zoé", FOLDER / f"{name}.opus", PROMPT) for name in names]
 
 
 def test_it_prompts_and_decides(verifier):
@@ -59,8 +79,7 @@ def test_a_model_that_leaves_its_hmms_and_dictionary_to_pocketsphinx_opens_witho
     monkeypatch.setitem(sys.modules, "pocketsphinx", None)
     no_hmms = shutil.ignore_patterns("phonemes.*")
     folder = shutil.copytree(model.folder, tmp_path / "model", ignore=no_hmms)
-    description = json.loads((folder / "model.json").read_bytes())
-    (folder / "model.json").write_text(json.dumps(description | {"phonemes": None}))
+    change_description(folder, phonemes=None)
     (folder / "language").mkdir()
     (folder / "language" / "language.toml").write_text(
         '[base]\npackage = "pocketsphinx"\npath = "model/en-us/cmudict-en-us.dict"\n'
@@ -77,37 +96,59 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
         Verifier(model=tmp_path)
 
 
-def test_it_gives_the_scores_that_its_release_gave(verifier):
+def test_it_gives_the_text_score_and_equation_1_that_its_release_gave(verifier):
     """This fails if code that the arrays depend on changes. Then move it into the folder."""
     result = verifier.verify("Zoé", FOLDER / "genuine.opus", PROMPT)
-    scores = result.speaker_score, result.text_score, result.posterior_score
-    assert scores == pytest.approx((15.37, 2.81, 6.64), abs=0.05)
+    assert (result.text_score, result.posterior_score) == pytest.approx((2.81, 6.64), abs=0.05)
 
 
 def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
     folder = shutil.copytree(FOLDER / "model", tmp_path / "model")
     description = verifier.model.description
-    write_calibration(folder, verifier.model.calibration)
+    write_text_calibration(folder, verifier.model.text_calibration)
 
     def score(**changes):
         constants = msgspec.structs.replace(description.constants, **changes)
         write_description(folder, msgspec.structs.replace(description, constants=constants))
         with Verifier(model=folder) as rewritten:
-            return rewritten.verify("Zoé", FOLDER / "genuine.opus", PROMPT).speaker_score
+            return rewritten.verify("Zoé", FOLDER / "genuine.opus", PROMPT).posterior_score
 
-    before = verifier.verify("Zoé", FOLDER / "genuine.opus", PROMPT).speaker_score
+    before = verifier.verify("Zoé", FOLDER / "genuine.opus", PROMPT).posterior_score
     assert score() == pytest.approx(before, abs=0.01)
     for name, value in ("softening", 0.3), ("hmm_relevance", 40), ("network_input_scale", 30):
         assert score(**{name: value}) != pytest.approx(before, abs=0.01), name
 
 
-def test_a_model_of_format_2_gives_the_scores_that_its_release_gave():
-    with Verifier(model=FOLDER.with_name("model-2") / "model") as verifier:
-        verifier.enroll("Zoé", FOLDER / "take.opus")
-        genuine, impostor = (
-            verifier.verify("Zoé", FOLDER / f"{name}.opus", PROMPT)
-            for name in ("genuine", "impostor")
-        )
+def test_a_model_of_format_2_gives_the_text_score_and_equation_1_that_its_release_gave():
+    genuine, impostor = answered(FORMAT_2, "genuine", "impostor")
+    assert (genuine.text_score, genuine.posterior_score) == pytest.approx((2.81, 7.29), abs=0.05)
     assert (genuine.reason, impostor.reason) == ("ok", "wrong_speaker")
-    scores = genuine.speaker_score, genuine.text_score, genuine.posterior_score
-    assert scores == pytest.approx((13.16, 2.81, 7.29), abs=0.05)
+
+
+@pytest.mark.parametrize("folder", [FOLDER / "model", FORMAT_2], ids=["1", "2"])
+def test_an_older_model_gains_the_shipped_voice_score(folder, model):
+    older = load_model(folder)
+    assert older.voice_calibration == model.voice_calibration
+    assert older.voice_model.folder == DEFAULT_MODEL
+    assert (older.cohort.channels == model.cohort.channels).all()
+
+
+def test_a_model_of_format_2_with_campplus_gains_the_neural_back_end(tmp_path):
+    folder = shutil.copytree(FORMAT_2, tmp_path / "model")
+    shipped = read_description(NEURAL_MODEL).embedding
+    # Another export of the network differs a little, and format 2 need name no toolkit.
+    cosines = [each + 0.002 for each in shipped.demo_cosines]
+    change_description(folder, embedding={"demo_cosines": cosines})
+    older = load_model(folder)
+    assert older.onnx_embedding.demo_cosines == tuple(cosines)
+    assert older.voice_calibration == read_back_end(NEURAL_MODEL)
+
+
+def test_a_model_of_format_2_with_another_embedding_gains_the_built_in_score(tmp_path):
+    """No back end was fitted to that embedding."""
+    folder = shutil.copytree(FORMAT_2, tmp_path / "model")
+    (folder / EMBEDDING_FILE).write_bytes(small_network())
+    cosines = demo_cosines(read_embedding(folder / EMBEDDING_FILE))
+    change_description(folder, embedding={"demo_cosines": cosines})
+    assert load_model(folder).onnx_embedding is None
+    assert answered(folder, "genuine") == answered(FORMAT_2, "genuine")

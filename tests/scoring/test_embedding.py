@@ -1,23 +1,21 @@
-"""The embedding's scorer and its normalisation, with a small stand-in for the network."""
+"""Embedding an utterance, with a small stand-in for an ONNX network."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from tpsv.scoring.voice.embedding_references import ReferenceEmbeddings, other_people
 
 from tests.networks import small_network
+from tpsv.audio.channels import telephone
 from tpsv.audio.kaldi_features import Toolkit
-from tpsv.audio.spectrogram import Band
+from tpsv.audio.spectrogram import Band, analyse
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.scoring.voice.embedding import EmbeddingScorer
-from tpsv.scoring.voice.onnx_embedding import EmbeddingNetwork, unit
+from tpsv.scoring.voice.embedding import embed, embedding_of, unit
+from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
 
 
 def network(**options):
-    return EmbeddingNetwork(small_network(**options), Path("small.onnx"))
+    return OnnxEmbedder(small_network(**options), Path("small.onnx"))
 
 
 @pytest.mark.parametrize(
@@ -34,18 +32,19 @@ def test_a_file_says_which_features_it_takes(options, toolkit):
 
 
 def test_a_last_relu_is_taken_off():
-    frames = np.random.default_rng(0).normal(size=(50, 400)).astype("f")
-    signed = network().embed(frames)
+    features = np.random.default_rng(0).normal(size=(50, 80)).astype("f")
+    signed = network().forward(features)
     assert signed.min() < 0
-    assert network(last="Relu").embed(frames) == pytest.approx(signed)
+    assert network(last="Relu").forward(features) == pytest.approx(signed)
 
 
 def test_only_the_words_are_embedded(model, voices):
-    scorer, text = EmbeddingScorer(network(), Band.WIDE), voices.text("john-prompt-1")
+    embedder, text = network(), voices.text("john-prompt-1")
 
     def embedding(samples):
         transcript = model.language.transcribe(text)
-        return scorer.embedding(next(analyse_utterance(model.aligner, samples, [transcript])))
+        [aligned] = analyse_utterance(model.aligner, samples, [transcript])
+        return embedding_of(embedder, aligned, Band.WIDE)
 
     samples, pause = voices.samples("john-prompt-1"), np.zeros(8000, "f")
     beep = np.sin(np.arange(6400) * 0.4).astype("f")
@@ -53,30 +52,17 @@ def test_only_the_words_are_embedded(model, voices):
     assert embedding(samples) @ embedding(surrounded) > 0.98
 
 
-def speakers(random, count, channel=0.0):
-    """A share `channel` of each vector's energy is the same for all."""
-    common = np.sqrt(channel) * np.eye(192)[0]
-    return unit(common + np.sqrt(1 - channel) * unit(random.normal(size=(count, 192))))
+def test_wide_speech_in_a_narrow_band_is_heard_as_a_call_is(voices):
+    def embedding(samples, band):
+        heard = analyse(samples)
+        return embed(network(), samples, heard, heard.active, band)
+
+    samples = voices.samples("john-prompt-1")
+    call = embedding(telephone(samples), Band.NARROW)
+    narrow, wide = (embedding(samples, band) @ call for band in (Band.NARROW, Band.WIDE))
+    assert 1 - narrow < (1 - wide) / 2
 
 
-@given(st.integers(0, 2**32), st.sampled_from([0, 0.3, 0.6]))
-def test_a_shared_channel_gives_an_impostor_no_lead(seed, channel):
-    own, impostor, *others = speakers(np.random.default_rng(seed), 22, channel)
-    references = ReferenceEmbeddings.of(own, np.array(others), best=5)
-    assert references.measure(impostor)["embedding_lead"] < 0.25
-    assert references.measure(own)["embedding_lead"] == pytest.approx(1)
-
-
-def test_the_measures_can_be_worked_out_by_hand():
-    own, answer = np.array([0.6, 0.8, 0]), np.array([0.8, 0.36, 0.48])
-    found = ReferenceEmbeddings.of(own, np.array([[1.0, 0, 0]]), best=1).measure(answer)
-    assert found["embedding_test_lead"] == pytest.approx(0.768 - 0.8)
-    assert found["embedding_lead"] == pytest.approx((0.768 - 0.7) / 0.3)
-    assert found["embedding_projected"] == pytest.approx(0.6)
-
-
-@pytest.mark.parametrize(("strangers", "channel"), [(0, 0), (2, 0), (25, 0), (25, 0.6)])
-def test_the_speaker_under_another_name_is_no_reference(strangers, channel):
-    own, session, *others = speakers(np.random.default_rng(1), 2 + strangers, channel)
-    twin = unit(own + 0.5 * session)
-    assert other_people(own, np.array([twin, *others])).tolist() == [False] + [True] * strangers
+@pytest.mark.filterwarnings("error")
+def test_a_vector_of_no_length_is_not_a_number():
+    assert np.isnan(unit(np.zeros(3))).all()

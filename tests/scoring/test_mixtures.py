@@ -65,7 +65,7 @@ def test_the_two_terms_add_up_to_equation_1(seed):
     frames = frames_of(models, features)
     sentence = models.sentence(frames, classes)
 
-    log_l = equation_1(models, sentence, offsets)["equation_1"]
+    log_l = equation_1(models, sentence, offsets).log_likelihood_ratio
     assert log_l == pytest.approx(adapted - universal, abs=1e-4)
     along_path = models.state_fit(frames, offsets)[classes, np.arange(30)]
     assert along_path.mean() == pytest.approx(log_l, abs=1e-4)

@@ -1,11 +1,13 @@
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import pytest
 
 from tpsv.hmm.viterbi import Graph, viterbi
+from tpsv.scoring.text.measures import measure_text, usual_speech
 from tpsv.scoring.text.rivals import Rivals
-from tpsv.scoring.text.suspects import Accent, SuspectScorer
+from tpsv.scoring.text.suspects import accent_fit, confusions_of, find_suspect
 from tpsv.scoring.utterance import analyse_utterance
 
 SENTENCE, DIGITS = "ljspeech-prompt-1", "ljspeech-digits"
@@ -22,9 +24,8 @@ def aligned(model, voices):
 
 @pytest.fixture(scope="module")
 def measure(model, aligned):
-    scorer = SuspectScorer(model.language.digit_words)
-    accent = scorer.enrol([aligned("ljspeech-enrol-01")])
-    return lambda name, words: scorer.measure(aligned(name, " ".join(words)), accent)
+    usual, digits = usual_speech([aligned("ljspeech-enrol-01")]), model.language.digit_words
+    return lambda name, words: measure_text(aligned(name, " ".join(words)), usual, digits).columns()
 
 
 def best_fit(words, pause):
@@ -68,25 +69,21 @@ def test_the_wrong_word_gains_most_by_being_replaced(aligned, voices):
 def test_only_swapped_neighbours_gain_by_changing_places(model, measure, voices):
     first, one, other, *rest = voices.text(SENTENCE).split()
     assert measure(SENTENCE, [first, one, other, *rest])["swap_gain"] == 0
-    assert model.calibration.has_swapped_words(measure(SENTENCE, [first, other, one, *rest]))
-    assert model.calibration.has_swapped_words({"swap_gain": np.nan})
+    assert model.text_calibration.has_swapped_words(measure(SENTENCE, [first, other, one, *rest]))
+    assert model.text_calibration.has_swapped_words({"swap_gain": np.nan})
 
 
 def test_a_wrong_digit_loses_to_the_one_that_was_said(measure, voices):
     first, *rest = voices.text(DIGITS).split()
-    assert measure(DIGITS, [first, *rest])["suspect_digit"] == 0
-    assert measure(DIGITS, ["8" if first == "6" else "6", *rest])["suspect_digit"] < -1
+    assert measure(DIGITS, [first, *rest])["other_digit_gain"] == 0
+    assert measure(DIGITS, ["8" if first == "6" else "6", *rest])["other_digit_gain"] < -1
 
 
 def test_a_confusion_that_the_enrolment_had_too_is_forgiven(aligned, voices):
     misread = aligned(SENTENCE, " ".join(["giraffe", *voices.text(SENTENCE).split()[1:]]))
-    scorer = SuspectScorer(())
-
-    def accent(template):
-        return scorer.measure(misread, template)["suspect_accent"]
-
-    alike, unlike = scorer.enrol([misread]), scorer.enrol([aligned(SENTENCE)])
-    assert accent(alike) > accent(Accent(np.ones_like(alike.confusions))) + 1
+    accent = partial(accent_fit, find_suspect(misread, ()))
+    alike, unlike = confusions_of([misread]), confusions_of([aligned(SENTENCE)])
+    assert accent(alike) > accent(np.ones_like(alike)) + 1
     assert accent(alike) > accent(unlike) + 1
 
 

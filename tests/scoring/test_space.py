@@ -36,7 +36,7 @@ def test_the_shortcut_gives_the_cosine_of_the_shrunk_vectors(space):
     shrink = np.eye(40) + space.axes.T @ np.diag(space.shrinkage - 1) @ space.axes
     a, b = (shrink @ (supervector(WHITENING, each) - space.centre) for each in (one, other))
 
-    cosine = space.cosine(space.project(one), space.project(other))
+    cosine = space.project(one) @ space.project(other)
 
     assert cosine == pytest.approx(a @ b / np.linalg.norm(a) / np.linalg.norm(b), abs=1e-5)
 

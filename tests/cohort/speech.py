@@ -1,0 +1,15 @@
+"""The demo's voices on a channel, aligned and enrolled in the wide band."""
+
+from tpsv.audio.spectrogram import Band
+from tpsv.cohort.matched import matched_voices
+from tpsv.engine.voice import enrol_voice
+from tpsv.scoring.utterance import analyse_utterance
+
+
+def aligned(model, voices, name, channel=lambda samples: samples):
+    transcript = model.language.transcribe(voices.text(name))
+    return next(analyse_utterance(model.aligner, channel(voices.samples(name)), [transcript]))
+
+
+def enrolled(model, takes):
+    return enrol_voice(model, Band.WIDE, takes, [*matched_voices(takes)])
