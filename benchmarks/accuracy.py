@@ -19,7 +19,6 @@ from tpsv.training.data.trials import read_trials
 from tpsv.training.recipe import read_recipe
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev")
-CHILDREN = "speechocean762/train"
 CONDITIONS = (
     "clean",
     "telephone",
@@ -50,7 +49,7 @@ def main(data: str, *chosen: str) -> None:
     judge = load_judge()
     rows = [f"{name}:{condition}" for condition in CONDITIONS for name in LISTS]
     print(HEADER)
-    for each in chosen or [*rows, f"{CHILDREN}:clean"]:
+    for each in chosen or rows:
         name, condition = each.split(":", 1)
         trials = read_trials(Path(data), sources[name], judge.model.language, recipe.seed)
         print(row(judge, trials, name, condition), flush=True)

@@ -13,20 +13,22 @@ from pathlib import Path
 import numpy as np
 
 from tpsv.audio.decode import AudioSource, load_audio
-from tpsv.audio.kaldi_features import kaldi_frames
+from tpsv.audio.kaldi_features import kaldi_features, kaldi_frames
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.model.model import NEURAL_MODEL, Model, load_model
 from tpsv.parallel import map_batched
-from tpsv.scoring.voice.onnx_embedding import unit
+from tpsv.scoring.voice.embedding import unit
 from tpsv.units import Floats
 
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
 
 
 def embed(model: Model, audio: AudioSource) -> Floats:
-    assert model.embedding
-    return model.embedding.embed(kaldi_frames(load_audio(audio, max_seconds=120)))
+    assert model.onnx_embedding
+    frames = kaldi_frames(load_audio(audio, max_seconds=120))
+    features = kaldi_features(frames / np.abs(frames).max(), model.onnx_embedding.toolkit)
+    return unit(model.embedder.forward(features - features.mean(axis=0)))
 
 
 def speaker_eer(model: Model, folder: Path) -> float:

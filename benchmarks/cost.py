@@ -17,13 +17,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pocketsphinx
 import soundfile
+from campplus import embed as embed_with_campplus
 from hmmlearn.hmm import GMMHMM
 from threadpoolctl import threadpool_limits
 
 from tpsv import Verifier
 from tpsv.audio.decode import load_audio
 from tpsv.audio.features import power_spectra
-from tpsv.audio.kaldi_features import kaldi_frames
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.model.model import Model
 from tpsv.text.transcript import words_of
@@ -46,11 +46,6 @@ def open_verifier(folder: Path, model: str) -> Verifier:
 def enrol(verifier: Verifier, trial_list: TrialList, speaker: str) -> None:
     rows = [row for row in trial_list.enrolments if row.speaker == speaker]
     verifier.enroll(speaker, [row.path for row in rows], [row.text for row in rows], replace=True)
-
-
-def embed_with_campplus(model: Model, data: bytes) -> None:
-    assert model.embedding
-    model.embedding.embed(kaldi_frames(load_audio(data, max_seconds=60)))
 
 
 def align_with_pocketsphinx(decoder: pocketsphinx.Decoder, data: bytes, prompt: str) -> None:

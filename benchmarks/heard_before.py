@@ -246,7 +246,7 @@ def report_splices(verifier: Verifier, people: People, enrolled: Sequence[str]) 
             prompt, spliced = splice(own, random)
             for name, change in CHANGES.items():
                 samples = change(spliced, random)
-                reason = verifier.judge_answer(samples, prompt, speaker)[0].reason
+                reason = verifier.answers.judge_answer(samples, prompt, speaker).result.reason
                 counts[name][reason] += 1
                 if reason is Reason.OK or verifier.verify(
                     speaker, samples, prompt, sample_rate=SAMPLE_RATE
@@ -273,7 +273,7 @@ def report_cost(verifier: Verifier, people: People, speaker: str) -> None:
             words = heard_words(utterance)
             stored = memory.unpack(fingerprints.read(tx, owner, "answers"))
             fingerprints.write(tx, owner, "answers", memory.pack(memory.remember(stored, words)))
-        memory.is_heard_before(words, verifier.memories.of(speaker))
+        memory.is_heard_before(words, verifier.answers.memories.of(speaker))
         times.append(1000 * (time.process_time() - start))
     print(
         f"A full memory has {len(full)} digits in {len(memory.pack(full)) // 1024} kB. It adds "

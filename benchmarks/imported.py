@@ -14,7 +14,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from tpsv.enrolled.reference_index import list_references
 
 from tpsv import Verifier
 from tpsv.audio.decode import load_audio
@@ -60,7 +59,7 @@ def outcome(
     own: Voiceprint,
     claim: Claim,
 ) -> tuple[float, bool]:
-    evidence = weigh(judge.model, test, own, partial(store.normalise, claim)).evidence
+    evidence = weigh(judge.model, test, own, partial(store.references, claim)).evidence
     is_accepted = decide(evidence, judge.policy, judge.thresholds) is Reason.OK
     return evidence.scores.get(Gate.SPEAKER, -99), is_accepted
 
@@ -70,7 +69,7 @@ def cost_of_no_text(judge: Judge, listed: TrialList) -> str:
     listed = TrialList(listed.folder, listed.enrolments, trials, listed.sex_of, listed.speaker_of)
     runner = Runner(judge.model, listed, degradation(CLEAN), no_progress)
     voiceprints, failed = runner.enrol(partial(without_text, judge))
-    store = SimulatedStore(judge.model, list_references(judge.model, voiceprints.items()))
+    store = SimulatedStore.of(voiceprints)
     found = defaultdict(list)
     for place, each in runner.score(voiceprints, partial(outcome, judge, store)):
         if not isinstance(each, TpsvError):
@@ -101,7 +100,7 @@ def screened(item: tuple[Verifier, Sequence[Trial]]) -> dict[str, list[bool]]:
         else:
             found["watched answers flagged"].append(name in flags)
             found["strangers named"].append(bool(named))
-    tests = [test for test in tests if model.bands_of(test.spectrogram)]
+    tests = [test for test in tests if test.spectrogram.bands]
     twins = verifier.screening.of_enrolment("new", build_voiceprint(model, tests), tests)
     kinds = {(flag.kind, flag.name == name) for flag in twins}
     if is_enrolled:

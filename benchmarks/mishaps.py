@@ -17,10 +17,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from tpsv.enrolled.reference_index import no_references
 
 from tpsv.audio.channels import change_speed
 from tpsv.audio.decode import load_audio, load_channels
+from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.reasons import Reason
 from tpsv.engine.answer import analyse_answer

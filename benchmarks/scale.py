@@ -1,6 +1,8 @@
 """Time and memory of whole commands, and how they grow with trials and with speakers.
 
 Usage: python benchmarks/scale.py LIST_FOLDER
+
+The temporary folder needs room for 10,000 voiceprints.
 """
 
 import sys
@@ -12,12 +14,12 @@ from tempfile import TemporaryDirectory
 from commands import run
 from cost import cpu_time, enrol, four_second_trials
 from threadpoolctl import threadpool_limits
-from tpsv.enrolled.reference_index import as_references
 
 from tpsv import Verifier
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Trial, TrialList, read_trial_list
-from tpsv.store.store import NewSpeaker, StoredTake
+from tpsv.enrolled.voiceprints import index_entries
+from tpsv.store.records import NewSpeaker, StoredTake
 
 
 def repeat_trials(trial_list: TrialList, times: int, folder: Path) -> Path:
@@ -36,11 +38,10 @@ def compare_stores(trial_list: TrialList, trial: Trial, folder: Path) -> None:
     for count, verifier in verifiers.items():
         for name in names[:count]:
             enrol(verifier, trial_list, name)
-        model = verifier.model
+        # The copies have no audio. None is of the claimed speaker, so all count as references.
+        model, takes = verifier.model, [StoredTake("", b"")]
         copies = [
-            NewSpeaker(
-                [StoredTake("", b"")], 0, model.voiceprint_id, b"", as_references(model, own)
-            )
+            NewSpeaker(takes, 0, model.voiceprint_id, own.to_bytes(), index_entries(model, own))
             for own in map(verifier.voiceprint, names[1:count])
         ]
         for number, copy in zip(range(len(names), count), cycle(copies)):

@@ -73,7 +73,7 @@ def login_client(store: str, key_file: Path, seconds: float, speaker: str) -> li
 
     def attempt() -> bool:
         forget_answers(own.store, speaker)
-        own.store.attempts.challenge(speaker, SENTENCE, own.limits)
+        own.store.attempts.challenge(speaker, SENTENCE, own.answers.limits)
         return own.verify(speaker, recording()).accepted
 
     return repeat(attempt, seconds)

@@ -15,9 +15,8 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from tpsv.enrolled.reference_index import no_references
-
 from tpsv.audio.degrade import degradation
+from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.engine.enrolment.enrol import align_takes
@@ -28,8 +27,9 @@ from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import no_progress
+from tpsv.scoring.text.measures import usual_speech
 from tpsv.scoring.utterance import AnalysedUtterance
-from tpsv.scoring.voiceprint import Voiceprint, make_templates
+from tpsv.scoring.voiceprint import Voiceprint, pack
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev", "voxforge", "ravdess")
 CONDITIONS = ("clean", "telephone", "noise-15")
@@ -79,13 +79,13 @@ def enrol_words(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint
     aligned = align_takes(model, takes)
     if not aligned:
         raise TpsvError("too_little_speech", f"No take of {speaker} can be used.")
-    return Voiceprint((), (), make_templates(model.text_scorers, aligned))
+    return Voiceprint((), 0.0, pack(usual_speech(aligned)), {})
 
 
 def passes(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, _: Claim) -> bool:
     evidence = weigh(model, test, voiceprint, no_references).evidence
     score = evidence.scores.get(Gate.TEXT, -float("inf"))
-    return score >= model.calibration.text_threshold and not evidence.has_swapped_words
+    return score >= model.text_calibration.threshold and not evidence.has_swapped_words
 
 
 def row(model: Model, folder: Path, condition: str) -> str:
