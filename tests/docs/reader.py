@@ -43,8 +43,6 @@ phoneme_gaussians = 6
 hidden = [96]
 steps = 250
 copies = 1
-speaker_gaussians = 16
-stretches = 1
 """
 _EVALUATED = {"results": ("--out", "results"), "telephone": ("--degrade", "telephone")}
 VOICES = ("ljspeech", "cori", "john")
@@ -82,8 +80,7 @@ class Reader:
             words = shlex.split(line)[1:]
             with self.at_work(words) as (folder, out, err):
                 self._set_up_store(words)
-                # The manual advises this rate for a model as small as the French one here.
-                status = run(words + ["--far", "0.1"] * (words[:2] == ["verify", "zoé"]))
+                status = run(words)
             self._outcomes[line] = Outcome(folder, status, out.getvalue(), err.getvalue())
         return self._outcomes[line]
 
@@ -201,7 +198,7 @@ class Reader:
         write_table(folder / "trials.tsv", ("speaker", "audio", "prompt", "kind"), trials)
 
     def _write_french(self, folder):
-        """In a folder for each voice. By telephone, there is one band to train."""
+        """In a folder for each voice. By telephone, there is no wide band to train."""
         for each in read_corpus(self._french() / "corpus").utterances:
             (folder / each.speaker).mkdir(parents=True, exist_ok=True)
             copy = folder / each.speaker / each.path.name

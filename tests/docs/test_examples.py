@@ -121,7 +121,7 @@ def test_a_telephone_call_by_curl(servers, voices, tmp_path):
         reply = json.loads(subprocess.check_output(curl, shell=True, cwd=tmp_path, env=variables))
         assert "error" not in reply, reply
         variables["ID"] = reply["id"]
-    # With no references, digits by telephone are near the threshold.
+    # Digits by telephone are near the threshold.
     assert reply["result"]["reason"] in ("ok", "second_answer"), reply
 
 

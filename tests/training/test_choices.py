@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tpsv import TpsvError
 from tpsv.audio.spectrogram import Band
-from tpsv.calibration.voice import tolerance_limit
+from tpsv.calibration.thresholds import tolerance_limit
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import Segment
 from tpsv.text.language import Language
@@ -37,17 +37,18 @@ def corpus(speakers, recordings, text="a"):
 
 @pytest.mark.parametrize(("speakers", "held"), [(4, 2), (28, 10), (900, MOST_HELD_APART)])
 def test_a_third_are_held_apart_and_each_has_an_impostor_of_their_sex(speakers, held):
-    apart = hold_apart(corpus(speakers, 5), 0, needs_texts=True)
+    apart = hold_apart(corpus(speakers, 5), 0, trains=True)
     assert len(apart) == held
     assert 1 not in np.bincount([int(name) % 2 for name in apart])
-    assert apart == hold_apart(corpus(speakers, 5), 0, needs_texts=True)
+    assert apart == hold_apart(corpus(speakers, 5), 0, trains=True)
 
 
-def test_untranscribed_speakers_are_never_held_apart_and_count_only_beside_a_base():
+def test_beside_a_base_every_transcribed_speaker_is_held_apart_and_two_are_enough():
+    assert len(hold_apart(corpus(28, 5), 0, trains=False)) == 28
     speech = corpus(2, 5) + corpus(9, 5, None)[10:]
-    assert hold_apart(speech, 0, needs_texts=False) == {"0", "1"}
+    assert hold_apart(speech, 0, trains=False) == {"0", "1"}
     with pytest.raises(TpsvError, match="4 or more speakers with transcripts"):
-        hold_apart(speech, 0, needs_texts=True)
+        hold_apart(speech, 0, trains=True)
 
 
 def test_what_is_held_in_memory_is_bounded_for_a_hundred_hours():
@@ -59,8 +60,7 @@ def test_what_is_held_in_memory_is_bounded_for_a_hundred_hours():
 
 def test_models_grow_with_the_corpus_unless_the_recipe_states_a_size():
     small, large = (choose_sizes(Sizes(), corpus(*size), 40) for size in [(8, 10), (200, 180)])
-    assert (small.phoneme_gaussians, small.speaker_gaussians) == (12, 128)
-    assert (large.phoneme_gaussians, large.speaker_gaussians) == (96, 512)
+    assert (small.phoneme_gaussians, large.phoneme_gaussians) == (12, 96)
     assert small.copies > large.copies and small.steps < large.steps
     assert choose_sizes(Sizes(steps=7), corpus(8, 10), 40).steps == 7
 

@@ -24,6 +24,7 @@ from tpsv.cli.main import run
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import read_table
 from tpsv.model.model import load_model
+from tpsv.reports.training.report import closing_lines
 from tpsv.text.language import Language
 from tpsv.training.recipe import read_recipe
 from tpsv.training.request import Request
@@ -38,7 +39,6 @@ random_channels = 2
 steps = 700
 hidden = [128, 128]
 copies = 2
-stretches = 2
 """
 FAULTS = {
     "broken.wav": ("café", "not a recording"),
@@ -129,7 +129,7 @@ def test_the_corpuss_own_speakers_can_enrol_and_are_told_apart(trained, french):
             assert enrolment.takes == 6
             other = takes["m1" if voice != "m1" else "m2"][0]
             genuine, impostor = (verifier.verify(voice, e.path, e.text) for e in (test, other))
-            assert genuine.speaker_score > max(impostor.speaker_score, 0)
+            assert genuine.speaker_score > max(impostor.speaker_score, genuine.speaker_threshold)
     with Verifier() as verifier, pytest.raises(TpsvError, match="--model or TPSV_MODEL"):
         verifier.show("m1")
 
@@ -151,25 +151,26 @@ def test_bad_recordings_are_skipped_and_listed(trained, runs):
         assert re.search(cause, own)
 
 
-def test_it_states_the_entropy_and_that_twelve_speakers_are_too_few(trained, runs):
+def test_it_states_the_entropy_and_takes_the_shipped_voice_gate(trained, runs, model):
     language = load_model(trained).language
     assert f"{language.prompt_bits:.1f} bits" in runs[1].stdout and language.prompt_bits >= 36
     assert set(language.sentence().lower().split()) <= set(WORDS)
-    assert "too small to set safe thresholds" in runs[1].stdout
+    assert load_model(trained).voice_calibration == model.voice_calibration
+    assert "come with its embedding" in runs[1].stdout and "too small" not in runs[1].stdout
 
 
 def test_the_folder_holds_plain_files_and_nothing_english(trained, home):
     names = {path.relative_to(trained).as_posix() for path in trained.rglob("*.*")}
     assert names == {
         *("model.json", "calibration.json", "problems.tsv"),
-        *("phonemes.npz", "network.npz", "wide.npz", "narrow.npz", "channels.npz"),
+        *("phonemes.npz", "network.npz", "wide.npz", "narrow.npz", "handset.npz"),
         *("language/dictionary.sorted", "language/language.toml", "language/words.txt"),
     }
     described = (trained / "model.json").read_text(encoding="utf-8")
     assert {"ʁ", "ɔ̃", "œ"} < set(json.loads(described)["phonemes"]["symbols"])
     assert home.parent.name not in described
     model = load_model(trained)
-    [background], [calibration] = model.description.trained_on, model.calibration.fitted_on
+    [background], [calibration] = model.description.trained_on, model.text_calibration.fitted_on
     assert (len(background.speakers), len(calibration.speakers)) == (8, 4)
     assert {*background.speakers, *calibration.speakers} == {*VOICES["m"], *VOICES["f"]}
     with pytest.raises(TpsvError, match="lexicon: hello"):
@@ -202,7 +203,7 @@ def test_every_command_takes_the_model(trained, french, tmp_path, capsys, monkey
 
 
 def test_textgrids_stand_in_for_transcripts_and_a_flat_start(trained, french, home, tmp_path):
-    """On a telephone line, which makes a model of the narrow band alone."""
+    """On a telephone line, which makes a model with no wide band."""
     corpus = tmp_path / "corpus"
     assert (
         run(["align", str(french / "corpus"), "--out", str(corpus), "--model", str(trained)]) == 0
@@ -215,16 +216,14 @@ def test_textgrids_stand_in_for_transcripts_and_a_flat_start(trained, french, ho
 
     result = train_model(Request(*given, prompts=tmp_path / "words.txt"), show_pass=passes.append)
 
-    assert result.bands == (Band.NARROW,) and not result.problems
+    assert result.bands == (Band.NARROW, Band.HANDSET) and not result.problems
     gains = np.diff([each.log_likelihood for each in passes])
     assert gains[0] > 5 * gains[1] > 0, "the labels leave little for the alignments to mend"
     assert set(load_model(tmp_path / "model").language.sentence().lower().split()) < {*WORDS[:40]}
     check_decisions(tmp_path / "model", tmp_path)
 
 
-def test_a_base_keeps_its_phoneme_models_and_takes_new_audio_and_an_embedding(
-    trained, home, tmp_path
-):
+def test_a_base_keeps_its_arrays_and_takes_new_audio_and_an_embedding(trained, home, tmp_path):
     """Twice over, to show that the seed decides everything."""
     for voice in "m5", "m8", "belinda", "aunty":
         for start in range(6):
@@ -243,11 +242,13 @@ def test_a_base_keeps_its_phoneme_models_and_takes_new_audio_and_an_embedding(
     def same(name, one=trained):
         return (one / name).read_bytes() == (out / name).read_bytes()
 
-    assert (result.speakers, result.transcribed_hours, result.calibration_speakers) == (2, 0, 2)
-    assert same("phonemes.npz") and same("network.npz") and same("language/words.txt")
-    assert not same("wide.npz") and not same("calibration.json") and load_model(out).id != base.id
-    assert all(same(name, tmp_path / "one" / "line") for name in ("model.json", "calibration.json"))
-    assert load_model(out).language.transcribe("croissant") and load_model(out).embedding.size == 24
+    assert result.learnt is None and result.calibrated.speakers == 2
+    assert all(map(same, ("phonemes.npz", "network.npz", "wide.npz", "language/words.txt")))
+    assert not same("calibration.json") and load_model(out).id != base.id
+    for name in "model.json", "calibration.json", "back-end.json":
+        assert same(name, tmp_path / "one" / "line")
+    assert load_model(out).language.transcribe("croissant") and load_model(out).embedder.size == 24
+    assert "too small to set safe thresholds" in " ".join(closing_lines(result, out))
 
 
 def test_a_lexicon_of_another_language_is_named_as_the_cause(french, tmp_path):

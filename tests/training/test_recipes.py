@@ -1,7 +1,9 @@
 """Trains a miniature English model on synthetic voices, which shows only that training works."""
 
 import sys
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 import soundfile
@@ -14,8 +16,11 @@ from tpsv.cli.main import run
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
+from tpsv.decision.calibration import TrainingCorpus
 from tpsv.files import CONFIGS
+from tpsv.model.model import NEURAL_MODEL, load_model
 from tpsv.training.data.trials import calibration_list
+from tpsv.training.embedding import needs_back_end
 from tpsv.training.recipe import read_recipe
 from tpsv.training.request import Request
 from tpsv.training.train import train_model
@@ -24,7 +29,7 @@ RECIPE = {
     "sphinx": True,
     "conditions": ["clean", "telephone"],
     "random_channels": 0,
-    "sizes": {"hidden": [48], "steps": 500, "speaker_gaussians": 16, "axes": 4, "stretches": 3},
+    "sizes": {"hidden": [48], "steps": 500},
 }
 BACKGROUND = ["cori-100", "john-100", "ljspeech-92"]
 
@@ -59,7 +64,7 @@ def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, v
     out = tmp_path / "model"
     trained = train_model(Request((data,), out, recipe_for(tmp_path)))
 
-    assert (trained.speakers, trained.calibration_speakers) == (3, 9)
+    assert (trained.learnt.speakers, trained.calibrated.speakers) == (3, 9)
     assert "Alpha Cephei" in (out / "phonemes.LICENSE").read_text(encoding="ascii")
     with Verifier(model=out, far=0.1) as verifier:
         paths, texts = voices.takes("ljspeech")
@@ -92,8 +97,78 @@ def test_an_embedding_joins_a_base_that_is_kept_whole(data, tmp_path, voices, mo
             for name in ("ljspeech-prompt-3", "john-prompt-3")
         )
     assert genuine.accepted and impostor.reason == "wrong_speaker"
-    assert calibration.other_word == model.calibration.other_word
-    assert calibration.speaker["wide"].alone[0].terms["embedding_cosine"].weight > 0
+    assert calibration.text == model.text_calibration
+    assert calibration.voice != model.voice_calibration
+    assert calibration.voice.regressions["wide"].terms["embedding_lead"].weight > 0
+
+
+@pytest.mark.slow
+def test_a_recipe_with_voices_trains_a_voice_model_and_carries_on_after_a_stop(
+    data, tmp_path, voices, model
+):
+    pytest.importorskip("torch")
+    pytest.importorskip("pocketsphinx")
+    sizes = {"speaker_gaussians": 16, "axes": 4, "stretches": 1, "embedding_steps": 6}
+    sources = [{"path": "corpus.tsv", "only_speakers": BACKGROUND, "credit": "Demo"}]
+    recipe = recipe_for(tmp_path, voices=sources, speeds=[100], sizes=RECIPE["sizes"] | sizes)
+    request, before, after = Request((data,), tmp_path / "model", recipe), set(), set()
+
+    def stop_at_the_narrow_band(stage, *_):
+        if "narrow" in stage:
+            raise KeyboardInterrupt
+        before.add(stage)
+
+    with pytest.raises(KeyboardInterrupt):
+        train_model(request, stop_at_the_narrow_band)
+    train_model(request, lambda stage, *_: after.add(stage))
+
+    assert {"Embedding", "Preparing the model's cohort", "Supervectors, wide band"} < before - after
+    with Verifier(model=request.out, far=0.1) as verifier:
+        trained = verifier.model
+        verifier.enroll("ada", *voices.takes("ljspeech", slice(4)))
+        genuine, impostor = (
+            verifier.verify("ada", voices.path(name), voices.text(name))
+            for name in ("ljspeech-prompt-3", "john-prompt-3")
+        )
+    assert genuine.speaker_score > impostor.speaker_score
+    assert trained.voice_model is trained and trained.voice_calibration != model.voice_calibration
+    assert not np.allclose(trained.cohort.channels, model.cohort.channels)
+    assert trained.description.embedding_trained_on == (TrainingCorpus("Demo", (*BACKGROUND,)),)
+
+
+def test_the_shipped_back_end_of_campplus_serves_only_the_shipped_supervectors(
+    demo, tmp_path, model
+):
+    neural, own = load_model(NEURAL_MODEL), replace(model, folder=tmp_path)
+    campplus = neural.onnx_embedding
+    another = msgspec.structs.replace(campplus, demo_cosines=(0.0,) * len(campplus.demo_cosines))
+    for base, embedding, is_needed in [
+        (None, None, False),
+        (None, campplus, False),
+        (None, another, True),
+        (model, campplus, False),
+        (neural, campplus, False),
+        (own, None, False),
+        (own, campplus, True),
+    ]:
+        request = Request((demo,), tmp_path, read_recipe(), (tmp_path / "words.dict",), base)
+        assert needs_back_end(request, embedding) == is_needed
+
+
+def test_a_calibration_speaker_among_the_voices_is_refused_before_any_work(
+    data, tmp_path, model, monkeypatch
+):
+    monkeypatch.setattr("tpsv.training.request.find_spec", bool)
+    recipe = recipe_for(tmp_path, sphinx=False, background=[], voices=[{"path": "corpus.tsv"}])
+    with pytest.raises(TpsvError, match=r"cori-112.* are in both"):
+        train_model(Request((data,), tmp_path / "model", recipe, base=model))
+    assert not (tmp_path / "model").exists()
+
+
+def test_voices_ask_for_their_extra(demo, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(TpsvError, match=r"pip install 'tpsv\[train\]'"):
+        Request((demo,), tmp_path / "model", recipe_for(tmp_path, voices=[{"path": "corpus.tsv"}]))
 
 
 def test_a_bad_embedding_is_refused_before_any_work(demo, tmp_path, model):

@@ -27,7 +27,7 @@ def train(
     ] = None,
     base: Annotated[
         Path | None,
-        Option(help="Keep the phoneme models and language of this one; `english` is built in."),
+        Option(help="Keep the models and language of this one; `english` is built in."),
     ] = None,
     prompts: Annotated[
         Path | None,
@@ -39,7 +39,7 @@ def train(
     tier: Annotated[str | None, Option(help="The TextGrids' tier of phonemes.")] = None,
     embedding: Annotated[
         Path | None,
-        Option(help="A WeSpeaker or 3D-Speaker ONNX file, to score the voice beside the HMMs."),
+        Option(help="A WeSpeaker or 3D-Speaker ONNX file, in place of the built-in embedding."),
     ] = None,
     toolkit: Annotated[
         Toolkit | None,
@@ -47,7 +47,7 @@ def train(
     ] = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a model for a language or a channel. After a kill, the same command carries on.
+    """Train a model for a language. After a kill, the same command carries on.
 
     Example: tpsv train corpus --lexicon french.dict --out french
     """

@@ -9,7 +9,7 @@ from tpsv.calibration.text import fit_text
 from tpsv.calibration.validation import held_out_rates
 from tpsv.calibration.voice import VoiceFitter
 from tpsv.corpus.trials import TrialList
-from tpsv.decision.calibration import Calibration, TextCalibration, TrainingCorpus
+from tpsv.decision.calibration import Calibration, TrainingCorpus
 from tpsv.decision.policy import read_policy
 from tpsv.errors import TpsvError
 from tpsv.model.folder import write_back_end, write_text_calibration
@@ -20,15 +20,10 @@ from tpsv.training.result import Calibrated
 from tpsv.training.run import TrainingRun
 
 
-def calibrate(
-    run: TrainingRun,
-    lists: Mapping[str, TrialList],
-    *,
-    fits_voice: bool,
-    text: TextCalibration | None = None,
-) -> Calibrated:
-    """Completes the model in the workspace. A `text` gate that is given is kept."""
-    recipe, model = run.request.recipe, load_model(run.workspace.model)
+def calibrate(run: TrainingRun, lists: Mapping[str, TrialList], fits_voice: bool) -> Calibrated:
+    """Completes the model in the workspace."""
+    request, recipe, model = run.request, run.request.recipe, load_model(run.workspace.model)
+    text = request.base.text_calibration if request.base and request.only_calibrates else None
     _ = model.cohort  # Made here if need be, and not once in each worker.
     groups = _observe(run, model, lists, recipe.random_channels * fits_voice)
     if not groups:
@@ -52,7 +47,7 @@ def calibrate(
     if fits_voice:
         write_back_end(run.workspace.model, calibration.voice)
     held_out = held_out_rates(fit, groups, read_policy(), run.progress)
-    return Calibrated(count_speakers(groups), fits_voice, held_out)
+    return Calibrated(count_speakers(groups), text is None, fits_voice, held_out)
 
 
 def _observe(

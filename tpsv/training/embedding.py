@@ -1,12 +1,11 @@
 """Gives a new model its embedding: the user's file, the recipe's, the base's, or a new one."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from tpsv.cohort.simulated import SimulatedCohort
-from tpsv.corpus.trials import TrialList
-from tpsv.decision.calibration import TrainingCorpus
+from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
 from tpsv.model import folder as files
 from tpsv.model.embedding_file import (
@@ -16,8 +15,7 @@ from tpsv.model.embedding_file import (
     find_embedding,
     read_embedding,
 )
-from tpsv.training.data.material import refuse_shared_speakers
-from tpsv.training.data.sources import read_source
+from tpsv.model.model import DEFAULT_MODEL, has_shipped_back_end
 from tpsv.training.request import Request
 from tpsv.training.run import TrainingRun
 from tpsv.training.tdnn.speech import read_voices
@@ -44,24 +42,29 @@ def copy_embedding(request: Request, described: EmbeddingDescription | None, fol
         shutil.copyfile(request.base.folder / EMBEDDING_FILE, folder / EMBEDDING_FILE)
 
 
-def train_embedding(run: TrainingRun, lists: Mapping[str, TrialList]) -> tuple[TrainingCorpus, ...]:
-    """Writes the built-in embedding and its cohort, if the recipe has voices. Returns those."""
+def needs_back_end(request: Request, embedding: EmbeddingDescription | None) -> bool:
+    """One is fitted to a recipe's trial lists, or for an embedding that has none.
+
+    The one that is shipped for CAM++ suits only the default model's supervectors.
+    """
+    base = request.base
+    if request.recipe.calibration:
+        return True
+    if embedding is None or (base and embedding == base.onnx_embedding):
+        return False
+    has_own_supervectors = base is not None and base.voice_model.arrays_folder != DEFAULT_MODEL
+    return has_own_supervectors or not has_shipped_back_end(embedding)
+
+
+def train_embedding(run: TrainingRun, speech: Sequence[Utterance]) -> None:
+    """Writes the built-in embedding and its cohort."""
     request, folder = run.request, run.workspace.model
-    corpora = [
-        (s, read_source(request.data, s, run.problems.append)) for s in request.recipe.voices
-    ]
-    utterances = [each for _, own in corpora for each in own]
-    refuse_shared_speakers(lists, {each.speaker for each in utterances})
-    if corpora and not (folder / files.TDNN_FILE).exists():
+    if not (folder / files.TDNN_FILE).exists():
         from tpsv.training.tdnn.network import train_tdnn
 
-        voices = read_voices(utterances, request.real_sounds, run.seed, run.progress)
+        voices = read_voices(speech, request.real_sounds, run.seed, run.progress)
         steps = request.recipe.sizes.embedding_steps
         files.write_tdnn(folder, train_tdnn(voices, steps, run.seed, run.progress))
-    if corpora:
+    if not (folder / files.COHORT_FILE).exists():
         cohort = SimulatedCohort.of(files.read_tdnn(folder), run.progress)
         files.write_cohort(folder / files.COHORT_FILE, cohort)
-    return tuple(
-        TrainingCorpus(source.credit or source.path, tuple(sorted({u.speaker for u in own})))
-        for source, own in corpora
-    )

@@ -33,17 +33,18 @@ class Source(Settings, frozen=True):
 
 
 class Sizes(Settings, frozen=True):
-    """Each that is not stated is chosen to suit the corpus."""
+    """Each that is None is chosen to suit the corpus."""
 
     phoneme_gaussians: Annotated[int, Meta(ge=3, le=512)] | None = None
     hidden: tuple[_Count, ...] | None = None
     steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     copies: _Copies | None = None
     """How many versions of each recording the network gets, at other speeds and in rooms."""
-    speaker_gaussians: _Count | None = None
-    axes: _Count | None = None
-    stretches: _Count | None = None
-    """The most that one speaker gives to the speaker models."""
+    # The rest are for a recipe with `voices`.
+    speaker_gaussians: _Count = 512
+    axes: _Count = 128
+    stretches: _Count = 3
+    """The most that one speaker gives to the supervectors."""
     embedding_steps: Annotated[int, Meta(gt=0, le=1_000_000)] = 8000
 
 

@@ -8,23 +8,31 @@ from tpsv.corpus.problems import Problem
 
 
 @dataclass(frozen=True)
-class Calibrated:
-    """fitted_voice: false if the voice gate is the one that comes with the embedding"""
+class Learnt:
+    """The speech that new phoneme models were trained on."""
 
     speakers: int
+    hours: float
+    transcribed_hours: float
+    rare_phonemes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A gate that was not fitted is the base's, or for the voice the embedding's own."""
+
+    speakers: int
+    fitted_text: bool
     fitted_voice: bool
     held_out: list[HeldOut]
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A training that only calibrates has no `speakers` and no hours."""
+    """learnt: None if a base's phoneme models were kept"""
 
     bands: tuple[Band, ...]
+    learnt: Learnt | None
     calibrated: Calibrated
     prompt_bits: float
     problems: list[Problem]
-    speakers: int = 0
-    hours: float = 0.0
-    transcribed_hours: float = 0.0
-    rare_phonemes: tuple[str, ...] = ()

@@ -39,8 +39,7 @@ class TrainingRun:
 
     @property
     def constants(self) -> Constants:
-        base = self.request.base
-        return base.description.constants if base else self.request.recipe.constants
+        return self.request.recipe.constants
 
     @property
     def seed(self) -> int:

@@ -1,48 +1,37 @@
-"""How large each part of a model may be, for the speech that there is."""
+"""How large the phoneme models may be, for the speech that there is."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.training.data.grouping import by_speaker
 from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
 from tpsv.training.recipe import Sizes
 from tpsv.units import FRAME_RATE
 
 _FRAMES_A_PHONEME_GAUSSIAN = 300
-_SECONDS_A_SPEAKER_GAUSSIAN = 4
 _HOURS_OF_COPIES = 14
-_STRETCHES_WANTED = 240
 
 
 @dataclass(frozen=True)
 class ModelSizes:
-    """The fields of `Sizes`."""
+    """The fields of `Sizes` that may be left to choose."""
 
     phoneme_gaussians: int
     hidden: tuple[int, ...]
     steps: int
     copies: int
-    speaker_gaussians: int
-    axes: int
-    stretches: int
 
 
 def choose_sizes(stated: Sizes, speech: Sequence[UsableUtterance], phonemes: int) -> ModelSizes:
     hours = max(hours_of(transcribed(speech)), 0.01)
-    speakers = len(by_speaker(speech))
     gaussians = 3600 * FRAME_RATE * hours / phonemes / _FRAMES_A_PHONEME_GAUSSIAN
-    codebook = 3600 * hours_of(speech) / _SECONDS_A_SPEAKER_GAUSSIAN
     return ModelSizes(
         phoneme_gaussians=stated.phoneme_gaussians
         or STATES_PER_PHONEME * _power_of_two(gaussians / STATES_PER_PHONEME, 4, 32),
         hidden=stated.hidden or ((448, 320, 320) if hours >= 1 else (256, 256)),
         steps=stated.steps or _within(4000 * math.sqrt(hours), 1500, 24_000),
         copies=stated.copies or _within(_HOURS_OF_COPIES / hours, 2, 10),
-        speaker_gaussians=stated.speaker_gaussians or _power_of_two(codebook, 32, 512),
-        axes=stated.axes or _within(6 * speakers, 8, 128),
-        stretches=stated.stretches or _within(_STRETCHES_WANTED / speakers, 3, 20),
     )
 
 

@@ -9,7 +9,6 @@ from tpsv.calibration.voice import SAFE_SPEAKERS
 from tpsv.corpus.trials import Kind
 from tpsv.engine.effectiveness import MIN_PROMPT_BITS
 from tpsv.reports.tables import Row, Table, figure
-from tpsv.training.data.holdout import SHARE_HELD_APART
 from tpsv.training.result import Trained
 from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE
@@ -32,14 +31,17 @@ def pass_line(done: Pass) -> str:
 
 def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
     yield ""
-    learnt = (
-        f"Trained on {trained.hours:.2f} hours from {trained.speakers} speakers, "
-        f"{trained.transcribed_hours:.2f} of them transcribed."
-        if trained.speakers
-        else "The base model's phonemes and text gate were kept."
-    )
-    yield f"{learnt} It was calibrated on {trained.calibrated.speakers} other speakers."
-    if not trained.calibrated.fitted_voice:
+    if learnt := trained.learnt:
+        yield (
+            f"Trained on {learnt.hours:.2f} hours from {learnt.speakers} speakers, "
+            f"{learnt.transcribed_hours:.2f} of them transcribed."
+        )
+    else:
+        yield "The base model's phoneme models were kept."
+    calibrated = trained.calibrated
+    gates = ["text"] * calibrated.fitted_text + ["voice"] * calibrated.fitted_voice
+    yield f"Fitted to {calibrated.speakers} speakers: the {' and the '.join(gates)} gate."
+    if not calibrated.fitted_voice:
         yield "The voice is judged by the thresholds that come with its embedding."
     yield f"Prompts have {trained.prompt_bits:.1f} bits of entropy."
     if Band.WIDE not in trained.bands:
@@ -53,18 +55,17 @@ def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
 
 def _cautions(trained: Trained) -> Iterator[str]:
     if trained.calibrated.fitted_voice and trained.calibrated.speakers < SAFE_SPEAKERS:
-        needed = round(SAFE_SPEAKERS / SHARE_HELD_APART)
         yield (
             "the corpus is too small to set safe thresholds for this embedding, which takes "
-            f"{needed} transcribed speakers. These are estimates with a margin: more genuine "
+            f"{SAFE_SPEAKERS} speakers held apart. These are estimates with a margin: more genuine "
             "attempts will fail, and more impostors than --far says may still get in. Before you "
             "rely on the model, add speakers, or run `tpsv calibrate` on other people's "
             "recordings."
         )
     if trained.prompt_bits < MIN_PROMPT_BITS:
         yield "a prompt may come again, and a recording then passes. Add to the language's prompts."
-    if trained.rare_phonemes:
-        yield f"these phonemes were hardly heard, and fit badly: {' '.join(trained.rare_phonemes)}"
+    if trained.learnt and (rare := trained.learnt.rare_phonemes):
+        yield f"these phonemes were hardly heard, and fit badly: {' '.join(rare)}"
 
 
 def held_out_table(trained: Trained) -> Table:
@@ -83,7 +84,7 @@ def held_out_table(trained: Trained) -> Table:
             "Each row is judged by a calibration that was fitted without its list, its "
             "family of channels or, if there is one list, its speakers."
             if trained.calibrated.speakers >= SPEAKERS_TO_CROSS_VALIDATE
-            else "The thresholds were fitted to these very trials: others will do worse."
+            else "It was calibrated on these very trials: others will do worse."
         ),
         text_columns=2,
     )

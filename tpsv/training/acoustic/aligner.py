@@ -34,12 +34,8 @@ class TrainedAligner:
 
 
 def keep_aligner(run: TrainingRun, base: Model, material: TrainingData) -> TrainedAligner:
-    for name in files.PHONEME_FILE, files.PHONEME_NOTICE_FILE, files.NETWORK_FILE:
-        if (base.arrays_folder / name).exists():
-            shutil.copyfile(base.arrays_folder / name, run.workspace.model / name)
-    known = base.description
     checked = material.without_texts_of(_wrong_texts(run, base.aligner, material))
-    return TrainedAligner(base.aligner, known.phonemes, checked)
+    return TrainedAligner(base.aligner, base.description.phonemes, checked)
 
 
 def train_aligner(

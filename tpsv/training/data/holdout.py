@@ -25,7 +25,7 @@ from tpsv.units import SAMPLE_RATE, Samples, Seconds
 
 MIN_TRAINING_SPEAKERS = 4
 MOST_HELD_APART = 100
-SHARE_HELD_APART = 1 / 3
+_SHARE_HELD_APART = 1 / 3
 _LEAST_SPEECH: Seconds = 15.0
 _AMPLE_SPEECH: Seconds = 45.0
 _SPEECH_A_SPEAKER: tuple[Seconds, Seconds] = (75.0, 240.0)
@@ -33,20 +33,20 @@ _SPEECH_IN_ALL: Seconds = 2000.0
 _ATTEMPT: tuple[Seconds, Seconds] = (2.5, 5.5)
 
 
-def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, needs_texts: bool) -> set[str]:
-    """A third of the speakers, by preference those with ample speech in several sessions.
+def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, trains: bool) -> set[str]:
+    """Transcribed speakers, by preference those with ample speech in several sessions.
 
-    With `needs_texts`, training needs transcripts, so only transcribed speakers are counted.
+    If it `trains` phoneme models too, only a third are taken.
     """
     with_text = by_speaker(transcribed(speech))
     able = {name: own for name, own in with_text.items() if 3600 * hours_of(own) >= _LEAST_SPEECH}
-    everyone = len(with_text if needs_texts else by_speaker(speech))
-    if everyone < MIN_TRAINING_SPEAKERS or len(able) < 2:
+    share, least = (_SHARE_HELD_APART, MIN_TRAINING_SPEAKERS) if trains else (1, 2)
+    if len(with_text) < least or len(able) < 2:
         raise TpsvError(
             "too_few_speakers",
-            f"Training needs {MIN_TRAINING_SPEAKERS} or more speakers"
-            f"{' with transcripts' * needs_texts}, of whom two have {_LEAST_SPEECH:g} s of "
-            f"transcribed speech. There are {everyone} and {len(able)}. Add speakers.",
+            f"Training needs {least} or more speakers with transcripts, of whom two have "
+            f"{_LEAST_SPEECH:g} s of transcribed speech. There are {len(with_text)} and "
+            f"{len(able)}. Add speakers.",
         )
     names = np.random.default_rng(seed).permutation(sorted(able)).tolist()
     names.sort(key=lambda name: len(by_session(able[name])) < 2)
@@ -57,7 +57,7 @@ def hold_apart(speech: Sequence[UsableUtterance], seed: int, *, needs_texts: boo
     # Speakers are taken in pairs of one sex, since an impostor must be of the target's sex.
     pairs = ([own[n : n + 2] for n in range(0, len(own), 2)] for own in by_sex.values())
     in_order = sorted(in_turn(pairs), key=len, reverse=True)
-    count = min(max(2, math.ceil(SHARE_HELD_APART * everyone)), MOST_HELD_APART)
+    count = min(max(2, math.ceil(share * len(with_text))), MOST_HELD_APART)
     return set(islice((name for pair in in_order for name in pair), count))
 
 

@@ -1,6 +1,6 @@
 """A training's speech: what the models learn from, and what is kept for calibration."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,7 +9,8 @@ from tpsv.audio.spectrogram import Band
 from tpsv.corpus.problems import Problem, Report
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.textgrids import textgrid_beside
-from tpsv.corpus.trials import TrialList
+from tpsv.corpus.trials import Kind, TrialList
+from tpsv.decision.calibration import TrainingCorpus
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
 from tpsv.training.data.holdout import enough_for_trials, hold_apart
@@ -21,19 +22,31 @@ from tpsv.training.workspace import UNFINISHED
 
 _LEAST_TRANSCRIBED_MINUTES = 2
 _LEAST_KNOWN_SHARE = 0.05
+_VOICE_KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """copies: only those that a recipe states; speakers: each corpus's credit, and their names"""
+    """copies: only those that a recipe states; speakers: each corpus's credit, and their names
+
+    voices, voice_corpora: what an embedding is to be trained on
+    """
 
     utterances: list[Utterance]
     copies: dict[Path, int]
     speakers: list[tuple[str, set[str]]]
+    voices: list[Utterance]
+    voice_corpora: tuple[TrainingCorpus, ...]
 
     @classmethod
     def of(cls, request: Request, report: Report) -> Self:
-        listed, out = cls([], {}, []), request.out.resolve() / UNFINISHED
+        heard = [(each, read_source(request.data, each, report)) for each in request.recipe.voices]
+        corpora = tuple(
+            TrainingCorpus(source.credit or source.path, tuple(sorted({u.speaker for u in own})))
+            for source, own in heard
+        )
+        listed = cls([], {}, [], [each for _, own in heard for each in own], corpora)
+        out = request.out.resolve() / UNFINISHED
         for source in request.background:
             found = read_source(request.data, source, report)
             # A model's folder inside its corpus holds recordings too, until it is finished.
@@ -47,14 +60,17 @@ class Listing:
 
     def fingerprint(self) -> list[object]:
         """Changes when a recording, a text or a TextGrid is mended."""
-        audio = dict.fromkeys(each.path for each in self.utterances)
+        audio = dict.fromkeys(each.path for each in (*self.utterances, *self.voices))
         files = (*audio, *filter(None, map(textgrid_beside, audio)))
-        return [self.utterances, [path.stat().st_mtime_ns for path in files]]
+        return [self.utterances, self.voices, [path.stat().st_mtime_ns for path in files]]
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Calibration has `lists` from the recipe, or else the speech `held_apart`."""
+    """Calibration has `lists` from the recipe, or else the speech `held_apart`.
+
+    With a base, nothing is trained, so there is no `background`.
+    """
 
     background: list[UsableUtterance]
     held_apart: list[UsableUtterance]
@@ -62,20 +78,30 @@ class TrainingData:
     bands: tuple[Band, ...]
 
     @classmethod
-    def of(cls, request: Request, language: Language, speech: Sequence[UsableUtterance]) -> Self:
-        recipe = request.recipe
-        lists = read_lists(request, language, {each.utterance.speaker for each in speech})
-        apart = set() if lists else hold_apart(speech, recipe.seed, needs_texts=not request.base)
+    def of(
+        cls,
+        request: Request,
+        language: Language,
+        speech: Sequence[UsableUtterance],
+        voices: Sequence[Utterance],
+    ) -> Self:
+        recipe, base = request.recipe, request.base
+        heard = {each.utterance.speaker for each in speech} | {each.speaker for each in voices}
+        lists = _read_lists(request, language, heard)
+        apart = set() if lists else hold_apart(speech, recipe.seed, trains=not base)
+        held = enough_for_trials([each for each in speech if each.utterance.speaker in apart])
+        if base:
+            return cls([], held, lists, base.bands)
         background = [each for each in speech if each.utterance.speaker not in apart]
-        minutes = 60 * hours_of(transcribed(background))
-        if not request.base and minutes < _LEAST_TRANSCRIBED_MINUTES:
+        if (minutes := 60 * hours_of(transcribed(background))) < _LEAST_TRANSCRIBED_MINUTES:
             raise TpsvError(
                 "bad_corpus",
                 f"{minutes:.1f} minutes of transcribed speech are left to train on, and "
                 f"{_LEAST_TRANSCRIBED_MINUTES} are the least. Add speech.",
             )
-        held = enough_for_trials([each for each in speech if each.utterance.speaker in apart])
-        bands = _bands(request, max(map(_usual_band, (background, held)), key=list(Band).index))
+        usual = max(map(_usual_band, (background, held)), key=list(Band).index)
+        # A voice model serves other models too, so it needs every band.
+        bands = tuple(Band) if recipe.voices else usual.among(tuple(Band))
         return cls(background, held, lists, bands)
 
     def without_texts_of(self, wrong: Collection[Utterance]) -> Self:
@@ -121,27 +147,26 @@ def _usual_band(speech: Sequence[UsableUtterance]) -> Band:
     )
 
 
-def _bands(request: Request, usual: Band) -> tuple[Band, ...]:
-    """The base's, or else the corpus's own and each narrower one. A voice model needs them all."""
-    if request.base:
-        return request.base.bands
-    return tuple(Band) if request.recipe.voices else usual.among(tuple(Band))
-
-
-def read_lists(request: Request, language: Language, background: set[str]) -> dict[str, TrialList]:
-    """The recipe's trial lists, which may have none of the `background`'s speakers."""
+def _read_lists(request: Request, language: Language, background: set[str]) -> dict[str, TrialList]:
+    """The recipe's trial lists, which may have no speaker whom the model is trained on."""
     lists = {
         source.path: read_trials(request.data, source, language, request.recipe.seed)
         for source in request.recipe.calibration
     }
-    refuse_shared_speakers(lists, background)
-    return lists
-
-
-def refuse_shared_speakers(lists: Mapping[str, TrialList], background: set[str]) -> None:
+    if request.base:
+        known = request.base.description
+        corpora = *known.trained_on, *known.embedding_trained_on
+        background = background | {name for corpus in corpora for name in corpus.speakers}
     if shared := background & set().union(*map(speakers_of, lists.values())):
         raise TpsvError(
             "bad_config",
             f"Speakers {', '.join(sorted(shared))} are in both the background and the calibration, "
             "which would make the thresholds unsafe. Name them in `without_speakers`.",
         )
+    if not request.only_calibrates:
+        return lists
+    # The base's text gate is kept, so trials of wrong words would only cost time.
+    return {
+        name: replace(each, trials=tuple(t for t in each.trials if t.kind in _VOICE_KINDS))
+        for name, each in lists.items()
+    }

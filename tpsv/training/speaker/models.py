@@ -21,7 +21,6 @@ from tpsv.training.data.labels import label
 from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
 from tpsv.training.gmm import fit_gmm
 from tpsv.training.run import TrainingRun
-from tpsv.training.sizes import ModelSizes
 from tpsv.training.speaker.copies import Copy, copies_of, for_codebook, supervectors
 from tpsv.training.speaker.stretches import Stretch
 from tpsv.units import Floats
@@ -38,11 +37,11 @@ _SESSION_VARIANCE = 3e-4
 
 
 def train_supervectors(
-    run: TrainingRun, stretches: Sequence[Stretch], band: Band, sizes: ModelSizes
+    run: TrainingRun, stretches: Sequence[Stretch], band: Band
 ) -> tuple[TiedMixtures, SupervectorSpace]:
     """The mixtures' states are all alike so far."""
     seed, progress, front_end = run.seed, run.progress, run.request.recipe.bands[band].speaker
-    random = np.random.default_rng(seed)
+    random, sizes = np.random.default_rng(seed), run.request.recipe.sizes
     copies = copies_of(run, stretches, run.request.recipe.speeds, band)
     work = partial(_features, front_end)
     heard = map_work(work, for_codebook(copies, random), f"Codebook, {band} band", progress)

@@ -45,8 +45,13 @@ def read_voices(
     for each in utterances:
         speakers[each.speaker].append(each)
     work = partial(_voice, sounds, seed)
-    voices = map_batched(work, [*enumerate(speakers.values())], "Embedding's speech", progress)
-    return [voice for voice in voices if voice]
+    read = map_batched(work, [*enumerate(speakers.values())], "Embedding's speech", progress)
+    if len(voices := [voice for voice in read if voice]) < 2:
+        raise TpsvError(
+            "too_few_speakers",
+            "An embedding needs two or more speakers with a second of speech. Add to [[voices]].",
+        )
+    return voices
 
 
 def _voice(sounds: RealSounds, seed: int, speaker: tuple[int, list[Utterance]]) -> Voice:
