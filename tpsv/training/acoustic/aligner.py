@@ -19,7 +19,7 @@ from tpsv.training.acoustic.shards import ShardedCorpus, ShardWriter
 from tpsv.training.data.language import PAUSE_SYMBOL
 from tpsv.training.data.material import TrainingData
 from tpsv.training.data.screening import mistranscribed
-from tpsv.training.data.survey import VOICE_ONLY, hours_of, problem_with, transcribed
+from tpsv.training.data.survey import TEXT_UNUSED, hours_of, problem_with, transcribed
 from tpsv.training.run import TrainingRun
 from tpsv.training.sizes import ModelSizes
 
@@ -91,6 +91,6 @@ def _wrong_texts(run: TrainingRun, aligner: Aligner, material: TrainingData) -> 
             f"Most recordings do not match their transcripts, such as {found[0].path}. Check that "
             "each has its own text, and that the lexicon is of their language.",
         )
-    what = f"It does not match its transcript. {VOICE_ONLY}"
+    what = f"It does not match its transcript. {TEXT_UNUSED}"
     run.problems.extend(problem_with(each, what) for each in found)
     return wrong

@@ -19,7 +19,7 @@ from tpsv.units import SAMPLE_RATE, Decibels, Seconds
 MAX_TRAINING_SECONDS = 120
 _TEXTGRID_PHRASE: tuple[Seconds, Seconds] = (8, 20)
 _LEAST_SNR: Decibels = 8.0
-VOICE_ONLY = "Only its voice was used."
+TEXT_UNUSED = "Its transcript was not used."
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ def _examine(language: Language, utterance: Utterance, report: Report) -> Usable
     if seconds > MAX_TRAINING_SECONDS:
         seconds = MAX_TRAINING_SECONDS
         if utterance.text:
-            what = f"It is over {seconds} s, too long to align. Give segments. {VOICE_ONLY}"
+            what = f"It is over {seconds} s, too long to align. Give segments. {TEXT_UNUSED}"
             report(problem_with(utterance, what))
         utterance = replace(utterance, text=None, end=utterance.start + seconds)
     if utterance.text:
@@ -111,6 +111,6 @@ def _examine(language: Language, utterance: Utterance, report: Report) -> Usable
             if unknown := unknown_words(language.transcribe_loosely(utterance.text)):
                 report(problem_with(utterance, f"{not_in_lexicon(unknown)} The rest was used."))
         except TpsvError as error:
-            report(problem_with(utterance, f"{error.message} {VOICE_ONLY}"))
+            report(problem_with(utterance, f"{error.message} {TEXT_UNUSED}"))
             utterance = replace(utterance, text=None)
     return UsableUtterance(utterance, seconds, spectrogram.band)
