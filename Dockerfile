@@ -14,9 +14,11 @@ USER 10001
 ENV PATH=/opt/tpsv/bin:$PATH \
     TPSV_STORE=/var/lib/tpsv/voices.db \
     TPSV_KEY_FILE=/etc/tpsv/voices.key \
-    HF_HOME=/var/lib/tpsv/hub
+    HF_HOME=/var/lib/tpsv/hub \
+    XDG_CACHE_HOME=/var/lib/tpsv/cache
 VOLUME ["/var/lib/tpsv", "/etc/tpsv"]
 EXPOSE 8000
-HEALTHCHECK --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=15)"]
+# A neural model's first start downloads it and makes its cohort.
+HEALTHCHECK --start-period=300s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=15)"]
 ENTRYPOINT ["tpsv"]
 CMD ["serve", "--host", "0.0.0.0"]

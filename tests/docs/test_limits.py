@@ -14,7 +14,7 @@ SOURCES = {
     "a file": "audio.decode.MAX_AUDIO_BYTES",
     "sample rate": "audio.decode.MIN_SAMPLE_RATE audio.decode.MAX_SAMPLE_RATE",
     "channels": "audio.decode.MAX_CHANNELS",
-    "an answer, or a recording to identify": "verifier.judge.MAX_ATTEMPT_SECONDS",
+    "an answer, or a recording to identify": "engine.judge.MAX_ATTEMPT_SECONDS",
     "a text": "text.transcriber.MAX_TEXT_CHARACTERS text.transcriber.MAX_TEXT_WORDS",
     "other spellings of an unknown word": "text.spelling.MAX_RESPELLINGS",
     "share of unknown words in a corpus's transcript": "text.transcriber.MAX_UNKNOWN_SHARE",
@@ -33,29 +33,27 @@ SOURCES = {
     "an utterance": "corpus.records.MAX_UTTERANCE_SECONDS",
     "a segment's or TextGrid's times": "corpus.records.MAX_RECORDING_SECONDS",
     "problems listed in one error": "corpus.problems.MAX_PROBLEMS_SHOWN",
-    "a take": "verifier.enrolment.takes.MAX_TAKE_SECONDS",
-    "a speaker's takes": "verifier.enrolment.takes.MAX_TAKES "
-    "verifier.enrolment.takes.MAX_ENROLMENT_SECONDS",
-    "phonemes in a take's TextGrid": "verifier.enrolment.takes._MAX_SEGMENTS",
+    "a take": "engine.enrolment.takes.MAX_TAKE_SECONDS",
+    "a speaker's takes": "engine.enrolment.takes.MAX_TAKES "
+    "engine.enrolment.takes.MAX_ENROLMENT_SECONDS",
+    "phonemes in a take's TextGrid": "engine.enrolment.takes._MAX_SEGMENTS",
     "other speech in an answer, faint talk apart": "decision.rule._SURROUNDING_SECONDS "
     "decision.rule._EXTRA_SECONDS decision.rule._EXTRA_SHARE",
     "restarts and other speech inside the prompt": "decision.rule._MOST_INTERRUPTIONS",
-    "words in a prompt that is searched for among mishaps": "verifier.answer.MAX_SEARCHED_WORDS",
+    "words in a prompt that is searched for among mishaps": "engine.answer.MAX_SEARCHED_WORDS",
     "channels of an answer that are searched for the prompt": "audio.decode.MAX_VOICE_CHANNELS",
-    "digits in a prompt": "text.language.MAX_DIGITS verifier.verifier.MIN_CHALLENGE_DIGITS",
-    "a prompt's entropy, less what `prompt_draws` costs": "verifier.effectiveness.MIN_PROMPT_BITS",
+    "digits in a prompt": "text.language.MAX_DIGITS login.answers.MIN_CHALLENGE_DIGITS",
+    "a prompt's entropy, less what `prompt_draws` costs": "engine.effectiveness.MIN_PROMPT_BITS",
     "words of accepted answers that are remembered": "scoring.freshness.memory."
     "MAX_REMEMBERED_SECONDS",
     "a speaker's name": "store.names.MAX_NAME_CHARACTERS",
     "added reference recordings": "store.records.MAX_REFERENCE_RECORDINGS",
-    "references found by one key of a channel": "store.records.MAX_ENTRIES_A_KEY",
-    "a speaker's references": "scoring.voice.references.MAX_REFERENCES "
-    "verifier.reference_index.MAX_CANDIDATES",
-    "one added person's speech": "verifier.untranscribed.MIN_VOICE_SECONDS "
-    "verifier.untranscribed.MAX_VOICE_SECONDS",
+    "references": "cohort.references.MAX_REFERENCES cohort.references.MAX_REFERENCES",
+    "one added person's speech": "engine.untranscribed.MIN_VOICE_SECONDS "
+    "engine.untranscribed.MAX_VOICE_SECONDS",
     "systems in a comparison": "evaluation.systems.MAX_SYSTEMS",
     "watched voices": "store.records.MAX_WATCHED_VOICES",
-    "a speaker's speech that is imported": "verifier.enrolment.importing.MAX_IMPORTED_SECONDS",
+    "a speaker's speech that is imported": "operations.importing.MAX_IMPORTED_SECONDS",
     "how far one instance's clock may be ahead": "store.clock.MAX_CLOCK_SKEW",
     "uploads in memory, on one instance": "service.request_limits.MAX_HELD_BYTES "
     "service.request_limits.SMALL_UPLOAD_BYTES",
@@ -72,7 +70,7 @@ SOURCES = {
     "service.request_limits.MAX_JSON_BYTES",
     "time to send a body": "service.request_limits.BODY_DEADLINE",
     "a take's `text`": "service.backend_api.MAX_TEXT_CHARACTERS",
-    "takes sent in one enrolment": "verifier.enrolment.stepwise.MAX_TRIES",
+    "takes sent in one enrolment": "operations.stepwise.MAX_TRIES",
     "an enrolment and its token": "store.drafts.ENROLMENT_LIFETIME",
     "reading a result after its token expires": "store.tables.tickets.READABLE_AFTER_EXPIRY",
     "at once, on one instance": "service.request_limits.MAX_REQUESTS "
@@ -83,12 +81,12 @@ SOURCES = {
     "time left on a prompt that the recorder shows": "store.attempts.TIME_TO_READ",
     "a recording in the browser": "endpointer.js.MAX_SECONDS endpointer.js.MAX_SILENT_SECONDS",
     "the recorder's wait for a reply": "api.js.MAX_READ_SECONDS api.js.MAX_SEND_SECONDS",
-    "digits in a take": "verifier.enrolment.stepwise.MIN_TAKE_DIGITS",
-    "silence before the speaker begins": "verifier.listener.MAX_SILENCE_SECONDS",
-    "a pause before the prompt is finished": "verifier.listener.MAX_PAUSE_SECONDS",
-    "a stream": "verifier.listener.MAX_STREAM_SECONDS service.streams.route.STREAM_DEADLINE",
+    "digits in a take": "operations.stepwise.MIN_TAKE_DIGITS",
+    "silence before the speaker begins": "login.listener.MAX_SILENCE_SECONDS",
+    "a pause before the prompt is finished": "login.listener.MAX_PAUSE_SECONDS",
+    "a stream": "login.listener.MAX_STREAM_SECONDS service.streams.route.STREAM_DEADLINE",
     "time with no frame": "service.streams.route.STALL_DEADLINE",
-    "speech that is lost": "verifier.listener.MAX_LOST_SHARE verifier.listener.MAX_DROPOUT_SECONDS",
+    "speech that is lost": "login.listener.MAX_LOST_SHARE login.listener.MAX_DROPOUT_SECONDS",
     "a stream's messages": "service.streams.connection.MAX_MESSAGES "
     "service.streams.connection.MAX_MESSAGE_BYTES",
     "connections at once, on one instance": "service.streams.route.MAX_STREAMS "
@@ -100,9 +98,10 @@ SOURCES = {
     "a recording to train on": "training.data.survey.MAX_TRAINING_SECONDS",
     "its signal to noise": "training.data.survey._LEAST_SNR",
     "speakers held apart": "training.data.holdout.MOST_HELD_APART",
-    "speakers held apart, for measured thresholds": "training.calibration.speaker.SAFE_SPEAKERS",
+    "speakers held apart, for a new back end": "calibration.voice.SAFE_SPEAKERS",
     "the network's speech, with its copies": "training.acoustic.network.MAX_NETWORK_HOURS",
-    "stretches of speech for the speaker models": "training.speaker.stretches.MAX_STRETCHES",
+    "one speaker's speech for a new embedding": "training.tdnn.speech._SECONDS_A_SPEAKER",
+    "stretches of speech for new supervectors": "training.speaker.stretches.MAX_STRETCHES",
     "aligning at once": "studies.segments.MAX_ALIGNED_SECONDS",
     "speakers in a ranking": "studies.ranking.study.MAX_SPEAKERS",
     "a speaker's speech in a ranking": "studies.ranking.tokens.MAX_SECONDS",
@@ -113,8 +112,8 @@ SOURCES = {
     "TEST_SPEECH_SECONDS",
     "syllables for listeners": "studies.listening.stimuli.SYLLABLES",
     "second answers paired with one trial": "evaluation.logins.MAX_PARTNERS",
-    "a list for `tpsv calibrate`": "evaluation.thresholds.MIN_SPEAKERS "
-    "evaluation.thresholds.MIN_FALSE_ACCEPTS",
+    "a list for `tpsv calibrate`": "calibration.policy.MIN_SPEAKERS "
+    "calibration.thresholds.MIN_FALSE_ACCEPTS",
     "waiting for a scheduler": "cluster.CONNECT_SECONDS",
     "pieces of work ahead of the command": "parallel.PREFETCH_PER_WORKER",
 }
