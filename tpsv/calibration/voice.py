@@ -61,7 +61,7 @@ class VoiceFitter:
         needs = {band: self._needed(own, _USUAL_RATE, speakers) for band, own in impostors.items()}
         shifts = {band: needs[Band.WIDE] - need for band, need in needs.items()}
         scores = [each + shifts[band] for band, own in impostors.items() for each in own]
-        least = min(2 * MIN_FALSE_ACCEPTS / max(map(len, scores)), _USUAL_RATE)
+        least = min(MIN_FALSE_ACCEPTS / max(map(len, scores)), _USUAL_RATE)
         calibration = VoiceCalibration(
             {band: Linear(own.bias + shifts[band], own.terms) for band, own in regressions.items()},
             tuple((rate, self._needed(scores, rate, speakers)) for rate in _RATES if rate >= least),
