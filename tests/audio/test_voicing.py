@@ -10,7 +10,7 @@ from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import degradation
 from tpsv.audio.features import power_spectra
 from tpsv.audio.spectrogram import analyse, uncut
-from tpsv.audio.voicing import VOICED, cepstral_peak
+from tpsv.audio.voicing import VOICED, harmonicity
 
 ANSWERS = ["cori-prompt-1", "john-prompt-1", "ljspeech-prompt-1"]
 SEEDS = st.integers(0, 2**32)
@@ -31,11 +31,11 @@ def whispered(samples, order=16, hop=200):
 
 
 def peak(samples):
-    return cepstral_peak(samples, analyse(samples))
+    return harmonicity(samples, analyse(samples))
 
 
 def steady_peak(samples):
-    return cepstral_peak(samples, uncut(power_spectra(samples)))
+    return harmonicity(samples, uncut(power_spectra(samples)))
 
 
 @given(SEEDS, st.floats(-0.9, 0.98))

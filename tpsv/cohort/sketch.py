@@ -20,7 +20,9 @@ class Sketch:
 
     @classmethod
     def of(cls, embedding: Floats, supervector: Floats) -> Self:
-        sums = np.pad(supervector, (0, -len(supervector) % _BITS)).reshape(-1, _BITS).sum(axis=0)
+        # A small model's is repeated, since signs that are always the same would make all alike.
+        filled = np.resize(supervector, max(len(supervector), _BITS))
+        sums = np.pad(filled, (0, -len(filled) % _BITS)).reshape(-1, _BITS).sum(axis=0)
         return cls(embedding.astype("<f2").tobytes(), np.packbits(sums > 0).tobytes())
 
     def cosines(self, others: Sequence[Self]) -> tuple[Floats, Floats]:

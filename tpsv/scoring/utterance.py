@@ -9,7 +9,7 @@ import numpy as np
 
 from tpsv.audio.spectrogram import Spectrogram, analyse
 from tpsv.audio.trimming import without_far_sounds
-from tpsv.audio.voicing import VOICED, cepstral_peak
+from tpsv.audio.voicing import VOICED, harmonicity
 from tpsv.hmm.alignment import Aligner, Alignment, StateScores
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
@@ -76,7 +76,7 @@ class AnalysedUtterance:
 
     @cached_property
     def is_whispered(self) -> bool:
-        return cepstral_peak(self.samples, self.spectrogram) < VOICED
+        return harmonicity(self.samples, self.spectrogram) < VOICED
 
 
 @dataclass(frozen=True, eq=False)
