@@ -9,8 +9,8 @@ from tpsv.errors import TpsvError
 from tpsv.store import retention
 from tpsv.store.backup import copy_store
 from tpsv.store.database.schema import METADATA
-from tpsv.store.holdings import holders, read_holding
 from tpsv.store.integrity import find_damage
+from tpsv.store.owner_rows import owner_keys, read_owner_rows
 from tpsv.store.records import NewReference
 from tpsv.store.rotation import rotate_key
 from tpsv.store.store import Store
@@ -62,13 +62,13 @@ def test_a_damaged_name_is_listed_by_nobody_and_still_purged(store, damaged, clo
     assert retention.purge_speakers(store, 50) == [f"#{pseudonym}", "Bob"]
 
 
-def test_a_holding_has_every_sealed_column_that_lasts(store, enrol):
+def test_an_owners_rows_have_every_sealed_column_that_lasts(store, enrol):
     """A column that it missed would be unreadable after a change of key."""
     reference = [NewReference("wide", (1,), b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, reference)
     store.watchlist.add(("case", 3, b"audio", reference), "m1")
     with store.database.transaction("snapshot") as tx:
-        held = {v.column for each in holders(tx) for v in read_holding(tx, each).values}
+        held = {v.column for each in owner_keys(tx) for v in read_owner_rows(tx, each).values}
     columns = {c.name for table in METADATA.tables.values() for c in table.c if "sealed" in c.name}
     short_lived = {"sealed_prompt", "sealed_answer", "sealed_ticket", "sealed_take"}
     assert columns - held == short_lived | {"sealed_pepper"}

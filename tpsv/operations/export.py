@@ -10,7 +10,7 @@ import msgspec
 from tpsv.errors import TpsvError
 from tpsv.files import writing
 from tpsv.store.database.schema import RECORDINGS, SPEAKERS, TAKES
-from tpsv.store.holdings import SealedValue, read_holding
+from tpsv.store.owner_rows import SealedValue, read_owner_rows
 from tpsv.store.records import Limits
 from tpsv.store.store import Store
 from tpsv.store.tables import audit, recordings, references, speakers
@@ -52,20 +52,20 @@ def export_speaker(store: Store, name: str, limits: Limits, folder: Path) -> int
                 "folder_exists", f"{folder} is not empty. Choose a new folder for --out."
             )
     with speaker_transaction(store.database, name, "write") as (tx, name):
-        holding = read_holding(tx, (SPEAKERS, speakers.lock_known(tx, name).id))
+        owned = read_owner_rows(tx, (SPEAKERS, speakers.lock_known(tx, name).id))
         references.lock(tx)
         ids = recordings.ids_of(tx, tx.sealer.name_hash(name))
-        added = [*filter(None, (read_holding(tx, (RECORDINGS, each)) for each in ids))]
+        added = [*filter(None, (read_owner_rows(tx, (RECORDINGS, each)) for each in ids))]
         audit.record(tx, LOCAL, "export", name)
-    if holding is None:
+    if owned is None:
         raise speakers.speaker_changed(name)
-    damaged = [*damage.parts] if (damage := holding.damage(tx.sealer)) else []
+    damaged = [*damage.parts] if (damage := owned.damage(tx.sealer)) else []
     history = store.attempts.history(name, limits)
     described = msgspec.to_builtins(info) | msgspec.to_builtins(history)
     events = [each for each in store.events(None, name) if each.action not in _WITHHELD_EVENTS]
     # The trail's own numbers would show a gap where an event is withheld.
     files = {"events.json": _json([replace(each, number=n) for n, each in enumerate(events, 1)])}
-    for number, held in enumerate([holding, *added]):
+    for number, held in enumerate([owned, *added]):
         for value in held.values:
             if value.column != "sealed_name" and (plain := value.open(tx.sealer)) is not None:
                 files[_file_name(value, number)] = plain

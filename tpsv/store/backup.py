@@ -16,12 +16,12 @@ from tpsv.store.damage import Damage
 from tpsv.store.database import schema
 from tpsv.store.database.schema import AUDIT, RECORDINGS, SPEAKERS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.holdings import HELD_TABLES, Holder, read_holding
+from tpsv.store.owner_rows import OWNED_TABLES, OwnerKey, read_owner_rows
 from tpsv.store.store import Store
 
 _Reader: TypeAlias = Callable[[], AbstractContextManager[Transaction]]
 _Amend: TypeAlias = Callable[[Transaction], None]
-_Versions: TypeAlias = dict[Holder, set[object]]
+_Versions: TypeAlias = dict[OwnerKey, set[object]]
 
 # A restored challenge, ticket or first answer could be used a second time.
 _NOT_COPIED = (schema.CHALLENGES, schema.FIRST_ANSWERS, schema.TICKETS, schema.DRAFT_TAKES)
@@ -73,7 +73,7 @@ def _fill(source: Store, target: Store, progress: Progress, amend: _Amend | None
             small = {
                 table: tx.sql.execute(select(table)).mappings().all()
                 for table in schema.METADATA.sorted_tables
-                if table not in (*HELD_TABLES, AUDIT, *_NOT_COPIED)
+                if table not in (*OWNED_TABLES, AUDIT, *_NOT_COPIED)
             }
         for table, rows in small.items():
             if rows:
@@ -92,47 +92,47 @@ class _Copy:
         self._source, self._target, self._sql, self._progress = source, target, sql, progress
         self._copied: _Versions = {}
         self._last_event = self._event_count = 0
-        self.damaged: dict[Holder, Damage] = {}
+        self.damaged: dict[OwnerKey, Damage] = {}
 
     def catch_up(self, reader: _Reader) -> int:
         """Make the copy like the source, and return how many speakers or recordings differed."""
         with reader() as tx:
             versions = _versions(tx)
         stale = [each for each in self._copied if self._copied[each] != versions.get(each)]
-        for holder in stale:
-            self._forget(holder)
+        for owner in stale:
+            self._forget(owner)
         wanted = [each for each in versions if each not in self._copied]
-        for done, holder in enumerate(wanted, 1):
-            self._copy(reader, holder)
-            self._copied[holder] = versions[holder]
+        for done, owner in enumerate(wanted, 1):
+            self._copy(reader, owner)
+            self._copied[owner] = versions[owner]
             self._progress("Copying", len(versions) - len(wanted) + done, len(versions))
         while self._copy_events(reader):
             pass
         return len(wanted)
 
-    def _forget(self, holder: Holder) -> None:
-        table, holder_id = holder
+    def _forget(self, owner: OwnerKey) -> None:
+        table, owner_id = owner
         with self._target.database.explaining_errors():
-            self._sql.execute(delete(table).filter_by(id=holder_id))
-        del self._copied[holder]
-        self.damaged.pop(holder, None)
+            self._sql.execute(delete(table).filter_by(id=owner_id))
+        del self._copied[owner]
+        self.damaged.pop(owner, None)
 
-    def _copy(self, reader: _Reader, holder: Holder) -> None:
+    def _copy(self, reader: _Reader, owner: OwnerKey) -> None:
         with reader() as tx:
-            holding = read_holding(tx, holder)
-        if holding is None:
+            owned = read_owner_rows(tx, owner)
+        if owned is None:
             return
         faults = []
         with self._target.database.explaining_errors():
             try:
                 with self._sql.begin_nested():
-                    for table, rows in holding.rows.items():
+                    for table, rows in owned.rows.items():
                         if rows:
                             self._sql.execute(insert(table), rows)
             except (IntegrityError, DataError):
                 faults.append("rows that could not be copied, so all are left out")
-        if damage := holding.damage(tx.sealer, *faults):
-            self.damaged[holder] = damage
+        if damage := owned.damage(tx.sealer, *faults):
+            self.damaged[owner] = damage
 
     def _copy_events(self, reader: _Reader) -> bool:
         """Copy some more of the audit trail. False if that was all."""

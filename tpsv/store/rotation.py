@@ -11,7 +11,7 @@ from tpsv.store.damage import Damage
 from tpsv.store.database import schema
 from tpsv.store.database.location import absolute
 from tpsv.store.encryption.key_file import key_for_new_store
-from tpsv.store.holdings import holders, read_holding
+from tpsv.store.owner_rows import owner_keys, read_owner_rows
 from tpsv.store.store import Store
 from tpsv.store.tables import audit
 from tpsv.store.tables.audit import LOCAL
@@ -29,11 +29,11 @@ def rotate_key(store: Store, new_key_file: Path, progress: Progress = no_progres
         new = replace(old, sealer=old.sealer.with_key(key))
         if new.sealer.key_check == old.sealer.key_check:
             raise TpsvError("wrong_key", f"{new_key_file} is the current key. Name a new file.")
-        everyone = holders(old)
-        for done, holder in enumerate(everyone, 1):
-            if holding := read_holding(old, holder):
-                holding.reseal(old.sealer, new)
-                if damage := holding.damage(old.sealer):
+        everyone = owner_keys(old)
+        for done, owner in enumerate(everyone, 1):
+            if owned := read_owner_rows(old, owner):
+                owned.reseal(old.sealer, new)
+                if damage := owned.damage(old.sealer):
                     damaged.append(damage)
             progress("Encrypting", done, len(everyone))
         for table in (schema.CHALLENGES, schema.FIRST_ANSWERS, schema.TICKETS):

@@ -53,17 +53,19 @@ class Rivals:
 
     def replacement_gains(self, cost: float, count: int = 1) -> Floats:
         """For any sounds or none in place of each run of `count` words, at this `cost` a frame."""
-        replaced = _linger(self.before[:-count], _totals(self.free_fit - cost)) + self.after[count:]
-        return np.asarray(replaced.max(axis=1) - self.before[-1, -1])
+        replaced = _self_loop(self.before[:-count], _totals(self.free_fit - cost))
+        return np.asarray((replaced + self.after[count:]).max(axis=1) - self.before[-1, -1])
 
     def substitution_gain(self, place: int, classes: Ints) -> float:
         """For a word of these states in this place."""
-        return self._gain(_say(self.before[place], _totals(self.plain_fit[classes])), place + 1)
+        word = _totals(self.plain_fit[classes])
+        return self._gain(_advance_through_word(self.before[place], word), place + 1)
 
     def swap_gain(self, first: int) -> float:
         """For this word and the next the other way round."""
-        between = _linger(_say(self.before[first], self.words[first + 1]), self.pause)
-        return self._gain(_say(between, self.words[first]), first + 2)
+        second = _advance_through_word(self.before[first], self.words[first + 1])
+        between = _self_loop(second, self.pause)
+        return self._gain(_advance_through_word(between, self.words[first]), first + 2)
 
     def _gain(self, scores: Floats, next_word: int) -> float:
         return float((scores + self.after[next_word]).max() - self.before[-1, -1])
@@ -78,16 +80,16 @@ def _totals(fit: Floats) -> Floats:
 def _forward(words: list[Floats], pause: Floats) -> Floats:
     scores = [pause]
     for word in words:
-        scores.append(_linger(_say(scores[-1], word), pause))
+        scores.append(_self_loop(_advance_through_word(scores[-1], word), pause))
     return np.array(scores)
 
 
-def _linger(arrival: Floats, totals: Floats) -> Floats:
+def _self_loop(arrival: Floats, totals: Floats) -> Floats:
     """The best scores after any number of frames in one state, as in `viterbi`."""
     return np.asarray(np.maximum.accumulate(arrival - totals, axis=-1) + totals)
 
 
-def _say(arrival: Floats, word: Floats) -> Floats:
+def _advance_through_word(arrival: Floats, word: Floats) -> Floats:
     """The best scores after at least one frame in each of a word's states."""
     best = (arrival - word[0])[: -len(word)]
     for state, change in enumerate(word[:-1] - word[1:], 1):

@@ -28,7 +28,7 @@ from tpsv.store.records import Owner, name_context
 from tpsv.store.tables import recordings, references, speakers
 
 Row: TypeAlias = dict[str, Any]
-Holder: TypeAlias = tuple[Table, str]
+OwnerKey: TypeAlias = tuple[Table, str]
 """The table of speakers or of recordings, and an id in it."""
 
 _ID = bindparam("id", type_=String)
@@ -42,7 +42,7 @@ _QUERIES = {
         (RECORDINGS, "recording_id", (PROCESSED_RECORDINGS, REFERENCES)),
     )
 }
-HELD_TABLES = {table for queries in _QUERIES.values() for table in queries}
+OWNED_TABLES = {table for queries in _QUERIES.values() for table in queries}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class SealedValue:
 
 
 @dataclass(frozen=True)
-class Holding:
+class OwnerRows:
     """`rows` are in an order in which they can be inserted. `faults` are not of sealed values."""
 
     subject: Damage
@@ -87,30 +87,30 @@ class Holding:
             new.sql.execute(update(value.table).filter_by(**place).values(sealed))
 
 
-def holders(tx: Transaction) -> list[Holder]:
+def owner_keys(tx: Transaction) -> list[OwnerKey]:
     tables = SPEAKERS, RECORDINGS
     return [(table, each) for table in tables for each in tx.sql.scalars(select(table.c.id)).all()]
 
 
-def read_holding(tx: Transaction, holder: Holder) -> Holding | None:
+def read_owner_rows(tx: Transaction, owner: OwnerKey) -> OwnerRows | None:
     """None if it has been deleted. The transaction must see one moment throughout."""
-    parent, holder_id = holder
+    parent, owner_id = owner
     rows: dict[Table, list[Row]] = {table: [] for table in _QUERIES[parent]}
     faults = []
     for table, query in _QUERIES[parent].items():
         try:
-            rows[table] = [dict(row) for row in tx.sql.execute(query, {"id": holder_id}).mappings()]
+            rows[table] = [dict(row) for row in tx.sql.execute(query, {"id": owner_id}).mappings()]
         except DBAPIError as error:
             if tx.backend.explain(error.orig or error).code != "corrupt_store":
                 raise
             faults.append(f"its pages of {table.name}")
     if rows[parent]:
         return (_of_speaker if parent is SPEAKERS else _of_recording)(tx, rows, faults)
-    subject = Damage("speaker" if parent is SPEAKERS else "reference", str(holder_id), None, ())
-    return Holding(subject, faults=tuple(faults)) if faults else None
+    subject = Damage("speaker" if parent is SPEAKERS else "reference", str(owner_id), None, ())
+    return OwnerRows(subject, faults=tuple(faults)) if faults else None
 
 
-def _of_speaker(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]) -> Holding:
+def _of_speaker(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]) -> OwnerRows:
     [row] = rows[SPEAKERS]
     context = name_context(row["id"], row["name_hash"])
     named = SealedValue(SPEAKERS, row, "sealed_name", context, "name")
@@ -123,7 +123,7 @@ def _of_speaker(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]
     own = row["id"], row["name_hash"], row["revision"]
     values = named, *_speaker_values(owner, row["take_count"], rows), *_reference_values(own, rows)
     subject = Damage("speaker", pseudonym_of(row["name_hash"]), name or None, ())
-    return Holding(subject, rows, values, tuple(faults))
+    return OwnerRows(subject, rows, values, tuple(faults))
 
 
 def _speaker_values(
@@ -141,7 +141,7 @@ def _speaker_values(
         yield SealedValue(FINGERPRINTS, row, "sealed_fingerprints", context, what)
 
 
-def _of_recording(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]) -> Holding:
+def _of_recording(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]) -> OwnerRows:
     [row] = rows[RECORDINGS]
     named, audio = (
         SealedValue(RECORDINGS, row, f"sealed_{part}", recordings.context(row["id"], part), part)
@@ -150,7 +150,7 @@ def _of_recording(tx: Transaction, rows: dict[Table, list[Row]], faults: list[st
     name = named.open(tx.sealer)
     subject = recordings.damage_to(row["purpose"], row["id"], (name and name.decode()) or None)
     values = named, audio, *_reference_values((row["id"],), rows)
-    return Holding(subject, rows, values, tuple(faults))
+    return OwnerRows(subject, rows, values, tuple(faults))
 
 
 def _reference_values(owner: Context, rows: dict[Table, list[Row]]) -> Iterator[SealedValue]:
