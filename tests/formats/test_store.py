@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.formats.stores import FOLDER, KEY, NAME, format_1_store, layout
-from tests.store.databases import lockout_state, postgres_schema
+from tests.store.databases import lockout_state, postgres_schema, sampled
 from tpsv.audio.decode import load_audio
 from tpsv.cli.main import run
 from tpsv.errors import TpsvError
@@ -43,7 +43,7 @@ def verifier(old):
     """A second after the store was written."""
     with Verifier(old, key_file=KEY) as verifier, Store(old, KEY, lambda: THEN + 1) as store:
         verifier.close()
-        verifier.store = store
+        verifier._open(verifier.judge, store)
         yield verifier
 
 
@@ -83,7 +83,7 @@ def test_the_speaker_is_verified(copy, voices, is_rebuilt):
 
 
 def test_a_failure_still_counts_and_the_open_challenge_can_be_answered(verifier, voices):
-    challenges = Challenges(verifier)
+    challenges = Challenges(verifier.answers)
     assert challenges.state(WRITTEN["failed_id"]).result.reason == "wrong_speaker"
     assert lockout_state(verifier.store, NAME).failures == 1
     ticket = verifier.store.ticket_for(WRITTEN["challenge_token"])
@@ -125,9 +125,9 @@ def test_the_api_keys_and_the_audit_trail(verifier):
 def test_the_speaker_gains_references_with_no_new_enrolment(old):
     with Store(old, KEY) as store:
         assert store.references.speakers_without("new", None) == [NAME]
-        rebuilt = [NewReference("wide", (1,), b"voice")]
+        rebuilt = [NewReference("wide", b"voice")]
         store.save_voiceprint(NAME, "new", b"print", store.speaker(NAME).revision, rebuilt)
-        assert store.references.nearest("wide", [1], 9, None) == [b"voice"]
+        assert sampled(store) == [b"voice"]
         assert store.references.speakers_without("new", None) == []
 
 

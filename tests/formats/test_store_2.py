@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats.stores import NAME, layout, sample_store
-from tests.store.databases import postgres_schema
+from tests.store.databases import postgres_schema, sampled
 from tpsv.scoring.freshness.memory import REUSED, heard_words, likenesses, unpack
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.store.api_keys import scopes_of
@@ -36,11 +36,8 @@ def test_it_gets_the_tables_of_a_new_store(store, tmp_path):
 def test_the_speaker_and_the_references(store):
     assert store.takes(NAME) == [StoredTake("hello", b"take")]
     assert store.voiceprint(NAME, "m1") == b"print"
-    nearest = store.references.nearest
-    assert nearest("wide", [0], 9, None) == [b"speaker", b"guest"]
-    assert nearest("wide", [0, 2**62 - 1], 9, None) == [b"guest", b"speaker"]
-    assert nearest("wide", [0, 1], 9, NAME) == [b"guest"]
-    assert nearest("narrow", [0], 9, None) == [b"telephone"]
+    assert sampled(store) == [b"guest", b"speaker"]
+    assert sampled(store, "narrow") == [b"telephone"]
 
 
 def test_the_recording(store):

@@ -5,6 +5,7 @@ import secrets
 from contextlib import contextmanager
 
 import pytest
+from sqlalchemy import text
 
 from tpsv.store.records import Limits
 from tpsv.store.tables import lockouts
@@ -25,6 +26,37 @@ def answer(store, name, words, decision="accept"):
 def lockout_state(store, name):
     with store.database.transaction("read") as tx:
         return lockouts.read(tx, name)
+
+
+def sampled(store, group="wide"):
+    """The data of all the group's references, in order."""
+    ids = [*store.references.sample(group, 999)]
+    return sorted(data for _, data in store.references.read(group, ids).values()) if ids else []
+
+
+def crowd(store, group, count):
+    """Adds made-up speakers, with a reference each that cannot be opened. Their ids sort last."""
+    speakers = """INSERT INTO tpsv_store_speakers
+        WITH RECURSIVE made(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM made WHERE n < :count)
+        SELECT 'z' || n, 'z' || n, '', 0, 0, 0, n, 0, :nothing FROM made"""
+    references = """INSERT INTO tpsv_store_references
+        SELECT 1000000 + take_count, id, NULL, '', :group, :nothing
+        FROM tpsv_store_speakers WHERE id LIKE 'z%'"""
+    with store.database.transaction("write") as tx:
+        values = {"count": count, "group": tx.sealer.group_hash(group), "nothing": b""}
+        for statement in speakers, references:
+            tx.sql.execute(text(statement), values)
+
+
+@contextmanager
+def sqlite_steps(store):
+    """A list that gains an item for each instruction that SQLite runs."""
+    steps = []
+    with store.database.transaction("read") as tx:  # The pool has only this connection.
+        connection = tx.sql.connection.dbapi_connection
+    connection.set_progress_handler(lambda: steps.append(1), 1)
+    yield steps
+    connection.set_progress_handler(None, 1)
 
 
 def lacking(reason):

@@ -64,7 +64,7 @@ def test_a_damaged_name_is_listed_by_nobody_and_still_purged(store, damaged, clo
 
 def test_an_owners_rows_have_every_sealed_column_that_lasts(store, enrol):
     """A column that it missed would be unreadable after a change of key."""
-    reference = [NewReference("wide", (1,), b"voice")]
+    reference = [NewReference("wide", b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, reference)
     store.watchlist.add(("case", 3, b"audio", reference), "m1")
     with store.database.transaction("snapshot") as tx:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.store.databases import sqlite_only
+from tests.store.databases import sampled, sqlite_only
 from tpsv.cli.main import run
 from tpsv.store import retention
 from tpsv.store.integrity import find_damage
@@ -17,7 +17,7 @@ NEW = NewSpeaker([StoredTake("hello", b"take")], 9, "m1", b"print")
 
 
 def add_reference(store, name, audio=None):
-    made = [NewReference("wide", (1,), name.encode())]
+    made = [NewReference("wide", name.encode())]
     return store.references.add([(name, 3, audio or name.encode(), made)], "m1")
 
 
@@ -52,7 +52,7 @@ def test_a_deletion_takes_only_that_persons_references(store, enrol):
     add_reference(store, "Bob")
     store.watchlist.add(("Zoë", 3, b"audio", []), "m1")
     assert store.delete("Zoë") == 2
-    assert store.references.nearest("wide", [1], 9, None) == [b"Bob"]
+    assert sampled(store) == [b"Bob"]
     assert names(store.watchlist.voices()) == ["Zoë"]
 
 

@@ -43,7 +43,7 @@ def test_the_trail_says_who_did_what_and_when(store, enrol, clock):
 
 
 def test_deletion_leaves_only_a_nameless_trail(store, enrol, sql):
-    references = [NewReference("wide", (1,), b"voice")]
+    references = [NewReference("wide", b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, references)
     leave_traces(store, "Ann")
     not_hers = {

@@ -16,7 +16,7 @@ SEALED = {
 }
 # test_references.py damages these.
 SEALED_REFERENCES = {"references": ["sealed_data"], "recordings": ["sealed_name", "sealed_audio"]}
-REFERENCE = NewReference("Annabel's band", (0x1122334455667788,), b"Annabel's vector")
+REFERENCE = NewReference("Annabel's band", b"Annabel's vector")
 
 
 def on_disk(store):
@@ -45,9 +45,6 @@ def test_nothing_is_stored_in_the_clear(store, enrol, everything):
     store.save_voiceprint("Annabel", "m1", b"", store.speaker("Annabel").revision, [REFERENCE])
     store.references.add([("Annabel.wav", 3, b"Annabel's voice", [REFERENCE])], "m1")
     stored = everything()
-    [reference_key] = REFERENCE.keys
-    assert reference_key.to_bytes(8) not in stored
-    assert str(reference_key).encode() not in stored
     assert b"shop" in stored
     for secret in ("Annabel", key, challenge.token, enrolment.token):
         assert secret.encode() not in stored
@@ -63,7 +60,7 @@ def test_deleting_and_replacing_leave_no_ciphertext(store, sql):
 
     def references():
         sizes = draw.choices([9, 5000, 32_000], k=2)
-        return [NewReference("wide", (0, size), draw.randbytes(size)) for size in sizes]
+        return [NewReference("wide", draw.randbytes(size)) for size in sizes]
 
     def save(name, revision):
         takes = [StoredTake(name, draw.randbytes(draw.choice([9, 300, 5000]))) for _ in range(3)]

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from sqlalchemy import create_mock_engine
 
 from tpsv import Verifier
@@ -26,7 +27,8 @@ STORE.unlink(missing_ok=True)
 KEY.write_text("7e57" * 16 + "\n")
 with Verifier(STORE, key_file=KEY) as verifier, TemporaryDirectory() as calls:
     takes = [DEMO[f"ljspeech-enrol-0{number}"] for number in (1, 2, 3)]
-    verifier.enroll("Zoë 007", [take.path for take in takes], [take.text for take in takes])
+    samples = np.concatenate([take.load() for take in takes])
+    verifier.enroll("Zoë 007", samples, " ".join(take.text for take in takes), sample_rate=16000)
     for name, voice in ("gäst", "cori"), ("gone", "john"):
         shutil.copy(DEMO[f"{voice}-enrol-01"].path, Path(calls, f"{name}.ogg"))
     verifier.references.add(calls)

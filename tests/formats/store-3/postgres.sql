@@ -32,8 +32,8 @@ CREATE TABLE tpsv_store_recordings (
 	PRIMARY KEY (id),
 	UNIQUE (audio_hash)
 );
-CREATE INDEX ix_tpsv_store_recordings_purpose ON tpsv_store_recordings (purpose);
 CREATE INDEX ix_tpsv_store_recordings_name_hash ON tpsv_store_recordings (name_hash);
+CREATE INDEX ix_tpsv_store_recordings_purpose ON tpsv_store_recordings (purpose);
 CREATE TABLE tpsv_store_challenges (
 	name_hash VARCHAR(64) NOT NULL,
 	id VARCHAR(32) NOT NULL,
@@ -67,8 +67,8 @@ CREATE TABLE tpsv_store_tickets (
 	PRIMARY KEY (id),
 	UNIQUE (token_hash)
 );
-CREATE INDEX ix_tpsv_store_tickets_name_hash ON tpsv_store_tickets (name_hash);
 CREATE INDEX ix_tpsv_store_tickets_expires ON tpsv_store_tickets (expires);
+CREATE INDEX ix_tpsv_store_tickets_name_hash ON tpsv_store_tickets (name_hash);
 CREATE TABLE tpsv_store_deletions (
 	name_hash VARCHAR(64) NOT NULL,
 	deleted DOUBLE PRECISION NOT NULL,
@@ -135,8 +135,10 @@ CREATE TABLE tpsv_store_references (
 	FOREIGN KEY(speaker_id) REFERENCES tpsv_store_speakers (id) ON DELETE CASCADE,
 	FOREIGN KEY(recording_id) REFERENCES tpsv_store_recordings (id) ON DELETE CASCADE
 );
-CREATE INDEX ix_tpsv_store_references_speaker_id ON tpsv_store_references (speaker_id);
+CREATE INDEX ix_tpsv_store_references_group_recording_id ON tpsv_store_references (group_hash, recording_id) WHERE recording_id IS NOT NULL;
 CREATE INDEX ix_tpsv_store_references_recording_id ON tpsv_store_references (recording_id);
+CREATE INDEX ix_tpsv_store_references_group_speaker_id ON tpsv_store_references (group_hash, speaker_id) WHERE speaker_id IS NOT NULL;
+CREATE INDEX ix_tpsv_store_references_speaker_id ON tpsv_store_references (speaker_id);
 CREATE TABLE tpsv_store_draft_takes (
 	ticket_id VARCHAR(32) NOT NULL,
 	position INTEGER NOT NULL,
@@ -144,10 +146,3 @@ CREATE TABLE tpsv_store_draft_takes (
 	PRIMARY KEY (ticket_id, position),
 	FOREIGN KEY(ticket_id) REFERENCES tpsv_store_tickets (id) ON DELETE CASCADE
 );
-CREATE TABLE tpsv_store_reference_keys (
-	key_hash BIGINT NOT NULL,
-	number BIGINT NOT NULL,
-	PRIMARY KEY (key_hash, number),
-	FOREIGN KEY(number) REFERENCES tpsv_store_references (number) ON DELETE CASCADE
-);
-CREATE INDEX ix_tpsv_store_reference_keys_number ON tpsv_store_reference_keys (number);

@@ -102,6 +102,11 @@ def _upgrade_to_format_3(sql: Connection, sealer: Sealer) -> None:
         "ALTER TABLE tpsv_store ADD origin VARCHAR",
         "ALTER TABLE tpsv_store_recordings ADD name_hash VARCHAR(64)",
         "CREATE INDEX ix_tpsv_store_recordings_name_hash ON tpsv_store_recordings (name_hash)",
+        *(
+            f"""CREATE INDEX ix_tpsv_store_references_group_{owner}
+                ON tpsv_store_references (group_hash, {owner}) WHERE {owner} IS NOT NULL"""
+            for owner in ("speaker_id", "recording_id")
+        ),
         f"""CREATE TABLE tpsv_store_deletions (
             name_hash VARCHAR(64) NOT NULL,
             deleted {double} NOT NULL,

@@ -31,7 +31,7 @@ _PASSWORD = re.compile(r"(?i)(password|pwd)\s*=")
 _WHOLE_STORE = 0x74707376  # "tpsv"
 # A writer is READ COMMITTED, so that it sees what was committed while it waited for a lock.
 # The idle timeout frees the locks of an instance whose machine has died.
-# A bitmap scan, which stale statistics invite, reads all of a key's rows before a LIMIT applies.
+# A bitmap scan, which stale statistics invite, reads all of a group's rows before a LIMIT applies.
 _BEGIN = (
     "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL lock_timeout = {wait}; "
     "SET LOCAL idle_in_transaction_session_timeout = {idle}; "

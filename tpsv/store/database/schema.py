@@ -6,12 +6,14 @@ from sqlalchemy import (
     Dialect,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     String,
     Table,
     TypeDecorator,
+    column,
 )
 
 SQLITE_PAGE_BYTES = 4096
@@ -134,6 +136,17 @@ REFERENCES = Table(
     Column("model_id", String, nullable=False),
     Column("group_hash", String(64), nullable=False),
     Column("sealed_data", Erasable, nullable=False),
+    # A sample reads the start of each, however many owners there are in its group or outside it.
+    *(
+        Index(
+            f"ix_tpsv_store_references_group_{owner}",
+            "group_hash",
+            owner,
+            sqlite_where=column(owner).is_not(None),
+            postgresql_where=column(owner).is_not(None),
+        )
+        for owner in ("speaker_id", "recording_id")
+    ),
 )
 
 # These tables are keyed by a name's hash, so that names which are not enrolled behave the same.

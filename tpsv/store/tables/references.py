@@ -7,7 +7,6 @@ from sqlalchemy import (
     Executable,
     bindparam,
     delete,
-    exists,
     func,
     insert,
     select,
@@ -22,19 +21,26 @@ from tpsv.store.records import NewReference
 from tpsv.store.tables import recordings
 
 _LAST_NUMBER = select(func.coalesce(func.max(REFERENCES.c.number), 0))
-_WITH_OWNER = select(REFERENCES, SPEAKERS.c.name_hash, SPEAKERS.c.revision).outerjoin_from(
-    REFERENCES, SPEAKERS
-)
 _IN_GROUP = REFERENCES.c.group_hash == bindparam("wanted")
+# These are no joins, for which PostgreSQL may read every speaker.
+_NAME_HASH, _REVISION, _AUDIO_HASH = (
+    select(column).where(column.table.c.id == owner).scalar_subquery().label(column.name)
+    for column, owner in (
+        (SPEAKERS.c.name_hash, REFERENCES.c.speaker_id),
+        (SPEAKERS.c.revision, REFERENCES.c.speaker_id),
+        (RECORDINGS.c.audio_hash, REFERENCES.c.recording_id),
+    )
+)
+_WITH_OWNER = select(REFERENCES, _NAME_HASH, _REVISION)
 _SAMPLED_SPEAKERS, _SAMPLED_RECORDINGS = (
-    select(owner.c.id, revision)
-    .where(exists().where(column == owner.c.id, _IN_GROUP))
-    .order_by(owner.c.id)
+    select(owner, revision)
+    .where(_IN_GROUP, owner.is_not(None))
+    .order_by(owner)
     .limit(bindparam("count"))
     .subquery()
-    for owner, column, revision in (
-        (SPEAKERS, REFERENCES.c.speaker_id, SPEAKERS.c.revision),
-        (RECORDINGS, REFERENCES.c.recording_id, RECORDINGS.c.audio_hash),
+    for owner, revision in (
+        (REFERENCES.c.speaker_id, _REVISION),
+        (REFERENCES.c.recording_id, _AUDIO_HASH),
     )
 )
 _SAMPLE = select(_SAMPLED_SPEAKERS).union_all(select(_SAMPLED_RECORDINGS))
