@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from tests.french import write_corpus, write_lexicon
 from tests.networks import STAND_IN_SIZE
+from tpsv import Verifier
 from tpsv.cohort import simulated
 from tpsv.corpus.reader import read_corpus
 from tpsv.model.model import load_model
@@ -114,3 +115,18 @@ class Voices:
 @pytest.fixture(scope="session")
 def voices(demo):
     return Voices(demo)
+
+
+@pytest.fixture
+def empty():
+    with Verifier() as verifier:
+        yield verifier
+
+
+@pytest.fixture(scope="module")
+def enrolled(tmp_path_factory, voices):
+    """A verifier that knows ljspeech as "ada". Tests leave her as she is."""
+    folder = tmp_path_factory.mktemp("enrolled")
+    with Verifier(folder / "voices.db", key_file=folder / "voices.key") as verifier:
+        verifier.enroll("ada", *voices.takes("ljspeech"))
+        yield verifier

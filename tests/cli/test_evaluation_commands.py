@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tpsv.calibration.policy import threshold_for
+from tpsv.calibration.thresholds import threshold_for
 
 
 def rows_of(path):

@@ -28,7 +28,7 @@ NOT_RUN = {
     r"^export ": "names a server's own folders and database",
     r"^sudo |^docker ": "installs on a server",
     r"^tpsv calibrate --out": "needs a store of many people: tests/cli/test_operating.py has one",
-    r"^python examples/research": "tests/verifier/test_explanation.py runs it",
+    r"^python examples/research": "tests/operations/test_explanation.py runs it",
     r"^dask |tcp://": "needs other machines: tests/test_cluster.py has a cluster on loopback",
     r"postgresql://": "names another machine: tests/service restores to a database on loopback",
     r"--host ": "listens beyond loopback",

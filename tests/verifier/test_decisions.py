@@ -3,13 +3,14 @@ import math
 
 import numpy as np
 import pytest
-from tpsv.enrolled.reference_index import no_references
+from scipy.signal import istft, stft
 
 from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.degrade import degradation
+from tpsv.cohort.references import no_references
+from tpsv.engine.evidence import Measurement
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.scoring.voiceprint import Voiceprint
 
 GENUINE = "ljspeech-prompt-3"
 RATE = 16_000
@@ -139,6 +140,14 @@ def test_sound_duller_than_a_telephone_is_a_retry(attempt, genuine):
     assert attempt(muffled).reason == "narrowband"
 
 
+def test_a_whisper_is_a_retry(attempt, genuine):
+    """Frames of 4 ms are too short to hold the pitch, so random phases leave only the formants."""
+    spectra = stft(genuine, nperseg=64)[2]
+    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(spectra.shape))
+    result = attempt(istft(np.abs(spectra) * phases, nperseg=64)[1])
+    assert (result.decision, result.reason) == ("retry", "whispered")
+
+
 def test_a_telephone_attempt_is_judged_in_the_narrow_band(attempt, genuine, voices):
     assert attempt(channels.telephone(genuine)).decision == "accept"
     assert not attempt(channels.telephone(voices.samples("cori-prompt-3")))
@@ -158,10 +167,10 @@ def test_paths_bytes_and_arrays_score_alike(enrolled, attempt, genuine, voices):
 
 
 @pytest.mark.parametrize("broken", [math.nan, math.inf])
-@pytest.mark.parametrize("measure", ["relative_cosine", "network_mean"])
+@pytest.mark.parametrize("measure", ["embedding_lead", "supervector_lead", "network_mean"])
 def test_a_measure_that_is_not_finite_never_accepts(attempt, genuine, monkeypatch, measure, broken):
-    real = Voiceprint.measure
-    monkeypatch.setattr(Voiceprint, "measure", lambda *given: real(*given) | {measure: broken})
+    real = Measurement.columns
+    monkeypatch.setattr(Measurement, "columns", lambda found: real(found) | {measure: broken})
     result = attempt(genuine)
     assert not result
     assert None in dataclasses.astuple(result)

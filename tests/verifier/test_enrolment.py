@@ -119,7 +119,7 @@ def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_
     # The same voice space with its axes reversed: the old voiceprint would be nonsense in it.
     folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "next")
     arrays = dict(np.load(folder / "wide.npz"))
-    for name in "whitening", "centre", "cohort":
+    for name in "whitening", "centre":
         arrays[name] = -arrays[name]
     np.savez(folder / "wide.npz", **arrays)
     description = json.loads((folder / "model.json").read_text()) | {"digest": "next"}
@@ -152,4 +152,4 @@ def test_a_textgrid_gives_the_phonemes_and_their_times(empty, voices, model, tmp
     [rebuilt] = align_takes(model, from_store(model.language, empty.store.takes("ada")[-1:]))
     assert rebuilt.alignment.phoneme_starts[1:].tolist() == (starts[1:] + 2).tolist()
     [by_its_text] = align_takes(model, load_takes(model.language, path, text))
-    assert is_heard_before(heard_words(by_its_text), empty.memories.of("ada"))
+    assert is_heard_before(heard_words(by_its_text), empty.answers.memories.of("ada"))

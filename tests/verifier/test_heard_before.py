@@ -28,7 +28,7 @@ def verifier(empty, voices):
 
 
 def challenge(verifier, prompt, audio, **options):
-    verifier.store.attempts.challenge("ada", prompt, verifier.limits)
+    verifier.store.attempts.challenge("ada", prompt, verifier.answers.limits)
     return verifier.verify("ada", audio, **options)
 
 
@@ -55,10 +55,9 @@ def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     prompt = " ".join(word.word for word in words)
     noisy = add_noise(spliced, np.random.default_rng(0), 30)
     assert verifier.verify("ada", spliced, prompt, sample_rate=16000).accepted
-    # So that the narrow band alone, which is strict with no references, does not refuse it first.
-    verifier.judge = replace(
-        verifier.judge, thresholds={**verifier.judge.thresholds, "speaker": -9}
-    )
+    # So that the voice gate does not refuse a changed one first.
+    thresholds = {**verifier.judge.thresholds, "speaker": -99}
+    verifier.answers.judge = replace(verifier.judge, thresholds=thresholds)
     for changed in spliced / 4, telephone(spliced), noisy:
         assert challenge(verifier, prompt, changed, sample_rate=16000).reason == "heard_before"
     assert challenge(verifier, prompt, LOSSY["MP3"](spliced)).reason == "heard_before"
@@ -128,8 +127,10 @@ def test_an_unknown_names_answer_is_searched_too(verifier, voices, monkeypatch):
         return likeness(self, earlier)
 
     monkeypatch.setattr(Fingerprint, "likeness", spy)
-    issued = verifier.store.attempts.issue("nobody", voices.text(DIGITS), verifier.limits, "test")
-    result = Challenges(verifier).answer(issued.ticket, voices.path(DIGITS).read_bytes())
+    issued = verifier.store.attempts.issue(
+        "nobody", voices.text(DIGITS), verifier.answers.limits, "test"
+    )
+    result = Challenges(verifier.answers).answer(issued.ticket, voices.path(DIGITS).read_bytes())
     assert result.reason in ("wrong_speaker", "second_answer")
     assert len(searched) == 8
     assert min(searched) > 0

@@ -28,12 +28,17 @@ def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
         assert verifier.identify(voices.path(GENUINE)).speaker == "ada"
 
 
-def test_an_unknown_name_is_refused_whatever_the_enrolment_sentences(empty, voices, monkeypatch):
+@pytest.mark.parametrize("drawn", [-99.0, 99.0])
+def test_an_unknown_name_is_refused_whatever_the_enrolment_sentences(
+    empty, voices, monkeypatch, drawn
+):
     """The stand-in voice says English ones, which another language does not have."""
     unusable = property(lambda _: pytest.fail("The stand-in depends on the language."))
     monkeypatch.setattr(Language, "enrolment_sentences", unusable)
     monkeypatch.setattr(Language, "sentence", lambda _: voices.text("cori-prompt-3"))
-    challenges = Challenges(empty)
+    # A random draw near the threshold would ask for a second answer.
+    monkeypatch.setattr("tpsv.login.challenges.impostor_score", lambda *_: drawn)
+    challenges = Challenges(empty.answers)
     ticket = challenges.issue("nobody", None, "test").ticket
     result = challenges.answer(ticket, voices.path("cori-prompt-3").read_bytes())
     assert (result.reason, result.speaker_score) == ("wrong_speaker", None)

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.store.databases import crowd, sqlite_steps
 from tpsv import TpsvError, Verifier
-from tpsv.audio.channels import change_speed
+from tpsv.audio.channels import change_speed, telephone
+from tpsv.enrolled.voiceprints import as_references, reference_group
+from tpsv.store.records import NewSpeaker
 
 GENUINE, IMPOSTOR = "ljspeech-prompt-3", "cori-prompt-3"
 
@@ -39,10 +42,10 @@ def verifier(template, tmp_path):
 
 
 def test_other_speakers_are_references_until_they_are_deleted(verifier, voices):
-    alone, impostor = verify(verifier, voices), verify(verifier, voices, "cori-prompt-3")
+    alone, impostor = verify(verifier, voices), verify(verifier, voices, IMPOSTOR)
     enrol(verifier, voices, "john", "john")
     enrol(verifier, voices, "cori", "cori")
-    assert verify(verifier, voices, "cori-prompt-3").speaker_score < impostor.speaker_score
+    assert verify(verifier, voices, IMPOSTOR).speaker_score < impostor.speaker_score
     among = verify(verifier, voices)
     with Verifier(verifier.store.location, key_file=verifier.store.key_file) as another_instance:
         assert verify(another_instance, voices) == among
@@ -61,12 +64,70 @@ def test_one_person_under_two_names_passes_as_each(verifier, voices):
         enrol(verifier, voices, f"john {references}", "john")
 
 
-def test_one_stranger_under_many_names_is_one_reference(verifier, voices):
+def test_a_replaced_speaker_leaves_the_references_at_once(verifier, voices):
+    alone = verify(verifier, voices, IMPOSTOR)
+    with Verifier(verifier.store.location, key_file=verifier.store.key_file) as another_instance:
+        enrol(another_instance, voices, "other", "cori")
+        before = verify(verifier, voices, IMPOSTOR)
+        another_instance.enroll("other", *voices.takes("john", slice(4)), replace=True)
+        after = verify(verifier, voices, IMPOSTOR)
+        assert after == verify(another_instance, voices, IMPOSTOR)
+    assert before.references == after.references == 1
+    assert before.speaker_score < after.speaker_score <= alone.speaker_score
+
+
+def copy_references(verifier, speaker, names):
+    """Much quicker than enrolling the same takes again."""
+    model, voiceprint = verifier.model, verifier.voiceprint(speaker)
+    saved = model.voiceprint_id, voiceprint.to_bytes(), as_references(model, voiceprint)
+    for name in names:
+        verifier.store.save_speaker(name, NewSpeaker([], 9, *saved), expected_revision=None)
+
+
+@pytest.mark.slow
+def test_no_enrolments_raise_a_score_above_the_empty_stores(verifier, voices):
+    names = GENUINE, IMPOSTOR, "john-prompt-3"
+    answers = [line(voices.samples(name)) for name in names for line in (np.asarray, telephone)]
+
+    def scores():
+        prompt = voices.text(GENUINE)
+        results = [verifier.verify("ada", each, prompt, sample_rate=16000) for each in answers]
+        return np.array([each.speaker_score for each in results])
+
+    alone = scores()
+    for name, voice, speed, line in (
+        ("unlike", "john", 85, np.asarray),
+        ("on another channel", "john", 100, telephone),
+        ("the impostor", "cori", 100, np.asarray),
+        ("herself", "ljspeech", 100, np.asarray),
+        ("nearly herself", "ljspeech", 108, np.asarray),
+    ):
+        paths, texts = voices.takes(voice, slice(3))
+        take = change_speed(np.concatenate([voices.samples(path.stem) for path in paths]), speed)
+        verifier.enroll(name, line(take), " ".join(texts), sample_rate=16000)
+        assert (scores() <= alone).all(), name
+        copy_references(verifier, name, [f"{name} {number}" for number in range(11)])
+        assert (scores() <= alone).all(), f"{name}, twelve times"
+    assert (scores() < alone)[2:].all()
+
+
+@pytest.mark.slow
+def test_a_verification_takes_as_many_steps_among_10_000_as_among_30(verifier, voices, monkeypatch):
+    """Both stores fill the sample, which is what bounds the arithmetic."""
+    monkeypatch.setattr("tpsv.enrolled.references.MAX_REFERENCES", 30)
     enrol(verifier, voices, "john", "john")
-    once = verify(verifier, voices, IMPOSTOR)
-    for number in range(3):
-        enrol(verifier, voices, f"john {number}", "john")
-    assert verify(verifier, voices, IMPOSTOR) == once
+    copy_references(verifier, "john", map(str, range(28)))
+
+    def cost():
+        with Verifier(verifier.store.location, key_file=verifier.store.key_file) as started:
+            with sqlite_steps(started.store) as steps:
+                assert [verify(started, voices).references for _ in "12"] == [29, 29]
+            return len(steps)
+
+    verify(verifier, voices)  # Only the first acceptance of an hour writes its time.
+    among_few = cost()
+    crowd(verifier.store, reference_group(verifier.model, "wide"), 10_000)
+    assert 0 < cost() < 1.1 * among_few
 
 
 def test_added_recordings_are_references_until_they_are_cleared(verifier, voices, tmp_path):

@@ -56,8 +56,7 @@ def test_the_adapted_hmm_is_the_one_that_scores(enrolled):
     hmm = research.adapted_hmm(enrolled, "ada")
     assert len(hmm.states) == len(hmm.weights) == 120
     np.testing.assert_allclose(hmm.weights.sum(axis=1), 1, atol=1e-2)
-    scorer = enrolled.model.hmm_scorer(hmm.band)
-    offsets = enrolled.voiceprint("ada").template(scorer).offsets
+    offsets = enrolled.voiceprint("ada").voice(hmm.band).offsets
     np.testing.assert_allclose(hmm.means - hmm.universal_means, offsets, atol=1e-4)
 
 

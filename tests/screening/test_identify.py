@@ -60,8 +60,8 @@ def test_one_word_is_too_short(two, voices):
 
 
 def test_the_threshold_shares_the_rate_among_the_speakers():
-    calibration = load_judge().model.calibration
-    table, among = calibration.speaker_threshold, partial(threshold_among, calibration)
+    calibration = load_judge().model.voice_calibration
+    table, among = calibration.threshold, partial(threshold_among, calibration)
     assert among(table(0.1), 1) == table(0.1)
     assert among(table(0.1), 20) == pytest.approx(table(0.005))
     assert among(table(0.1), 10**6) - among(table(0.1), 10**5) >= np.log(10) - 1e-9

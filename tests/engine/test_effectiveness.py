@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from tpsv import TpsvError
+from tpsv.audio.spectrogram import Band
 from tpsv.engine import effectiveness
 from tpsv.scoring.utterance import analyse_utterance
 
@@ -40,11 +41,13 @@ def test_weights_make_a_phonemes_frames_count_for_more(model, voices):
     assert weights[index["N"]] > 1 > weights[index["P"]]
     assert fmean(weights) == pytest.approx(1, abs=1e-3)
 
+    samples, text = voices.samples("ljspeech-prompt-1"), voices.text("ljspeech-prompt-1")
+    [aligned] = analyse_utterance(model.aligner, samples, [model.language.transcribe(text)])
+
     def frames_counted(phoneme_weights):
         description = msgspec.structs.replace(model.description, phoneme_weights=phoneme_weights)
-        samples, words = voices.samples("ljspeech-prompt-1"), model.language.transcribe("hello")
-        [aligned] = analyse_utterance(model.aligner, samples, [words])
-        weighted = replace(model, description=description, _speaker_models={})
-        return weighted.speaker_models("wide").frames(aligned).statistics.counts.sum()
+        weighted = replace(model, description=description, _supervector_scorers={})
+        parts = weighted.supervector_scorer(Band.WIDE)._parts(aligned)
+        return sum(part.counts.sum() for part in parts)
 
     assert frames_counted((2.0,) * len(weights)) == pytest.approx(2 * frames_counted(()))

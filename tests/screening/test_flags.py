@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tpsv.scoring.voice.sketch import distances, sketch_embedding
 
 from tpsv import Verifier
 from tpsv.audio.decode import encode_flac
+from tpsv.cohort.sketch import Sketch
 
 
 def flagged(result):
@@ -16,11 +16,15 @@ def flagged(result):
 
 
 @given(st.floats(0.1, 3.0), st.integers(0, 99))
-def test_the_share_of_bits_that_differ_is_the_angle_over_pi(angle, seed):
-    own, across = np.linalg.qr(np.random.default_rng(seed).normal(size=(192, 2)))[0].T
-    other = sketch_embedding(np.cos(angle) * own + np.sin(angle) * across)
-    [differing] = distances(sketch_embedding(own), [other])
-    assert differing / (8 * len(other)) == pytest.approx(angle / np.pi, abs=0.025)
+def test_sketches_keep_the_angle_between_two_voices(angle, seed):
+    def pair(size):
+        own, across = np.linalg.qr(np.random.default_rng(seed).normal(size=(size, 2)))[0].T
+        return own, np.cos(angle) * own + np.sin(angle) * across
+
+    own, other = map(Sketch.of, pair(192), pair(31_232))
+    [embedding], [supervector] = own.cosines([other])
+    assert embedding == pytest.approx(np.cos(angle), abs=1e-3)
+    assert np.arccos(supervector) / np.pi == pytest.approx(angle / np.pi, abs=0.025)
 
 
 def test_a_voice_under_a_second_name_is_enrolled_and_flagged(empty, voices):

@@ -36,7 +36,7 @@ def verifier(config, voices):
 @pytest.fixture
 def say(verifier, voices):
     def answer(name, to=verifier):
-        to.store.attempts.challenge("ada", voices.text(name), to.limits)
+        to.store.attempts.challenge("ada", voices.text(name), to.answers.limits)
         return to.verify("ada", voices.path(name))
 
     return answer
@@ -72,7 +72,9 @@ def test_an_unknown_name_asks_twice_as_a_known_one_does_and_never_accepts(
 ):
     def login(speaker, *names):
         for name in names:
-            issued = verifier.store.attempts.issue(speaker, voices.text(name), verifier.limits, "a")
+            issued = verifier.store.attempts.issue(
+                speaker, voices.text(name), verifier.answers.limits, "a"
+            )
             result = service.answer(issued.ticket, voices.path(name).read_bytes())
             yield (
                 verdict(result),
@@ -80,7 +82,7 @@ def test_an_unknown_name_asks_twice_as_a_known_one_does_and_never_accepts(
                 lockout_state(verifier.store, speaker).failures,
             )
 
-    service = Challenges(verifier)
+    service = Challenges(verifier.answers)
     monkeypatch.setattr(challenges, "impostor_score", lambda *_: 50.0)
     seen = list(login("nobody", FIRST, SECOND))
     assert seen == list(login("ada", FIRST, IMPOSTOR))
@@ -91,9 +93,9 @@ def test_an_unknown_name_asks_twice_as_a_known_one_does_and_never_accepts(
 
 
 def test_unknown_names_score_as_impostors_of_either_sex_do(model):
-    calibration = model.calibration
+    calibration = model.voice_calibration
     scores = np.array([[impostor_score(calibration, f"{n:x}") for _ in "12"] for n in range(2000)])
-    assert np.mean(scores >= calibration.speaker_threshold(0.1)) == pytest.approx(0.05, abs=0.02)
+    assert np.mean(scores >= calibration.threshold(0.1)) == pytest.approx(0.05, abs=0.02)
     assert np.corrcoef(scores.T)[0, 1] > 0.5
 
 
