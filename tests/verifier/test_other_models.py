@@ -17,6 +17,7 @@ def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
     (folder / "wide.npz").unlink()
     description = json.loads((folder / "model.json").read_text())
     del description["front_ends"]["wide"]
+    description |= {"has_voice_model": False, "has_back_end": False}  # As a trained one has.
     (folder / "model.json").write_text(json.dumps(description))
 
     with Verifier(model=folder) as verifier:
