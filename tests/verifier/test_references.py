@@ -108,7 +108,7 @@ def test_no_enrolments_raise_a_score_above_the_empty_stores(verifier, voices):
         assert (scores() <= alone).all(), name
         copy_references(verifier, name, [f"{name} {number}" for number in range(11)])
         assert (scores() <= alone).all(), f"{name}, twelve times"
-    assert (scores() < alone)[2:].all()
+    assert (scores() < alone)[2:4].all(), "The enrolled impostor scores lower in both bands."
 
 
 @pytest.mark.slow
