@@ -15,7 +15,8 @@ from tpsv.cohort.demo_voices import VOICES, demo_clip
 from tpsv.scoring.utterance import AnalysedUtterance
 from tpsv.units import SAMPLE_RATE, Floats, Mask, Samples
 
-_SPEEDS = (0.88, 1.0, 1.14)
+# None is at its own speed, or a demo voice that enrols would be its own impostor.
+_SPEEDS = (0.88, 0.8, 1.14)
 _CLIP_SAMPLES = 2**16
 _CLIP_HERTZ = np.fft.rfftfreq(_CLIP_SAMPLES, 1 / SAMPLE_RATE)
 # The usual Hamming window leaks so much that it would hide a missing band.

@@ -9,13 +9,12 @@ from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
-from tpsv.verifier.challenges import Challenges
-from tpsv.verifier.enrolment.stepwise import Enrolments
-from tpsv.verifier.verifier import Verifier
-
 from tpsv.corpus.trials import read_trial_list
 from tpsv.store.drafts import DraftTake
 from tpsv.store.store import Store
+from tpsv.verifier.challenges import Challenges
+from tpsv.verifier.enrolment.stepwise import Enrolments
+from tpsv.verifier.verifier import Verifier
 
 HERE = Path(__file__).parent
 DEMO = HERE.parents[2] / "tpsv" / "demo"

@@ -9,8 +9,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from tpsv.verifier.freshness import with_answer
-
 from tpsv.audio.decode import load_audio
 from tpsv.model.model import load_model
 from tpsv.scoring.freshness.memory import heard_words
@@ -18,6 +16,7 @@ from tpsv.scoring.utterance import analyse_utterance
 from tpsv.store.api_keys import Scope
 from tpsv.store.records import Limits, NewReference, NewSpeaker, StoredTake
 from tpsv.store.store import Store
+from tpsv.verifier.freshness import with_answer
 
 HERE = Path(__file__).parent
 STORE, KEY = HERE / "voices.db", HERE / "test-only.key"
