@@ -92,4 +92,4 @@ def test_the_network_learns_and_its_export_gives_the_same_embeddings(heard):
     for frames in 152, 31:
         expected = network.eval()(torch.from_numpy(features[:, :frames])).detach().numpy()
         found = np.array([exported.forward(each[:frames]) for each in features])
-        assert found == pytest.approx(expected, abs=1e-4 * np.abs(expected).max())
+        assert found == pytest.approx(expected, abs=1e-4 * float(np.abs(expected).max()))
