@@ -58,6 +58,13 @@ def recipe_for(folder, **changes):
     return read_recipe(folder / "recipe.toml")
 
 
+def enrol_in_one_take(verifier, voices):
+    """So small a model may take two takes for two people's."""
+    paths, texts = voices.takes("ljspeech")
+    take = np.concatenate([soundfile.read(path)[0] for path in paths])
+    verifier.enroll("ada", take, " ".join(texts), sample_rate=16000)
+
+
 @pytest.mark.slow
 def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, voices):
     pytest.importorskip("pocketsphinx")
@@ -67,9 +74,7 @@ def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, v
     assert (trained.learnt.speakers, trained.calibrated.speakers) == (3, 9)
     assert "Alpha Cephei" in (out / "phonemes.LICENSE").read_text(encoding="ascii")
     with Verifier(model=out, far=0.1) as verifier:
-        paths, texts = voices.takes("ljspeech")
-        take = np.concatenate([soundfile.read(path)[0] for path in paths])
-        verifier.enroll("ada", take, " ".join(texts), sample_rate=16000)
+        enrol_in_one_take(verifier, voices)
         prompt = voices.text("ljspeech-prompt-3")
         genuine, impostor, replay = (
             verifier.verify("ada", voices.path(name), prompt)
@@ -125,7 +130,7 @@ def test_a_recipe_with_voices_trains_a_voice_model_and_carries_on_after_a_stop(
     assert {"Embedding", "Preparing the model's cohort", "Supervectors, wide band"} < before - after
     with Verifier(model=request.out, far=0.1) as verifier:
         trained = verifier.model
-        verifier.enroll("ada", *voices.takes("ljspeech", slice(4)))
+        enrol_in_one_take(verifier, voices)
         genuine, impostor = (
             verifier.verify("ada", voices.path(name), voices.text(name))
             for name in ("ljspeech-prompt-3", "john-prompt-3")
