@@ -1,6 +1,7 @@
 """A trained model. Each part is read when it is first needed."""
 
 import hashlib
+import logging
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -28,6 +29,8 @@ NEURAL_MODEL = DEFAULT_MODEL.with_name("english-neural")
 """It differs from the default model only in its embedding, and shares that one's other files."""
 SCORING_VERSION = 3
 """Raise this when the same model would give other scores. Fitted thresholds are then refused."""
+
+_log = logging.getLogger("tpsv.model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +118,14 @@ class Model:
     def onnx_embedding(self) -> EmbeddingDescription | None:
         """None also for one that no back end was fitted to, as in a folder of format 2."""
         described = self.description.embedding
-        is_fitted = self.description.has_back_end or (described and has_shipped_back_end(described))
-        return described if is_fitted else None
+        if described is None or self.description.has_back_end or has_shipped_back_end(described):
+            return described
+        _log.warning(
+            "The embedding of %s has no back end, so the built-in one is used. To fit one, run "
+            "`tpsv train` with --base and --embedding.",
+            self.folder,
+        )
+        return None
 
     @cached_property
     def embedder(self) -> Embedder:
