@@ -21,6 +21,7 @@ import numpy as np
 from tpsv.audio.channels.drawing import with_length
 from tpsv.audio.channels.levels import speech_rms
 from tpsv.audio.degrade import CLEAN, Degradation, degradation
+from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.decision.rule import why_unfit
@@ -29,7 +30,7 @@ from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
-from tpsv.engine.voice import speaker_score
+from tpsv.engine.voice import measure_voice, reference_cosines
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import no_progress
@@ -61,7 +62,6 @@ ROWS = (
     *(f"ravdess:{each}" for each in ("overdrive", "band-stop", "megaphone", "enhancement:40")),
     *(f"voxforge:{each}" for each in ("phaser", "time-stretch", "amr-nb", "no-bass", "tones")),
     *(f"voxforge:{side}-steep-telephone" for side in ("test", "enrol")),
-    *(f"libri-dev:{side}-steep-telephone" for side in ("test", "enrol")),
 )
 OTHERS = (0, 1, 2, 5, 20)
 STRANGERS = {"digits-dev": 35, "accent-dev": 15}
@@ -122,8 +122,18 @@ def passes(
     """Whether the voice gate passes it in each store. The words are not judged."""
     if not isinstance(test, AlignedUtterance) or why_unfit(describe_sound(test), judge.policy):
         return [False] * len(stores)
-    sources = (partial(store.references, claim) for store in stores)
-    scores = (speaker_score(judge.model, test, voiceprint, source) for source in sources)
+    if (band := voiceprint.shared_band(test)) is None:
+        return [False] * len(stores)
+    # Only the references differ between the stores, so the rest is measured once.
+    voice, scores = voiceprint.voice(band), []
+    alone = measure_voice(judge.model, band, test, voice, no_references(band, voice))
+    for store in stores:
+        others = reference_cosines(judge.model, band, test, store.references(claim, band, voice))
+        embedding = replace(alone.embedding, references=others[0])
+        supervector = replace(alone.supervector, references=others[1])
+        scores.append(
+            replace(alone, embedding=embedding, supervector=supervector).score(judge.model)
+        )
     return [score >= judge.thresholds[Gate.SPEAKER] for score in scores]
 
 

@@ -20,8 +20,7 @@ from tpsv.units import Floats
 SAFE_SPEAKERS = 40
 """With fewer, thresholds are estimates with a margin, and not measured rates."""
 
-# The duration is weighed as a score is, so that a short answer never has the easier task.
-_SCORES = (*(field.name for field in fields(Leads)), "log_duration")
+_SCORES = tuple(field.name for field in fields(Leads))
 _USUAL_RATE = 0.01
 _RATES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, _USUAL_RATE, 0.02, 0.05, 0.1, 0.2)
 # A group's few strays in another band say little about their rate.

@@ -20,6 +20,9 @@ _LEAST_MATCHED_LEVEL = 0.02
 # Thresholds leave this much room for a likeness that the simulated voices miss. Real references
 # show all of it, so they would otherwise count it twice.
 _EMBEDDING_ROOM, _SUPERVECTOR_ROOM = 0.15, 0.02
+# A denoiser or a room raises everyone's speaker term. So it can count against an answer without
+# limit, but for it only as far as most genuine answers reach.
+_HIGHEST_SPEAKER_TERM_LEAD = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ def leads(
     return Leads(
         (embedding.claimed - level) / (1 - level),
         (supervector.claimed - supervector_level(supervector)) / span,
-        (speaker_term - max(matched_speaker_term, 0)) / span,
+        min((speaker_term - max(matched_speaker_term, 0)) / span, _HIGHEST_SPEAKER_TERM_LEAD),
     )
 
 

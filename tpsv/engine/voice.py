@@ -23,12 +23,16 @@ class VoiceMeasures:
     embedding: Cosines
     supervector: Cosines
     equation_1: Equation1
-    leads: Leads
-    log_duration: float
+    voice: EnrolledVoice
+
+    @property
+    def leads(self) -> Leads:
+        terms = self.equation_1.speaker_term, self.voice.matched_speaker_term
+        return leads(self.embedding, self.supervector, self.voice.supervector.consistency, *terms)
 
     def columns(self) -> dict[str, float]:
         """Under the names that a calibration weighs them by."""
-        return vars(self.leads) | {"log_duration": self.log_duration}
+        return vars(self.leads)
 
     def score(self, model: Model) -> float:
         return float(model.voice_calibration.regressions[self.band](self.columns()))
@@ -53,26 +57,40 @@ def enrol_voice(
 def measure_voice(
     model: Model, band: Band, test: AlignedUtterance, voice: EnrolledVoice, references: References
 ) -> VoiceMeasures:
-    cohort, pool = model.cohort, references.pool
-    heard = cohort.normalised(embedding_of(model.embedder, test, band))
-    vector = model.supervector_scorer(band).supervector(test)
+    cohort, others = model.cohort, reference_cosines(model, band, test, references)
+    heard, vector = vectors_of(model, band, test)
+    claimed = cohort.normalised(voice.embedding)
+    own, matched = voice.supervector.vector @ vector, voice.matched_supervector @ vector
+    return VoiceMeasures(
+        band,
+        Cosines(float(claimed @ heard), cohort.shared(claimed, heard), others[0]),
+        Cosines(float(own), float(matched), others[1]),
+        model.hmm_scorer(band).measure(test, voice.offsets),
+        voice,
+    )
 
-    def cosines_with_pool() -> Floats:
-        return np.array([cohort.normalised(pool.embeddings) @ heard, pool.supervectors @ vector])
+
+def reference_cosines(
+    model: Model, band: Band, test: AlignedUtterance, references: References
+) -> Floats:
+    """(2, references): by the embedding, and by the supervector."""
+    if not (pool := references.pool).owners:
+        return np.zeros((2, 0))
+
+    def with_pool() -> Floats:
+        heard, vector = vectors_of(model, band, test)
+        return np.array(
+            [model.cohort.normalised(pool.embeddings) @ heard, pool.supervectors @ vector]
+        )
 
     # An evaluation scores one answer against many speakers, who share a pool.
-    with_pool = test.cached(pool, cosines_with_pool) if pool.owners else np.zeros((2, 0))
-    with_pool = with_pool[:, references.used]
-    claimed = cohort.normalised(voice.embedding)
-    embedding = Cosines(float(claimed @ heard), cohort.shared(claimed, heard), with_pool[0])
-    own, matched = voice.supervector.vector @ vector, voice.matched_supervector @ vector
-    supervector = Cosines(float(own), float(matched), with_pool[1])
-    equation_1 = model.hmm_scorer(band).measure(test, voice.offsets)
-    terms = equation_1.speaker_term, voice.matched_speaker_term
-    found = leads(embedding, supervector, voice.supervector.consistency, *terms)
-    return VoiceMeasures(
-        band, embedding, supervector, equation_1, found, math.log(test.voice_seconds)
-    )
+    return test.cached(pool, with_pool)[:, references.used]
+
+
+def vectors_of(model: Model, band: Band, test: AlignedUtterance) -> tuple[Floats, Floats]:
+    """Its embedding after WCCN, and its supervector."""
+    embedding = model.cohort.normalised(embedding_of(model.embedder, test, band))
+    return embedding, model.supervector_scorer(band).supervector(test)
 
 
 def measure_claim(

@@ -12,10 +12,10 @@ import numpy as np
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.index import VoiceIndex
 from tpsv.cohort.sketch import Sketch
+from tpsv.engine.voice import vectors_of
 from tpsv.enrolled.voiceprints import Sketches, sketch_group, sketches_of
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.scoring.voice.embedding import embedding_of
 from tpsv.scoring.voiceprint import Voiceprint
 
 _DECODER: msgspec.msgpack.Decoder[Sketches] = msgspec.msgpack.Decoder(Sketches)
@@ -74,5 +74,4 @@ def sketch_index(
 
 
 def _sketch_speech(model: Model, test: AlignedUtterance, band: Band) -> Sketch:
-    embedding = model.cohort.normalised(embedding_of(model.embedder, test, band))
-    return Sketch.of(embedding, model.supervector_scorer(band).supervector(test))
+    return Sketch.of(*vectors_of(model, band, test))
