@@ -54,7 +54,7 @@ def groups():
 @pytest.mark.parametrize("held", [0.5, 0.9, 1.0])
 def test_each_rate_is_held_on_the_stated_share_of_the_groups(groups, held):
     calibration = VoiceFitter(held, sexes_known=True).fit(groups)
-    assert [far for far, _ in calibration.thresholds] == [0.01, 0.02, 0.05, 0.1, 0.2]
+    assert [far for far, _ in calibration.thresholds] == [0.005, 0.01, 0.02, 0.05, 0.1, 0.2]
     for far, _ in calibration.thresholds:
         found = rates(calibration, groups, far)
         assert np.mean(found <= far) >= held

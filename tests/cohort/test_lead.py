@@ -29,8 +29,9 @@ def test_the_leads_can_be_worked_out_by_hand():
     supervector = Cosines(0.42, 0.1, np.array([0.32, 0.11, -0.5, 0]))
     assert embedding_level(embedding) == pytest.approx((8 * 0.3 + 2 * 0.8) / 10)
     assert supervector_level(supervector) == pytest.approx((9 * 0.1 + 0.3) / 10)
-    found = leads(embedding, supervector, 0.6, speaker_term=3, matched_speaker_term=1)
-    assert astuple(found) == pytest.approx((0.3 / 0.6, 0.3 / 0.5, 2 / 0.5))
+    found = leads(embedding, supervector, 0.6, speaker_term=2, matched_speaker_term=1)
+    assert astuple(found) == pytest.approx((0.3 / 0.6, 0.3 / 0.5, 1 / 0.5))
+    assert leads(embedding, supervector, 0.6, 50, 1).speaker_term_lead == 3
 
 
 @settings(max_examples=200)

@@ -34,7 +34,7 @@ def test_the_page_points_at_the_wrong_word_and_keeps_text_as_text(enrolled, voic
     page = (tmp_path / "why.html").read_text("utf-8")
     assert "fits worst is “yellow”" in page and "<b>" not in page
     figures = [ElementTree.parse(path) for path in (tmp_path / "why-figures").iterdir()]
-    assert len(figures) == 2
+    assert len(figures) == 3  # The timeline, and one for each scorer.
 
 
 def test_silence_gets_a_page_too(enrolled, voices, tmp_path):

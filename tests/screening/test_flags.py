@@ -29,9 +29,9 @@ def test_sketches_keep_the_angle_between_two_voices(angle, seed):
 
 def test_a_voice_under_a_second_name_is_enrolled_and_flagged(empty, voices):
     assert flagged(empty.enroll("ada", *voices.takes("ljspeech", slice(4)))) == []
-    assert flagged(empty.enroll("ada", *voices.takes("ljspeech", slice(4, 5)), add=True)) == []
+    assert flagged(empty.enroll("ada", *voices.takes("ljspeech", slice(8, 9)), add=True)) == []
     assert flagged(empty.enroll("cori", *voices.takes("cori"))) == []
-    assert flagged(empty.enroll("eve", *voices.takes("ljspeech", slice(5, 9)))) == [
+    assert flagged(empty.enroll("eve", *voices.takes("ljspeech", slice(4, 8)))) == [
         ("same_voice", "ada")
     ]
     [event] = empty.store.events(1, "eve")

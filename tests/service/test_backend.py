@@ -88,13 +88,13 @@ def test_enrolment_reports_its_progress(server, name):
 
 
 def test_an_enrolled_speaker_changes_only_when_asked(server, name):
-    server.enrol(name)
+    server.enrol(name, count=6)
     again = server.api.post("/v1/enrolments", json={"speaker": name})
     assert refusal(again) == (409, "speaker_exists")
     started = server.start("enrolments", name, add=True)
-    assert ok(server.as_browser(started, "takes", speech("ljspeech-enrol-05")))["can_finish"]
+    assert ok(server.as_browser(started, "takes", speech("ljspeech-enrol-07")))["can_finish"]
     ok(server.as_browser(started, "finish"))
-    assert ok(server.api.get(f"/v1/speakers/{name}"))["takes"] == 5
+    assert ok(server.api.get(f"/v1/speakers/{name}"))["takes"] == 7
 
 
 def test_any_name_can_be_listed_read_and_deleted(server):

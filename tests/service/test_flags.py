@@ -13,7 +13,7 @@ LABEL = "case 21"
 @pytest.fixture(scope="module")
 def flagged(server):
     """The path of an enrolment in ada's voice, which is also watched."""
-    audio = speech("ljspeech-enrol-01")
+    audio = speech("ljspeech-prompt-2")
     voice = ok(server.api.post("/v1/watchlist", params={"label": LABEL}, content=audio))
     yield f"/v1/enrolments/{server.enrol('double')['id']}"
     ok(server.api.delete("/v1/speakers/double"))

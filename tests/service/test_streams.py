@@ -26,10 +26,18 @@ STOP = json.dumps({"event": "stop"})
 
 @pytest.fixture(scope="module")
 def said(voices):
-    def call(name=GENUINE, subtype="ULAW", after=1.2):
+    def call(name="cori-prompt-3", subtype="ULAW", after=1.2):
         return on_the_line(padded(voices.samples(name), 0.5, after), subtype)
 
     return call
+
+
+@pytest.fixture
+def caller(server, name):
+    """Enrolled on the web, in the voice that `said` has."""
+    server.enrol(name, "cori")
+    yield name
+    ok(server.api.delete(f"/v1/speakers/{name}"))
 
 
 @pytest.fixture
@@ -54,8 +62,8 @@ def pcm(voices, name=GENUINE, after=1.2):
     return (padded(voices.samples(name), 0.5, after) * 30000).astype("<i2").tobytes()
 
 
-def test_twilio_is_sent_nothing_and_the_backend_reads_the_result(server, url, ada, said):
-    started = server.start("challenges", ada)
+def test_twilio_is_sent_nothing_and_the_backend_reads_the_result(server, url, caller, said):
+    started = server.start("challenges", caller)
     messages = list(twilio(started, said(), tracks=["inbound", "outbound"]))
     others = [
         ("dtmf", {"track": "inbound_track", "digit": "1"}),
@@ -92,8 +100,8 @@ def test_a_plain_client_learns_the_verdict_and_no_more(server, url, ada, voices)
         ('{"event": "MEDIA_START", "format": "slin", "optimal_frame_size": 320}', "PCM_16"),
     ],
 )
-def test_asterisk_names_its_codec(server, url, ada, said, opening, subtype):
-    started = server.start("challenges", ada)
+def test_asterisk_names_its_codec(server, url, caller, said, opening, subtype):
+    started = server.start("challenges", caller)
     with open_stream(f"{url}?token={started['token']}", subprotocols=["media"]) as socket:
         assert socket.subprotocol == "media"
         closed = finish(socket, [opening, "DTMF_END digit:1", *frames(said(subtype=subtype))])
@@ -118,8 +126,8 @@ def test_a_stream_adds_a_take(server, url, name, said):
     assert (state["progress"]["takes"], state["stream"]["message"]) == (1, reply["message"])
 
 
-def test_what_is_not_judged_spends_nothing(server, url, ada, said):
-    started, whole = server.start("challenges", ada), said(after=4)
+def test_what_is_not_judged_spends_nothing(server, url, caller, said):
+    started, whole = server.start("challenges", caller), said(after=4)
     hang_up = [("stop", CALL)]
     for outcome, messages in [
         ("silence", twilio(started, SILENCE * 9)),
@@ -137,8 +145,8 @@ def test_what_is_not_judged_spends_nothing(server, url, ada, said):
     assert server.read(started)["result"]["reason"] in ("ok", "second_answer")
 
 
-def test_an_answer_is_judged_though_the_line_drops_right_after_it(server, url, ada, said):
-    started = server.start("challenges", ada)
+def test_an_answer_is_judged_though_the_line_drops_right_after_it(server, url, caller, said):
+    started = server.start("challenges", caller)
     with open_stream(url) as socket:
         for message in twilio(started, said(after=0.1)):
             socket.send(message)

@@ -97,10 +97,12 @@ def test_support_sees_why_a_call_failed(server, ada, name):
     assert actions(until="2020-01-01") == actions(since="2999-01-01T00:00:00+02:00") == []
 
 
-def test_a_challenge_can_only_be_stricter(server, ada):
+def test_a_challenge_can_only_be_stricter(server, ada, model):
     usual = server.attempt(ada, IMPOSTOR)["result"]["speaker_threshold"]
     strict = server.start("challenges", ada, far=0.001)
-    assert ok(server.answer(strict, speech(IMPOSTOR)))["result"]["speaker_threshold"] > usual + 2
+    needed, voice = ok(server.answer(strict, speech(IMPOSTOR)))["result"], model.voice_calibration
+    assert needed["speaker_threshold"] == voice.threshold(0.001) + voice.unsure_range(0.001).above
+    assert needed["speaker_threshold"] > usual
     for far in 0.02, 1e-9:
         asked = server.api.post("/v1/challenges", json={"speaker": ada, "far": far})
         assert refusal(asked) == (422, "bad_far")

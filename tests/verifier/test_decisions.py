@@ -148,9 +148,10 @@ def test_a_whisper_is_a_retry(attempt, genuine):
     assert (result.decision, result.reason) == ("retry", "whispered")
 
 
-def test_a_telephone_attempt_is_judged_in_the_narrow_band(attempt, genuine, voices):
-    assert attempt(channels.telephone(genuine)).decision == "accept"
-    assert not attempt(channels.telephone(voices.samples("cori-prompt-3")))
+def test_a_telephone_attempt_is_judged_in_the_narrow_band(attempt, voices):
+    text = voices.text("cori-prompt-2")
+    assert attempt(channels.telephone(voices.samples("ljspeech-prompt-2")), text).accepted
+    assert not attempt(channels.telephone(voices.samples("cori-prompt-2")), text)
 
 
 def test_a_loud_rumble_before_and_after_is_not_taken_for_speech(attempt, genuine):

@@ -92,7 +92,7 @@ def test_adding_takes_keeps_them_and_replacing_starts_again(verifier, voices, sa
 
 def test_takes_that_came_one_at_a_time_are_remembered(verifier, voices, say):
     assert say(GENUINE) == "ok"
-    enrolments, drafts, more = Enrolments(verifier), verifier.store.drafts, "ljspeech-enrol-05"
+    enrolments, drafts, more = Enrolments(verifier), verifier.store.drafts, "ljspeech-enrol-09"
     ticket = enrolments.issue("ada", "test", add=True).ticket
     enrolments.add_take(ticket, voices.path(more).read_bytes(), voices.text(more))
     enrolments.finish(drafts.ticket(ticket.id))

@@ -9,7 +9,7 @@ from tpsv.login.challenges import Challenges
 from tpsv.model.model import DEFAULT_MODEL
 from tpsv.text.language import Language
 
-GENUINE = "ljspeech-prompt-3"
+GENUINE = "ljspeech-prompt-2"
 
 
 def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
@@ -22,7 +22,7 @@ def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
 
     with Verifier(model=folder) as verifier:
         verifier.enroll("ada", *voices.takes("ljspeech"))
-        for name, reason in (GENUINE, "ok"), ("john-prompt-3", "wrong_speaker"):
+        for name, reason in (GENUINE, "ok"), ("john-prompt-2", "wrong_speaker"):
             for samples in voices.samples(name), channels.telephone(voices.samples(name)):
                 result = verifier.verify("ada", samples, voices.text(GENUINE), sample_rate=16000)
                 assert result.reason == reason

@@ -20,8 +20,8 @@ Takes: TypeAlias = Sequence[AlignedUtterance]
 _COPY_COSINE = 0.7
 _SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
-_ANOTHER_PERSON = 0.1
-"""Takes are another person's if they fail even where this share of impostors would pass."""
+_ANOTHER_PERSON = -2.0
+"""The speaker score below which even one person's least alike takes seldom fall."""
 
 
 def is_copy(model: Model, one: AlignedUtterance, other: AlignedUtterance) -> bool:
@@ -62,7 +62,7 @@ def odd_ones_out(
     is_long = np.array([take.word_seconds >= _ENOUGH_TO_TELL for take in placed])
     if is_long.sum() < 2:
         return []
-    known, least = takes[:trusted], model.voice_calibration.threshold(_ANOTHER_PERSON)
+    known = takes[:trusted]
     for is_apart in _splits(_directions(model, placed), is_long):
         groups = [
             [take for take, apart in zip(placed, is_apart, strict=True) if apart == side]
@@ -72,7 +72,7 @@ def odd_ones_out(
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
         if seconds_of(odd) >= _ENOUGH_TO_TELL and not (
-            voice_score(model, rest, odd, source) >= least
+            voice_score(model, rest, odd, source) >= _ANOTHER_PERSON
         ):
             return odd
     return []
