@@ -2,18 +2,20 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from tests.service.servers import GENUINE, bearer, ok, speech
+from tpsv.audio.decode import encode_flac
 from tpsv.store.store import Store
 
 LABEL = "case 21"
 
 
 @pytest.fixture(scope="module")
-def flagged(server):
+def flagged(server, voices):
     """The path of an enrolment in ada's voice, which is also watched."""
-    audio = speech("ljspeech-prompt-2")
+    audio = encode_flac(np.concatenate([voices.samples(f"ljspeech-enrol-0{n}") for n in "6789"]))
     voice = ok(server.api.post("/v1/watchlist", params={"label": LABEL}, content=audio))
     yield f"/v1/enrolments/{server.enrol('double')['id']}"
     ok(server.api.delete("/v1/speakers/double"))

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from tpsv.audio.degrade import degradation
-from tpsv.calibration.second_answer import fit_unsure
+from tpsv.calibration.second_answer import fit_unsure, safe_ranges
 from tpsv.calibration.thresholds import MIN_FALSE_ACCEPTS, threshold_for
 from tpsv.corpus.trials import Kind, TrialList
 from tpsv.decision.evidence import Evidence, Gate
@@ -151,7 +151,9 @@ class _LoginFitter:
         # A fold has only part of the list, and needs only that part of the trials.
         if false.count < among.mean() * MIN_FALSE_ACCEPTS / self.far:
             return self.usual
-        return fit_unsure(genuine.logins(self._margins(thresholds)), false)
+        fitted = fit_unsure(genuine.logins(self._margins(thresholds)), false)
+        # A list whose speakers all pass at once shows no gain, but other people will need it.
+        return fitted or next(safe_ranges([self.usual.below], false), Unsure())
 
     def shares(
         self, thresholds: Thresholds, unsure: Unsure, by_fold: Sequence[Thresholds], folds: Ints

@@ -1,7 +1,7 @@
 """Fits the speaker scores at which a login asks again."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -52,26 +52,30 @@ def fit_unsure(genuine: Logins, impostors: Logins, *others: Logins) -> Unsure:
 
     others: more sets of impostors, each of which is held by itself
     """
-    sets = [each.with_a_chance() for each in (impostors, *others)]
-    limits = [(each, each.accepted(Unsure())) for each in sets]
-    passing = np.concatenate([each.first[each.first >= 0] for each in sets])
     failing = impostors.first[np.isfinite(impostors.first) & (impostors.first < 0)]
-    if not (len(passing) and len(failing)):
+    if not len(failing):
         return Unsure()
-
-    def is_safe(below: float, above: float) -> bool:
-        return all(each.accepted(Unsure(below, above)) <= limit for each, limit in limits)
-
-    # The steps follow the impostors' scores, and so suit a score of any spread.
-    aboves = np.quantile(passing, np.linspace(0, 1, _STEPS_ABOVE)).tolist()
     widest = -np.quantile(failing, 1 - _MAX_IMPOSTORS_ASKED)
-    ranges = [Unsure()]
-    for below in np.linspace(0, widest, _STEPS_BELOW + 1)[1:].tolist():
-        least = bisect_left(aboves, True, key=partial(is_safe, below))
-        if least < len(aboves):
-            ranges.append(Unsure(below, aboves[least]))
+    belows = np.linspace(0, widest, _STEPS_BELOW + 1)[1:].tolist()
+    ranges = [Unsure(), *safe_ranges(belows, impostors, *others)]
     most_asked = max(_MAX_GENUINE_ASKED, 1 - genuine.accepted(Unsure()))
     return max(
         (each for each in ranges if genuine.asked(each) <= most_asked),
         key=lambda each: genuine.accepted(each) - _ASKING_COST * genuine.asked(each),
     )
+
+
+def safe_ranges(belows: Iterable[float], *impostors: Logins) -> Iterator[Unsure]:
+    """Each `below` with the least `above`, if any, that lets in no more than one answer does."""
+    sets = [each.with_a_chance() for each in impostors]
+    limits = [(each, each.accepted(Unsure())) for each in sets]
+    passing = np.concatenate([each.first[each.first >= 0] for each in sets])
+
+    def is_safe(below: float, above: float) -> bool:
+        return all(each.accepted(Unsure(below, above)) <= limit for each, limit in limits)
+
+    # The steps follow the impostors' scores, and so suit a score of any spread.
+    aboves = np.quantile(passing, np.linspace(0, 1, _STEPS_ABOVE)).tolist() if len(passing) else []
+    for below in belows:
+        if (least := bisect_left(aboves, True, key=partial(is_safe, below))) < len(aboves):
+            yield Unsure(below, aboves[least])

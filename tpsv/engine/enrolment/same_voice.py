@@ -20,6 +20,7 @@ Takes: TypeAlias = Sequence[AlignedUtterance]
 _COPY_COSINE = 0.7
 _SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
+_ENOUGH_TO_ENROL: Seconds = 4.0
 _ANOTHER_PERSON = -2.0
 """The speaker score below which even one person's least alike takes seldom fall."""
 
@@ -71,9 +72,8 @@ def odd_ones_out(
         lesser = min(groups, key=lambda group: (sum(t in known for t in group), seconds_of(group)))
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
-        if seconds_of(odd) >= _ENOUGH_TO_TELL and not (
-            voice_score(model, rest, odd, source) >= _ANOTHER_PERSON
-        ):
+        can_tell = seconds_of(odd) >= _ENOUGH_TO_TELL and seconds_of(rest) >= _ENOUGH_TO_ENROL
+        if can_tell and not voice_score(model, rest, odd, source) >= _ANOTHER_PERSON:
             return odd
     return []
 

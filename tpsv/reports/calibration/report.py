@@ -61,6 +61,7 @@ def _logins(fitted: Fitted) -> Table:
 
 def _thresholds(fitted: Fitted) -> Table:
     policy = fitted.policy
+    asks_twice = policy.unsure_below or policy.unsure_above
     text = (
         "" if policy.text_threshold is None else f", text threshold {figure(policy.text_threshold)}"
     )
@@ -72,5 +73,5 @@ def _thresholds(fitted: Fitted) -> Table:
             for kind, share in fitted.accepted.items()
         ],
         note="Cross-validation judges each speaker by thresholds fitted to other speakers."
-        + ("" if fitted.logins else " With this config, no login asks for a second answer."),
+        + ("" if asks_twice else " With this config, no login asks for a second answer."),
     )
