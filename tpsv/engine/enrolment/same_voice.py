@@ -21,7 +21,7 @@ _COPY_COSINE = 0.7
 _SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
 _ENOUGH_TO_ENROL: Seconds = 4.0
-_ANOTHER_PERSON = -2.0
+_ANOTHER_PERSON = -2.5
 """The speaker score below which even one person's least alike takes seldom fall."""
 
 
