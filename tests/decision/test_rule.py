@@ -33,7 +33,7 @@ def searched(**changes):
         (attempt(snr=4), "no_speech"),
         (attempt(snr=11), "too_noisy"),
         (attempt(clipped=0.7), "clipped"),
-        (attempt(clipped=0.3), "ok"),
+        (attempt(clipped=0.3), "clipped"),
         (attempt(clipped=0.05), "ok"),
         (attempt(clipped=0.05, speaker=1), "clipped"),
         (attempt(is_muffled=True), "narrowband"),

@@ -72,7 +72,6 @@ def test_a_bad_channel_lets_honest_people_in(speech, condition):
     ("condition", "references", "impostors"),
     [
         ("steep-telephone", None, 2),
-        ("clipping", None, 2),
         ("steep-telephone", 0, 5),
         ("beep", 0, 5),
         ("unfiltered-upsampling", 0, 5),
@@ -85,8 +84,12 @@ def test_a_shared_channel_is_not_taken_for_a_shared_voice(speech, condition, ref
 
 
 def test_heavy_clipping_lets_few_into_an_empty_store(speech):
-    impostors = measured(speech / "digits-dev", "clipping", 0).kinds[Kind.IMPOSTOR_CORRECT]
-    assert impostors.accepted_percent <= 5
+    trials = read_trial_list(speech / "digits-dev")
+    scores = evaluate(load_judge(), trials, degrade="clipping", references=0)
+    assert any("distorted" in why for why in scores.failed_enrolments.values())
+    pairs = zip(trials.trials, scores.decision, strict=True)
+    accepted = [own == "accept" for trial, own in pairs if trial.kind == Kind.IMPOSTOR_CORRECT]
+    assert sum(accepted) <= 0.01 * len(accepted)
 
 
 def test_answers_in_loud_noise_are_asked_for_again(speech):
