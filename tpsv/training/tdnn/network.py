@@ -11,13 +11,14 @@ from torch.nn import functional
 
 from tpsv.parallel import Progress
 from tpsv.scoring.voice.tdnn import CONTEXT, DILATIONS, FILTERS, STRIDE, VARIANCE_FLOOR, Tdnn
-from tpsv.training.tdnn.crops import crops
+from tpsv.training.tdnn.crops import GROUP, crops
 from tpsv.training.tdnn.speech import WARPS, Voice
 from tpsv.training.tdnn.whitening import whitened
 from tpsv.units import Floats
 
 _WIDTH, _SQUEEZED, _POOLED, _SIZE = 256, 64, 640, 160
 _MARGIN, _SCALE = 0.2, 30.0
+_SHARED_CHANNEL_PENALTY = 8.0
 _LEARNING_RATE, _WEIGHT_DECAY, _MOMENTUM = 4e-3, 0.1, 0.95
 # Shares of the steps.
 _WARM_UP, _MARGIN_RISE, _COOL_DOWN = 0.02, 0.4, 0.6
@@ -90,7 +91,7 @@ def train_tdnn(voices: Sequence[Voice], steps: int, seed: int, progress: Progres
 
 def descend(network: Network, voices: Sequence[Voice], steps: int, seed: int) -> Iterator[float]:
     """Yields each step's loss: additive-margin softmax over the speakers at each warp."""
-    centres = nn.Parameter(torch.randn(len(voices) * len(WARPS), _SIZE) * 0.05)
+    centres = nn.Parameter(torch.randn(len(voices) * len(WARPS), _SIZE))
     matrices = [each.linear.weight for each in network.layers.values()]
     others = [each for each in network.parameters() if each.ndim == 1]
     adam = torch.optim.AdamW([centres, *others], weight_decay=0.01, fused=True)
@@ -100,9 +101,12 @@ def descend(network: Network, voices: Sequence[Voice], steps: int, seed: int) ->
         elapsed, classes = (step + 0.5) / steps, torch.from_numpy(labels)
         rate = _LEARNING_RATE * min(elapsed / _WARM_UP, 1, (1 - elapsed) / _COOL_DOWN)
         embeddings = functional.normalize(network(torch.from_numpy(features)))
-        cosines = embeddings @ centres.T / centres.norm(dim=1)
+        # Scaled in place, since a gradient through so many norms would slow each step by a tenth.
+        centres.data *= centres.data.norm(dim=1, keepdim=True).reciprocal()
+        cosines = embeddings @ centres.T
         cosines[torch.arange(len(classes)), classes] -= _MARGIN * min(elapsed / _MARGIN_RISE, 1)
         loss = functional.cross_entropy(_SCALE * cosines, classes)
+        loss += _SHARED_CHANNEL_PENALTY * cosine_within_groups(embeddings)
         network.zero_grad()
         adam.zero_grad()
         torch.autograd.backward(loss)
@@ -111,6 +115,15 @@ def descend(network: Network, voices: Sequence[Voice], steps: int, seed: int) ->
         for matrix, momentum in zip(matrices, momenta, strict=True):
             _muon_step(matrix, momentum, rate)
         yield loss.item()
+
+
+def cosine_within_groups(embeddings: Tensor) -> Tensor:
+    """The mean between strangers who share a channel. embeddings: (crops, size), of unit length
+
+    The softmax alone lets all voices on a bad channel drift one way, where they then sound alike.
+    """
+    sums = embeddings.reshape(-1, GROUP, embeddings.shape[-1]).sum(dim=1)
+    return (sums.square().sum(dim=1).mean() - GROUP) / (GROUP * (GROUP - 1))
 
 
 @torch.no_grad()
