@@ -79,7 +79,7 @@ def enrol_words(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint
     aligned = align_takes(model, takes)
     if not aligned:
         raise TpsvError("too_little_speech", f"No take of {speaker} can be used.")
-    return Voiceprint((), 0.0, pack(usual_speech(aligned)), {})
+    return Voiceprint((), 0.0, pack(usual_speech(aligned)), {}, {})
 
 
 def passes(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, _: Claim) -> bool:

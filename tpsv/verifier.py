@@ -166,6 +166,7 @@ class Verifier:
         *,
         sample_rate: int | None = None,
         channel: int | None = None,
+        strict: bool = False,
     ) -> Verification:
         """Judge an answer to the speaker's challenge, which this spends.
 
@@ -175,17 +176,21 @@ class Verifier:
         With a `prompt` of the caller's, one answer decides, and freshness and attempt limits are
         the caller's.
         `channel` counts from 0. By default it is the one that holds the prompt.
+        `strict` is for a large payment: fewer clones and impostors pass, and fewer honest people.
         """
+        judge = self.judge.stricter(strict=strict)
         samples = load_channels(
             audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel
         )
         if prompt is None:
-            spent = self.store.attempts.spend(speaker, self.answers.limits, self.judge.id)
-            judged = self.answers.judge_answer(samples, spent.prompt, speaker, spent.first)
+            spent = self.store.attempts.spend(speaker, self.answers.limits, judge.id)
+            judged = self.answers.judge_answer(
+                samples, spent.prompt, speaker, spent.first, judge=judge
+            )
             self.answers.settle(spent, judged)
             return judged.result
         voiceprint, test = self.voiceprint(speaker), analyse_prompted(self.model, samples, prompt)
-        result = self.judge.verify(prompt, test, voiceprint, self.references.source(speaker))
+        result = judge.verify(prompt, test, voiceprint, self.references.source(speaker))
         flags = self.screening.of_answer(test)
         self.store.record_matches(speaker, as_matches(flags))
         if result.accepted:

@@ -16,7 +16,7 @@ _PENALTY = 2e-4
 _LEAST_WEIGHT = 0.2
 _RANGE_PERCENTILES = (0.5, 99.5)
 _CLEAN_WEIGHT = 3.0
-_NEWTON_STEPS = 16
+NEWTON_STEPS = 16
 
 
 def fit_against(
@@ -31,7 +31,7 @@ def fit_against(
     genuine = np.repeat([kind != false for _, kind in parts], sizes)
     weights = [(_CLEAN_WEIGHT if part.is_clean else 1) / len(part.trials) for part, _ in parts]
     regression = Regression(measures, genuine, scores, conditions, scarcity)
-    regression.improve(np.repeat(weights, sizes), _NEWTON_STEPS)
+    regression.improve(np.repeat(weights, sizes), NEWTON_STEPS)
     return regression.linear()
 
 

@@ -1,6 +1,6 @@
 """Gathers the measures of trials on many channels, for calibration to weigh."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import chain
@@ -13,7 +13,7 @@ from tpsv.audio.degrade import CLEAN, Degradation
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, TrialList
-from tpsv.decision.calibration import VoiceCalibration
+from tpsv.decision.calibration import Linear
 from tpsv.decision.evidence import Evidence
 from tpsv.decision.policy import read_policy
 from tpsv.decision.rule import why_unfit
@@ -72,9 +72,9 @@ class Group:
     def measures(self) -> dict[str, Floats]:
         return {name: self.trials[name] for name in self.trials.dtype.names or ()}
 
-    def speaker_scores(self, calibration: VoiceCalibration) -> Floats:
+    def speaker_scores(self, regressions: Mapping[Band, Linear]) -> Floats:
         scores = np.empty(len(self.trials))
-        for band, regression in calibration.regressions.items():
+        for band, regression in regressions.items():
             own = self.in_band(band)
             scores[own] = regression(self.where(own).measures())
         return scores

@@ -75,6 +75,7 @@ def fit_thresholds(
         replays = scores[Gate.TEXT][among & scored & (kinds == Kind.TARGET_WRONG)]
         text = threshold_for(replays, _REPLAY_RATE) if len(replays) else -math.inf
         return {
+            **judge.thresholds,
             Gate.TEXT: max(text, judge.thresholds[Gate.TEXT]),
             Gate.SPEAKER: threshold_for(scores[Gate.SPEAKER][among & scored & impostors], far),
         }

@@ -32,7 +32,7 @@ def unsure_ranges(
     """
     genuine, impostors, clean = [], [], []
     for group in groups:
-        scores, claimed = group.speaker_scores(calibration), group.trials["claimed"]
+        scores, claimed = group.speaker_scores(calibration.regressions), group.trials["claimed"]
         spoken_by = group.trials["spoken_by"]
         is_impostor = group.of_kind(Kind.IMPOSTOR_CORRECT) & (spoken_by != UNNAMED)
         genuine.append(

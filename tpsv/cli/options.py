@@ -37,6 +37,10 @@ Far = Annotated[
     float | None,
     Option(help="The share of impostors who may get in: 0.01, the default, is 1 %."),
 ]
+Strict = Annotated[
+    bool,
+    Option("--strict", help="As for a large payment: fewer clones pass, and fewer honest people."),
+]
 Lexicons = Annotated[
     list[Path] | None,
     Option("--lexicon", help="A file of `word PH ON EMES` lines; by default TPSV_LEXICON."),

@@ -78,6 +78,7 @@ def verify(
     ] = None,
     as_json: options.Json = False,
     far: options.Far = None,
+    strict: options.Strict = False,
     store: options.Store = None,
     model: options.Model = None,
     config: options.Config = None,
@@ -100,13 +101,13 @@ def verify(
     ):
         if audio is None:
             verifier.store.speaker(speaker)
-            result = _verify_by_microphone(verifier, speaker, prompt)
+            result = _verify_by_microphone(verifier, speaker, prompt, strict)
             if result.reason is Reason.SECOND_ANSWER:
                 tell(result.message)
-                result = _verify_by_microphone(verifier, speaker, prompt)
+                result = _verify_by_microphone(verifier, speaker, prompt, strict)
         else:
             recording = audio_argument(audio, encoding, sample_rate)
-            result = verifier.verify(speaker, recording, prompt, channel=channel)
+            result = verifier.verify(speaker, recording, prompt, channel=channel, strict=strict)
     if as_json:
         print_json(result)
     else:
@@ -114,10 +115,12 @@ def verify(
     raise exit_status(result.decision)
 
 
-def _verify_by_microphone(verifier: Verifier, speaker: str, prompt: str | None) -> Verification:
+def _verify_by_microphone(
+    verifier: Verifier, speaker: str, prompt: str | None, strict: bool
+) -> Verification:
     shown = verifier.prompt(speaker) if prompt is None else prompt
     samples = record_reading(shown, MAX_ATTEMPT_SECONDS - 1)
-    return verifier.verify(speaker, samples, prompt, sample_rate=SAMPLE_RATE)
+    return verifier.verify(speaker, samples, prompt, sample_rate=SAMPLE_RATE, strict=strict)
 
 
 def _show_rating(rating: Rating) -> None:
@@ -141,12 +144,8 @@ def refuse_recording_as_name(speaker: str, command: str) -> None:
 
 def show_verification(result: Verification) -> None:
     say(f"{result.decision} ({result.reason}): {result.message}")
-    for gate, score, threshold in (
-        ("speaker", result.speaker_score, result.speaker_threshold),
-        ("text", result.text_score, result.text_threshold),
-    ):
-        if score is not None:
-            say(f"  {gate + ' score':<13} {score:6.1f}, needs {threshold:.1f}")
+    for gate, (score, threshold) in result.gates().items():
+        say(f"  {gate + ' score':<13} {score:6.1f}, needs {threshold:.1f}")
     if result.speaker_score is not None:
         say(f"  {'references':<13} {result.references:6}")
     for flag in result.flags:
@@ -154,6 +153,8 @@ def show_verification(result: Verification) -> None:
 
 
 def describe_flag(flag: Flag) -> str:
+    if flag.kind == "synthetic_voice":
+        return f"It sounds synthetic ({flag.score:.1f}, flagged below {flag.threshold:.1f})."
     who = "the watched voice" if flag.kind == "watchlist" else "the enrolled speaker"
     return (
         f"It sounds like {who} {flag.name} ({flag.score:.1f}, flagged from {flag.threshold:.1f})."

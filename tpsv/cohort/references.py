@@ -29,7 +29,7 @@ class Reference:
 
     @classmethod
     def of(cls, voice: EnrolledVoice) -> Self:
-        return cls(voice.embedding, voice.supervector)
+        return cls(voice.embedding.vector, voice.supervector)
 
 
 @dataclass(frozen=True, eq=False)

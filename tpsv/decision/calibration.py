@@ -19,6 +19,10 @@ Columns: TypeAlias = Mapping[str, float] | Mapping[str, Floats]
 
 _Distance = Annotated[float, Meta(ge=0)]
 
+# Neither cue can make up for much of the other, or added noise would hide a distant clone.
+_MOST_CLOSENESS, _MOST_NATURALNESS = 1.0, 0.5
+_NATURALNESS_WEIGHT = 0.8
+
 
 class TrainingCorpus(Settings, frozen=True):
     """A model of format 1 did not record its `speakers`."""
@@ -94,6 +98,33 @@ class TextCalibration(Settings, frozen=True):
         return bool(self.take(wording) >= self.offsets.take_threshold)
 
 
+class CloneCalibration(Settings, frozen=True):
+    """Each cue is in standard deviations of honest answers, and is about 0 for those."""
+
+    usual_cosine: Linear
+    spread: Annotated[float, Meta(gt=0)]
+    threshold: float
+    strict_threshold: float
+
+    def closeness(self, measures: Columns) -> Floats:
+        return np.asarray((measures["cosine"] - self.usual_cosine(measures)) / self.spread)
+
+    def naturalness(self, measures: Columns) -> Floats:
+        """Beside the enrolment's, so that a voice that was synthetic from the start still passes.
+
+        Where that was more natural than most, the room or the day did half of it.
+        """
+        enrolled = measures["enrolled_naturalness"]
+        return np.asarray(measures["naturalness"] - (enrolled + np.minimum(enrolled, 0)) / 2)
+
+    def score(self, measures: Columns) -> Floats:
+        """NaN if any measure is not finite."""
+        closeness, naturalness = self.closeness(measures), self.naturalness(measures)
+        score = np.minimum(closeness, _MOST_CLOSENESS)
+        score = score + _NATURALNESS_WEIGHT * np.minimum(naturalness, _MOST_NATURALNESS)
+        return np.where(np.isfinite(closeness + naturalness), score, np.nan)
+
+
 class VoiceCalibration(Settings, frozen=True):
     """It belongs to one embedding, and serves every language."""
 
@@ -101,9 +132,14 @@ class VoiceCalibration(Settings, frozen=True):
     """The claimed speaker against another of the same sex."""
     thresholds: tuple[tuple[float, float], ...]
     """Rising false-accept rates, each with its speaker threshold."""
+    clones: CloneCalibration
     fitted_on: tuple[TrainingCorpus, ...]
     unsure: tuple[tuple[float, _Distance, _Distance], ...] = ()
     """The same rates, each with its `Unsure` range. With none, no login asks twice."""
+
+    @property
+    def lowest_far(self) -> float:
+        return self.thresholds[0][0]
 
     def threshold(self, far: float) -> float:
         rates: Floats

@@ -16,6 +16,7 @@ class Gate(StrEnum):
 
     TEXT = "text"
     SPEAKER = "speaker"
+    CLONE = "clone"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,8 @@ class Evidence:
     is_heard_before: bool = False
     """It reuses the sound of the speaker's enrolment, or of an answer that was accepted."""
     is_narrower_than_enrolment: bool = False
+    is_on_unlike_channel: bool = False
+    """It is on the telephone and the enrolment was not, or the reverse."""
     has_more_echo_than_enrolment: bool = False
     scores: Mapping[Gate, float] = field(default_factory=dict)
-    """Log-likelihood ratios. A gate that could not be scored has no entry."""
+    """Higher is better. A gate that could not be scored has no entry."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from tpsv.decision.calibration import Calibration
 from tpsv.decision.evidence import Gate
@@ -40,6 +41,10 @@ class Policy(Settings, frozen=True):
     max_failures: _Count
     lockout_seconds: _Positive
     prompt_draws: Annotated[int, Meta(gt=0, le=1000)]
+    needs_like_channel: bool
+    countermeasure_spread: _Positive
+    countermeasure: str | None = None
+    clone_threshold: _Score | None = None
     speaker_threshold: _Score | None = None
     text_threshold: _Score | None = None
     unsure_below: _Distance = 0.0
@@ -65,7 +70,9 @@ class Policy(Settings, frozen=True):
         if speaker is None:
             speaker = calibration.voice.threshold(self.far if far is None else far)
         text = calibration.text.threshold if text is None else text
-        return {Gate.TEXT: text, Gate.SPEAKER: speaker}
+        clone = self.clone_threshold
+        clone = calibration.voice.clones.threshold if clone is None else clone
+        return {Gate.TEXT: text, Gate.SPEAKER: speaker, Gate.CLONE: clone}
 
     def unsure_range(self, calibration: Calibration, far: float | None = None) -> Unsure:
         """A range holds the rate only at the threshold that it was fitted to."""
@@ -84,4 +91,9 @@ class Policy(Settings, frozen=True):
 def read_policy(path: Path | None = None) -> Policy:
     """A user's file need state only what differs from the defaults."""
     defaults = read_config(CONFIGS / "policy.toml", Policy)
-    return defaults if path is None else read_config(path, Policy, defaults)
+    if path is None:
+        return defaults
+    policy = read_config(path, Policy, defaults)
+    if policy.countermeasure is None:
+        return policy
+    return replace(policy, countermeasure=str(path.absolute().parent / policy.countermeasure))

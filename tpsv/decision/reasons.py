@@ -18,6 +18,7 @@ class Reason(StrEnum):
     BACKGROUND_SPEECH = "background_speech"
     INTERRUPTED = "interrupted"
     HEARD_BEFORE = "heard_before"
+    LIKELY_CLONE = "likely_clone"
     NO_SPEECH = "no_speech"
     TOO_SHORT = "too_short"
     PROMPT_TOO_SHORT = "prompt_too_short"
@@ -26,6 +27,7 @@ class Reason(StrEnum):
     ECHO = "echo"
     CLIPPED = "clipped"
     WHISPERED = "whispered"
+    UNLIKE_CHANNEL = "unlike_channel"
     SECOND_ANSWER = "second_answer"
 
     @property
@@ -44,6 +46,7 @@ _REJECTIONS = (
     Reason.WRONG_TEXT,
     Reason.WRONG_ORDER,
     Reason.HEARD_BEFORE,
+    Reason.LIKELY_CLONE,
 )
 # These fit a caller too, who has nothing to read and no microphone to set.
 _MESSAGES = {
@@ -55,6 +58,7 @@ _MESSAGES = {
     Reason.BACKGROUND_SPEECH: "Someone is talking in the background. Move somewhere quieter.",
     Reason.INTERRUPTED: "The prompt was broken up by restarts or other sounds. Say it in one go.",
     Reason.HEARD_BEFORE: "This is a recording that was heard before. Say the prompt afresh.",
+    Reason.LIKELY_CLONE: "The voice is like the enrolled speaker's, but may be an imitation.",
     Reason.NO_SPEECH: "No speech was heard. Check that you are not muted, and speak up.",
     Reason.TOO_SHORT: "There is too little speech to judge. Say all of the words.",
     Reason.PROMPT_TOO_SHORT: "The prompt is too short to identify anyone. Use a longer one.",
@@ -63,5 +67,6 @@ _MESSAGES = {
     Reason.CLIPPED: "The sound is distorted by being too loud. Speak from further away.",
     Reason.ECHO: "The room echoes too much to judge. Speak close to your device.",
     Reason.WHISPERED: "A whisper cannot be judged. Speak in your usual voice.",
+    Reason.UNLIKE_CHANNEL: "Use the kind of device or phone line that you enrolled with.",
     Reason.SECOND_ANSWER: "One more answer is needed to be sure.",
 }

@@ -9,8 +9,12 @@ from tpsv.decision.reasons import Reason
 from tpsv.decision.unsure import Unsure
 from tpsv.units import Decibels, Seconds
 
-_FAILED = {Gate.TEXT: Reason.WRONG_TEXT, Gate.SPEAKER: Reason.WRONG_SPEAKER}
-_UNSCORED = {Gate.TEXT: Reason.WRONG_TEXT, Gate.SPEAKER: Reason.NARROWBAND}
+_FAILED = {
+    Gate.TEXT: Reason.WRONG_TEXT,
+    Gate.SPEAKER: Reason.WRONG_SPEAKER,
+    Gate.CLONE: Reason.LIKELY_CLONE,
+}
+_UNSCORED = _FAILED | {Gate.SPEAKER: Reason.NARROWBAND}
 
 _SHORTEST_WORD: Seconds = 0.15
 # Hiss and tones rise no further than this above their own quietest frames.
@@ -43,8 +47,12 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
         return Reason.WRONG_ORDER
     failed = [gate for gate in Gate if margins[gate] < 0]
-    is_close = -_NARROW_FAILURE < min(margins.values()) < 0
-    if is_close and (fault := _poor_channel(evidence, policy)):
+    # Another person's voice fails the clone gate as a matter of course, so that tells nothing.
+    telling = [gate for gate in failed if gate is not Gate.CLONE] or failed
+    is_near = all(margins[gate] > -_NARROW_FAILURE for gate in telling)
+    if is_near and evidence.is_on_unlike_channel and policy.needs_like_channel:
+        return Reason.UNLIKE_CHANNEL
+    if failed and is_near and (fault := _poor_channel(evidence, policy)):
         return fault
     if Gate.TEXT in failed and (fault := _mishap(evidence)):
         return fault
@@ -70,9 +78,19 @@ def decide_in_login(
     if first_score is not None:
         needed = threshold + float(unsure.needed(first_score - threshold))
         return decide(evidence, policy, {**thresholds, Gate.SPEAKER: needed}), needed
-    if unsure.asks(voice_margin(evidence, policy, thresholds)):
+    if unsure.asks(first_margin(evidence, policy, thresholds, unsure)):
         return Reason.SECOND_ANSWER, threshold + unsure.above
     return decide(evidence, policy, thresholds), threshold + unsure.above
+
+
+def first_margin(
+    evidence: Evidence, policy: Policy, thresholds: Thresholds, unsure: Unsure
+) -> float:
+    """As `voice_margin`, but one that fails only the clone gate is never high enough to be sure."""
+    by_voice = voice_margin(evidence, policy, {**thresholds, Gate.CLONE: -math.inf})
+    if _margins(evidence, thresholds)[Gate.CLONE] >= 0:
+        return by_voice
+    return min(by_voice, math.nextafter(unsure.above, -math.inf))
 
 
 def voice_margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:

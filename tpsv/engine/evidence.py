@@ -7,6 +7,7 @@ from tpsv.audio.spectrogram import ECHOING, Band
 from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.calibration import Calibration, Columns
 from tpsv.decision.evidence import Evidence, Gate
+from tpsv.engine.clones import CloneMeasures, measure_clone
 from tpsv.engine.voice import VoiceMeasures, measure_claim
 from tpsv.model.model import Model
 from tpsv.scoring.text.measures import TextMeasures, measure_text
@@ -19,14 +20,16 @@ _MORE_ECHO: Decibels = 3.0
 
 @dataclass(frozen=True)
 class Measurement:
-    """`text` is None if the prompt could not be aligned, and `voice` also if no band is shared."""
+    """`text` is None if the prompt could not be aligned, and the rest also if no band is shared."""
 
     evidence: Evidence
     text: TextMeasures | None = None
     voice: VoiceMeasures | None = None
+    clone: CloneMeasures | None = None
 
     def columns(self) -> dict[str, float]:
-        return {k: v for own in (self.text, self.voice) if own for k, v in own.columns().items()}
+        found = (own for own in (self.text, self.voice, self.clone) if own)
+        return {name: value for own in found for name, value in own.columns().items()}
 
     @property
     def posterior_score(self) -> float:
@@ -75,14 +78,17 @@ def measure(
     if not isinstance(test, AlignedUtterance):
         return Measurement(evidence)
     text = measure_text(test, voiceprint.usual_speech, model.language.digit_words)
-    if voice := measure_claim(model, test, voiceprint, source):
-        echoing = min(ECHOING, voiceprint.decay_db - _MORE_ECHO)
-        evidence = replace(
-            evidence,
-            is_narrower_than_enrolment=voice.band != voiceprint.bands[0],
-            has_more_echo_than_enrolment=test.spectrogram.decay_db < echoing,
-        )
-    return Measurement(evidence, text, voice)
+    if (voice := measure_claim(model, test, voiceprint, source)) is None:
+        return Measurement(evidence, text)
+    clone = measure_clone(model, test, voiceprint, voice)
+    echoing = min(ECHOING, voiceprint.decay_db - _MORE_ECHO)
+    evidence = replace(
+        evidence,
+        is_narrower_than_enrolment=voice.band != voiceprint.bands[0],
+        is_on_unlike_channel=clone.on_unlike_channel,
+        has_more_echo_than_enrolment=test.spectrogram.decay_db < echoing,
+    )
+    return Measurement(evidence, text, voice, clone)
 
 
 def weigh(
@@ -104,6 +110,7 @@ def with_scores(
     scores = {Gate.TEXT: float(calibration.text.score(measures))}
     if band:
         scores[Gate.SPEAKER] = float(calibration.voice.regressions[band](measures))
+        scores[Gate.CLONE] = float(calibration.voice.clones.score(measures))
     return replace(
         evidence,
         scores={gate: score for gate, score in scores.items() if math.isfinite(score)},

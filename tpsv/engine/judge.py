@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+from msgspec import structs
+
 from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy, Thresholds
@@ -18,6 +20,7 @@ from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 
 MAX_ATTEMPT_SECONDS = 60
+_STRICT_SHARE_OF_FAR = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,30 @@ class Judge:
     @property
     def id(self) -> str:
         """Two answers are judged together only by judges that have the same."""
-        return f"{self.model.id} {self.thresholds[Gate.SPEAKER]} {self.unsure}"
+        return f"{self.model.id} {[self.thresholds[gate] for gate in Gate]} {self.unsure}"
 
-    def stricter(self, far: float | None) -> Self:
+    def stricter(self, far: float | None = None, *, strict: bool = False) -> Self:
         """For one login. A threshold of the config's is raised as far as the model's would be."""
-        if far is None or far == self.policy.far:
-            return self
-        if not far < self.policy.far:
+        usual, voice = self.policy.far, self.model.voice_calibration
+        if far is not None and not far <= usual:
             raise TpsvError(
-                "bad_far", f"A challenge's `far` can only be below the usual {self.policy.far:g}."
+                "bad_far", f"A challenge's `far` can only be below the usual {usual:g}."
             )
-        calibration, is_fitted = self.model.calibration, self.policy.speaker_threshold is not None
-        threshold = calibration.voice.threshold(far)
-        if is_fitted:
-            usual = calibration.voice.threshold(self.policy.far)
-            threshold += self.thresholds[Gate.SPEAKER] - usual
-        thresholds = {**self.thresholds, Gate.SPEAKER: threshold}
+        judge, far = self, usual if far is None else far
+        if strict:
+            far = min(far, max(_STRICT_SHARE_OF_FAR * usual, voice.lowest_far))
+            least_snr = max(self.policy.min_snr, self.policy.poor_snr)
+            policy = structs.replace(self.policy, needs_like_channel=True, min_snr=least_snr)
+            clone = max(self.thresholds[Gate.CLONE], voice.clones.strict_threshold)
+            judge = replace(self, policy=policy, thresholds={**self.thresholds, Gate.CLONE: clone})
+        if far == usual:
+            return judge
+        threshold = voice.threshold(far)
+        if self.policy.speaker_threshold is not None:
+            threshold += self.thresholds[Gate.SPEAKER] - voice.threshold(usual)
+        thresholds = {**judge.thresholds, Gate.SPEAKER: threshold}
         unsure = self.usual_range(far) if self.unsure else Unsure()
-        return replace(self, thresholds=thresholds, unsure=unsure)
+        return replace(judge, thresholds=thresholds, unsure=unsure)
 
     def usual_range(self, far: float) -> Unsure:
         """The model's own range around the threshold for that rate."""
@@ -107,4 +116,6 @@ class Judge:
             self.thresholds[Gate.TEXT],
             test.words if isinstance(test, AlignedUtterance) else (),
             len(measured.voice.embedding.references) if measured.voice else 0,
+            clone_score=measured.evidence.scores.get(Gate.CLONE),
+            clone_threshold=self.thresholds[Gate.CLONE],
         )

@@ -24,14 +24,16 @@ def load_judge(
     if not isinstance(far, Real | None):
         raise TpsvError("bad_far", f"Give `far` as a number, such as 0.01, not as {far!r}.")
     folder = find_model(model or os.environ.get("TPSV_MODEL") or DEFAULT_MODEL)
-    loaded = load_model(folder, _lexicon_paths(lexicons))
     policy = read_policy(_path(config, "config") if config else None)
+    named = policy.countermeasure
+    countermeasure = (Path(named), policy.countermeasure_spread) if named else None
+    loaded = load_model(folder, _lexicon_paths(lexicons), countermeasure)
     thresholds = policy.thresholds(loaded.id, loaded.calibration, far)
     unsure = policy.unsure_range(loaded.calibration, far)
     if far is not None:
         policy = msgspec.structs.replace(policy, far=far)
     # Opened now, so that a failed download spends no challenge and fails no speaker of a list.
-    _ = loaded.embedder, loaded.cohort
+    _ = loaded.embedder, loaded.cohort, loaded.detector
     return Judge(loaded, policy, thresholds, unsure)
 
 

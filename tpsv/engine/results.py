@@ -1,22 +1,26 @@
 """What the verifier answers."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
+from tpsv.decision.evidence import Gate
 from tpsv.decision.reasons import Decision, Reason
 from tpsv.scoring.utterance import WordScore
 from tpsv.store.records import Attempt
 from tpsv.units import Seconds
+
+FlagKind: TypeAlias = Literal["watchlist", "same_voice", "synthetic_voice"]
 
 
 @dataclass(frozen=True)
 class Flag:
     """The voice is like a watched one, or like the speaker enrolled under another `name`.
 
+    Or an enrolment sounds synthetic: then `name` is its speaker's, and `score` is too low.
     `id` is what the audit trail shows in the name's place. Never tell the person who spoke.
     """
 
-    kind: Literal["watchlist", "same_voice"]
+    kind: FlagKind
     name: str
     id: str
     score: float
@@ -46,6 +50,18 @@ class Verification:
     """Whether it was judged together with a first answer, which then set `speaker_threshold`."""
     flags: tuple[Flag, ...] = ()
     """They change no decision."""
+    clone_score: float | None = None
+    """How like this person's own speech it is, and unlike a clone's. About 0 is usual."""
+    clone_threshold: float | None = None
+
+    def gates(self) -> dict[Gate, tuple[float, float]]:
+        """The score and the threshold of each gate that has a score."""
+        pairs = {
+            Gate.SPEAKER: (self.speaker_score, self.speaker_threshold),
+            Gate.TEXT: (self.text_score, self.text_threshold),
+            Gate.CLONE: (self.clone_score, self.clone_threshold),
+        }
+        return {g: (s, t) for g, (s, t) in pairs.items() if s is not None and t is not None}
 
     @property
     def accepted(self) -> bool:

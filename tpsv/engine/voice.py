@@ -12,7 +12,7 @@ from tpsv.cohort.references import References, ReferenceSource
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voice.adapted_hmm import Equation1
-from tpsv.scoring.voice.embedding import embedding_of, mean_embedding
+from tpsv.scoring.voice.embedding import embedding_of, enrol_embedding
 from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint
 from tpsv.units import Floats
 
@@ -47,7 +47,7 @@ def enrol_voice(
     frames = {own: [*map(own.frames, matched)] for own in {hmms.mixtures, supervectors.mixtures}}
     return EnrolledVoice(
         offsets,
-        mean_embedding(model.embedder, takes, band),
+        enrol_embedding(model.embedder, takes, band),
         supervectors.enrol(takes),
         supervectors.pooled(each.statistics for each in frames[supervectors.mixtures]),
         float(np.mean([hmms.free_speaker_term(each, offsets) for each in frames[hmms.mixtures]])),
@@ -59,7 +59,7 @@ def measure_voice(
 ) -> VoiceMeasures:
     cohort, others = model.cohort, reference_cosines(model, band, test, references)
     heard, vector = vectors_of(model, band, test)
-    claimed = cohort.normalised(voice.embedding)
+    claimed = cohort.normalised(voice.embedding.vector)
     own, matched = voice.supervector.vector @ vector, voice.matched_supervector @ vector
     return VoiceMeasures(
         band,

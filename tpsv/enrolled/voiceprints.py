@@ -69,6 +69,6 @@ def as_sketches(model: Model, voiceprint: Voiceprint) -> NewReference:
 def sketches_of(model: Model, voiceprint: Voiceprint) -> Sketches:
     voices = {band: voiceprint.voice(band) for band in voiceprint.bands}
     return {
-        band: Sketch.of(model.cohort.normalised(voice.embedding), voice.supervector.vector)
+        band: Sketch.of(model.cohort.normalised(voice.embedding.vector), voice.supervector.vector)
         for band, voice in voices.items()
     }

@@ -65,14 +65,14 @@ class Answers:
         speaker: str,
         first: FirstAnswer | None = None,
         stand_in: StandIn | None = None,
-        far: float | None = None,
+        judge: Judge | None = None,
     ) -> JudgedAnswer:
         """Nothing is spent, counted or remembered.
 
         `first` is the login's first answer, if this is its second. `stand_in` serves for an
-        unknown name. `far` is this login's, if it is stricter than the usual.
+        unknown name. `judge` is this login's, if it is stricter than the usual.
         """
-        judge, model = self.judge.stricter(far), self.judge.model
+        judge, model = judge or self.judge, self.judge.model
         voiceprint = (
             stand_in.voiceprint if stand_in else read_voiceprint(model, self.store, speaker)
         )

@@ -9,7 +9,7 @@ import msgspec
 from tpsv.audio.decode import load_audio, load_channels
 from tpsv.decision.reasons import Decision, Reason
 from tpsv.engine.enrolment.voiceprint import build_voiceprint
-from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.results import Verification
 from tpsv.login.answers import Answers, JudgedAnswer
 from tpsv.login.stand_in import StandIn, impostor_score
@@ -75,6 +75,7 @@ class Challenges:
         may_wait: bool = False,
         reference: str | None = None,
         far: float | None = None,
+        strict: bool = False,
     ) -> Issued[ChallengeTicket]:
         """`reference` is the caller's own. `far` can only be stricter than the usual."""
         self._answers.judge.stricter(far)
@@ -88,6 +89,7 @@ class Challenges:
             may_wait=may_wait,
             reference=reference,
             far=far,
+            strict=strict,
         )
 
     def renew(self, ticket: ChallengeTicket) -> None:
@@ -103,10 +105,11 @@ class Challenges:
     def answer(self, ticket: ChallengeTicket, audio: bytes) -> Verification:
         """What cannot be decoded is no answer, and spends nothing."""
         samples = load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
-        answers, far = self._answers, ticket.far
-        spent = self._attempts.spend_ticket(ticket, self._limits, answers.judge.stricter(far).id)
-        judge = answers.judge_answer if spent.owner else self._refuse
-        judged = judge(samples, spent.prompt, spent.speaker, spent.first, far=far)
+        answers = self._answers
+        judge = answers.judge.stricter(ticket.far, strict=ticket.strict)
+        spent = self._attempts.spend_ticket(ticket, self._limits, judge.id)
+        hear = answers.judge_answer if spent.owner else self._refuse
+        judged = hear(samples, spent.prompt, spent.speaker, spent.first, judge=judge)
         answers.settle(spent, judged, msgspec.json.encode(judged.result))
         return judged.result
 
@@ -127,7 +130,7 @@ class Challenges:
         speaker: str,
         first: FirstAnswer | None,
         *,
-        far: float | None,
+        judge: Judge,
     ) -> JudgedAnswer:
         """Takes as long as a real judgement, and asks for another try where that would."""
         answers, score = self._answers, None
@@ -136,11 +139,13 @@ class Challenges:
                 answers.judge.model.voice_calibration, answers.store.name_hash(speaker)
             )
         stand_in = StandIn(self._stand_in, score)
-        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, far)
+        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, judge)
         result = judged.result
-        reason = Reason.WRONG_SPEAKER if result.accepted else result.reason
+        passes_voice = result.reason in (Reason.OK, Reason.LIKELY_CLONE)
+        reason = Reason.WRONG_SPEAKER if passes_voice else result.reason
         result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
-        return judged._replace(result=replace(result, speaker_score=None, posterior_score=None))
+        result = replace(result, speaker_score=None, posterior_score=None, clone_score=None)
+        return judged._replace(result=result)
 
     @cached_property
     def _stand_in(self) -> Voiceprint:

@@ -11,12 +11,13 @@ from tpsv.audio.decode import load_audio
 from tpsv.audio.kaldi_features import Toolkit, kaldi_features, kaldi_frames
 from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_bytes, sha256_of
+from tpsv.scoring.clones.countermeasure import Countermeasure
 from tpsv.scoring.voice.embedding import unit
 from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
 
 EMBEDDING_FILE = "embedding.onnx"
 """Its name in a model folder that has its own."""
-MAX_EMBEDDING_BYTES = 2**30
+MAX_ONNX_BYTES = 2**30
 
 _DEMO_AUDIO = Path(__file__).parents[1] / "demo" / "audio"
 _PROBES = ("cori-prompt-1.ogg", "john-prompt-1.ogg", "ljspeech-prompt-1.ogg")
@@ -65,7 +66,12 @@ def open_embedding(folder: Path, description: EmbeddingDescription) -> OnnxEmbed
 
 def read_embedding(path: Path, toolkit: Toolkit | None = None) -> OnnxEmbedder:
     _require("onnx", "onnxruntime")
-    return OnnxEmbedder(read_bytes(path, MAX_EMBEDDING_BYTES), path, toolkit)
+    return OnnxEmbedder(read_bytes(path, MAX_ONNX_BYTES), path, toolkit)
+
+
+def read_countermeasure(path: Path, spread: float) -> Countermeasure:
+    _require("onnxruntime")
+    return Countermeasure(read_bytes(path, MAX_ONNX_BYTES), path, spread)
 
 
 def demo_cosines(network: OnnxEmbedder) -> tuple[float, ...]:
@@ -117,5 +123,5 @@ def find_embedding(source: HubFile) -> Path:
 def _require(*packages: str) -> None:
     if not all(map(find_spec, packages)):
         raise TpsvError(
-            "missing_package", "A neural model needs an extra: pip install 'tpsv[neural]'"
+            "missing_package", "An ONNX network needs an extra: pip install 'tpsv[neural]'"
         )

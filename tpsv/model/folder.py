@@ -24,6 +24,7 @@ from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model.arrays import read_arrays, write_arrays
 from tpsv.model.embedding_file import EmbeddingDescription
 from tpsv.model.migrations import FORMAT, MIGRATIONS, Json, Migration
+from tpsv.scoring.clones.detector import ModulationDetector
 from tpsv.scoring.voice.mixtures import TiedMixtures
 from tpsv.scoring.voice.space import SupervectorSpace
 from tpsv.scoring.voice.tdnn import Tdnn
@@ -39,6 +40,7 @@ NETWORK_FILE = "network.npz"
 BACK_END_FILE = "back-end.json"
 TDNN_FILE = "embedding.npz"
 COHORT_FILE = "cohort.npz"
+DETECTOR_FILE = "detector.npz"
 LANGUAGE_FOLDER = "language"
 
 _PHONEME_ARRAYS = (
@@ -87,7 +89,7 @@ class Description(Settings, frozen=True):
     trained_on: tuple[TrainingCorpus, ...]
     constants: Constants
     has_voice_model: bool = False
-    """Whether it holds supervector spaces and a built-in embedding, or uses the default model's."""
+    """Whether it holds supervector spaces, an embedding and a detector, or uses the default's."""
     embedding_trained_on: tuple[TrainingCorpus, ...] = ()
     has_back_end: bool = False
     """Whether it holds a `BACK_END_FILE`, or uses the one that comes with its embedding."""
@@ -134,6 +136,10 @@ def write_tdnn(folder: Path, network: Tdnn) -> None:
 
 def write_cohort(path: Path, cohort: SimulatedCohort) -> None:
     write_arrays(path, asdict(cohort))
+
+
+def write_detector(folder: Path, detector: ModulationDetector) -> None:
+    write_arrays(folder / DETECTOR_FILE, asdict(detector))
 
 
 def write_description(folder: Path, description: Description) -> None:
@@ -225,6 +231,11 @@ def read_tdnn(folder: Path) -> Tdnn:
 def read_cohort(path: Path) -> SimulatedCohort:
     with _reading(path):
         return SimulatedCohort(**read_arrays(path))
+
+
+def read_detector(folder: Path) -> ModulationDetector:
+    with _reading(folder / DETECTOR_FILE) as path:
+        return ModulationDetector(**read_arrays(path))
 
 
 def _write_json(path: Path, record: object) -> None:

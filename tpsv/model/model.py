@@ -16,7 +16,9 @@ from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model import folder as files
 from tpsv.model.cohort_cache import cached_cohort
-from tpsv.model.embedding_file import EmbeddingDescription, open_embedding
+from tpsv.model.embedding_file import EmbeddingDescription, open_embedding, read_countermeasure
+from tpsv.scoring.clones.countermeasure import Countermeasure
+from tpsv.scoring.clones.detector import Detector
 from tpsv.scoring.voice.adapted_hmm import AdaptedHmmScorer
 from tpsv.scoring.voice.embedding import Embedder
 from tpsv.scoring.voice.mixtures import TiedMixtures
@@ -40,6 +42,8 @@ class Model:
     folder: Path
     description: files.Description
     lexicons: tuple[Path, ...]
+    countermeasure: tuple[Path, float] | None = None
+    """A user's file in place of the built-in detector of synthesis, with its score's spread."""
     _loading: UUID = field(default_factory=uuid4)
     _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
     _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
@@ -52,7 +56,8 @@ class Model:
     @cached_property
     def voiceprint_id(self) -> str:
         """Voiceprints are kept under this, and rebuilt from their takes when it changes."""
-        return f"{self.description.name}-{self._digest()}-{SCORING_VERSION}/{VOICEPRINT_LAYOUT}"
+        own = [self.detector.digest] if isinstance(self.detector, Countermeasure) else []
+        return f"{self.description.name}-{self._digest(*own)}-{SCORING_VERSION}/{VOICEPRINT_LAYOUT}"
 
     def _digest(self, *more: object) -> str:
         digests = self.description.digest, self.voice_model.description.digest
@@ -140,6 +145,12 @@ class Model:
         return files.read_cohort(self.voice_model.arrays_folder / files.COHORT_FILE)
 
     @cached_property
+    def detector(self) -> Detector:
+        if self.countermeasure:
+            return read_countermeasure(*self.countermeasure)
+        return files.read_detector(self.voice_model.arrays_folder)
+
+    @cached_property
     def text_calibration(self) -> TextCalibration:
         return files.read_text_calibration(self.arrays_folder)
 
@@ -154,12 +165,16 @@ class Model:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker is sent the folder's name, and reads it once for each time it is loaded."""
-        return _read_in_worker, (self.folder, self.lexicons, self._loading)
+        return _read_in_worker, (self.folder, self.lexicons, self.countermeasure, self._loading)
 
 
-def load_model(folder: Path = DEFAULT_MODEL, lexicons: tuple[Path, ...] = ()) -> Model:
+def load_model(
+    folder: Path = DEFAULT_MODEL,
+    lexicons: tuple[Path, ...] = (),
+    countermeasure: tuple[Path, float] | None = None,
+) -> Model:
     lexicons = tuple(path.absolute() for path in lexicons)
-    return Model(folder.absolute(), files.read_description(folder), lexicons)
+    return Model(folder.absolute(), files.read_description(folder), lexicons, countermeasure)
 
 
 def has_shipped_back_end(embedding: EmbeddingDescription) -> bool:
@@ -169,5 +184,10 @@ def has_shipped_back_end(embedding: EmbeddingDescription) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _read_in_worker(folder: Path, lexicons: tuple[Path, ...], loading: UUID) -> Model:
-    return load_model(folder, lexicons)
+def _read_in_worker(
+    folder: Path,
+    lexicons: tuple[Path, ...],
+    countermeasure: tuple[Path, float] | None,
+    loading: UUID,
+) -> Model:
+    return load_model(folder, lexicons, countermeasure)

@@ -19,7 +19,7 @@ from tpsv.store.tables.speakers import speaker_transaction
 
 _TAKE_SUFFIXES = {"sealed_audio": ".flac", "sealed_text": ".txt", "sealed_sounds": ".json"}
 # They would tell a fraudster that they are watched, and they point to other people.
-_WITHHELD_EVENTS = ("watchlist-match", "same-voice")
+_WITHHELD_EVENTS = ("watchlist-match", "same-voice", "synthetic-voice")
 _UNFINISHED = "INCOMPLETE"
 _README = """\
 This folder holds what a voice verification system, tpsv, keeps about you.

@@ -10,12 +10,13 @@ import numpy as np
 from tpsv.audio.spectrogram import Band
 from tpsv.scoring.text.measures import UsualSpeech
 from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.scoring.voice.embedding import EnrolledEmbedding
 from tpsv.scoring.voice.supervector import EnrolledSupervector
 from tpsv.units import Decibels, Floats
 
 T = TypeVar("T")
 
-VOICEPRINT_LAYOUT = 5
+VOICEPRINT_LAYOUT = 6
 """Raise this when a voiceprint or a sketch changes, so that stores rebuild theirs."""
 
 
@@ -24,12 +25,11 @@ class EnrolledVoice:
     """A speaker's voice in one band.
 
     offsets: (gaussians, dimensions), how far they move the means of the phoneme HMMs' codebook
-    embedding: (size,), of unit length, before WCCN
     matched_supervector, matched_speaker_term: those of other voices on the enrolment's channel
     """
 
     offsets: Floats
-    embedding: Floats
+    embedding: EnrolledEmbedding
     supervector: EnrolledSupervector
     matched_supervector: Floats
     matched_speaker_term: float
@@ -41,12 +41,14 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     phoneme_counts: (phonemes,)
     decay_db: the takes' usual `Spectrogram.decay_db`
     packed_voices: an `EnrolledVoice` for each band that the takes fill, the widest first
+    naturalness: the takes' mean in each of those bands, by the model's detector of synthesis
     """
 
     phoneme_counts: tuple[int, ...]
     decay_db: Decibels
     packed_speech: bytes
     packed_voices: dict[Band, bytes]
+    naturalness: dict[Band, float]
 
     @property
     def bands(self) -> tuple[Band, ...]:

@@ -1,4 +1,4 @@
-"""Flags a voice that is on the watchlist, or is enrolled under another name. It decides nothing."""
+"""Flags a voice that is watched, enrolled under another name, or synthetic. It decides nothing."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,22 +6,27 @@ from functools import partial
 from tpsv.decision.rule import why_unfit
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
-from tpsv.engine.results import Flag
+from tpsv.engine.results import Flag, FlagKind
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.screening.nearest import Query
 from tpsv.screening.search import SpeakerSearch, threshold_among
 from tpsv.screening.watchlist import WatchedVoices
 from tpsv.store.damage import pseudonym_of
-from tpsv.store.records import Match
+from tpsv.store.records import Match, MatchAction
 from tpsv.store.store import Store
 
 _TAKES_SCORED = 4
 _SPEAKERS_SCORED = 2
+_ACTIONS: dict[FlagKind, MatchAction] = {
+    "watchlist": "watchlist-match",
+    "same_voice": "same-voice",
+    "synthetic_voice": "synthetic-voice",
+}
 
 
 class Screening:
-    """Each kind of flag is raised for the share `false_alarms` of other voices at most."""
+    """Each kind of likeness is flagged for the share `false_alarms` of other voices at most."""
 
     def __init__(
         self, judge: Judge, store: Store, watchlist: WatchedVoices, search: SpeakerSearch
@@ -44,7 +49,20 @@ class Screening:
     ) -> tuple[Flag, ...]:
         tests = sorted(takes, key=lambda take: take.voice_seconds)[-_TAKES_SCORED:]
         query = Query.of_voiceprint(self._model, voiceprint)
-        return (*self._watched(query, tests), *self._enrolled(speaker, query, tests))
+        return (
+            *self._watched(query, tests),
+            *self._enrolled(speaker, query, tests),
+            *self._synthetic(speaker, voiceprint),
+        )
+
+    def _synthetic(self, speaker: str, voiceprint: Voiceprint) -> Iterator[Flag]:
+        score, threshold = (
+            voiceprint.naturalness[voiceprint.bands[0]],
+            self._model.detector.SYNTHETIC,
+        )
+        if score < threshold:
+            pseudonym = pseudonym_of(self._store.name_hash(speaker))
+            yield Flag("synthetic_voice", speaker, pseudonym, score, threshold)
 
     def _watched(self, query: Query, tests: Sequence[AlignedUtterance]) -> Iterator[Flag]:
         if usable := self.watchlist.refresh():
@@ -71,7 +89,4 @@ class Screening:
 
 def as_matches(flags: Sequence[Flag]) -> tuple[Match, ...]:
     """For the audit trail, which holds no name or score."""
-    return tuple(
-        Match("watchlist-match" if flag.kind == "watchlist" else "same-voice", flag.id)
-        for flag in flags
-    )
+    return tuple(Match(_ACTIONS[flag.kind], flag.id) for flag in flags)

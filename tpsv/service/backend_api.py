@@ -43,13 +43,15 @@ class NewChallenge(_Body):
     recorder tells of the wait. That is the default unless `digits` is given.
 
     `reference` is the caller's own, such as a call's id, for the result and the audit trail.
-    `far` is a lower false-accept rate than the service's, for this login.
+    `far` is a lower false-accept rate than the service's, for this login. `strict` is for a large
+    payment: it lets in fewer clones and impostors, and fewer honest people too.
     """
 
     digits: int | None = None
     may_wait: bool | None = None
     reference: Annotated[str, Field(pattern=REFERENCE_PATTERN)] | None = None
     far: Annotated[float, Field(gt=0, lt=1)] | None = None
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,13 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
     async def issue_challenge(body: NewChallenge, caller: Caller = verifier) -> Started:
         """A name that is not enrolled gets one too, which cannot be passed."""
         may_wait = body.digits is None if body.may_wait is None else body.may_wait
-        issue = partial(challenges.issue, may_wait=may_wait, reference=body.reference, far=body.far)
+        issue = partial(
+            challenges.issue,
+            may_wait=may_wait,
+            reference=body.reference,
+            far=body.far,
+            strict=body.strict,
+        )
         return Started.of(await handlers.call(issue, body.speaker, body.digits, caller.name))
 
     @router.get("/challenges/{id}")

@@ -14,7 +14,11 @@ from tpsv.store.api_keys import Scope, scopes_of
 State = TypeVar("State", ChallengeState, EnrolmentState)
 
 # A flag's name is someone else's. These are the scopes that can list such names anyway.
-_READS_NAMES = {"same_voice": Scope.SUPPORT, "watchlist": Scope.WATCHLIST}
+_READS_NAMES = {
+    "same_voice": Scope.SUPPORT,
+    "watchlist": Scope.WATCHLIST,
+    "synthetic_voice": Scope.SUPPORT,
+}
 
 
 @dataclass(frozen=True)

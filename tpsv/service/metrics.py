@@ -1,11 +1,12 @@
 """Prometheus metrics. No label holds a name."""
 
 from collections.abc import Callable, Sequence
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from tpsv.decision.reasons import Decision, Reason
-from tpsv.engine.results import Flag, Verification
+from tpsv.engine.results import Flag, FlagKind, Verification
 from tpsv.units import Seconds
 
 _SCORE_BUCKETS = (-20, -15, -10, -7.5, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7.5, 10, 15, 20)
@@ -39,7 +40,7 @@ class Metrics:
         for counter, labels in (
             (self._decisions, Decision),
             (self._reasons, Reason),
-            (self._flags, ("watchlist", "same_voice")),
+            (self._flags, get_args(FlagKind)),
         ):
             for label in labels:
                 counter.labels(label)
@@ -51,9 +52,8 @@ class Metrics:
     def count(self, result: Verification) -> None:
         self._decisions.labels(result.decision).inc()
         self._reasons.labels(result.reason).inc()
-        for gate, score in ("speaker", result.speaker_score), ("text", result.text_score):
-            if score is not None:
-                self._scores.labels(gate).observe(score)
+        for gate, (score, _) in result.gates().items():
+            self._scores.labels(gate).observe(score)
         self.count_flags(result.flags)
 
     def count_flags(self, flags: Sequence[Flag]) -> None:

@@ -50,7 +50,7 @@ def recorder_api(handlers: Handlers, prefix: str = "") -> APIRouter:
         """Show the token of another load of the page, for the same speaker. Any other is ignored.
 
         An enrolment takes over the other's takes. A challenge's acceptance counts for both, if they
-        have the same `reference`, `far` and `digits`.
+        have the same `reference`, `far`, `strict` and `digits`.
         """
         await handlers.call(_join, runtime.store, ticket, token)
         return await recorder_task(ticket)

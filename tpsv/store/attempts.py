@@ -99,6 +99,7 @@ class Attempts:
         may_wait: bool = False,
         reference: str | None = None,
         far: float | None = None,
+        strict: bool = False,
     ) -> Issued[ChallengeTicket]:
         """A new ticket on the outstanding challenge, for any name, enrolled or not.
 
@@ -124,6 +125,7 @@ class Attempts:
                 digits=digits,
                 reference=reference,
                 far=far,
+                strict=strict,
                 renewable_until=max(tx.now + LOGIN_LIFETIME, challenge.expires),
             )
             _record_for(tx, ticket, "challenge")

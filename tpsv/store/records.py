@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from tpsv.store.clock import is_current
 from tpsv.store.encryption.sealing import Context
@@ -67,11 +67,14 @@ class Recording:
     id: str
 
 
+MatchAction: TypeAlias = Literal["watchlist-match", "same-voice", "synthetic-voice"]
+
+
 @dataclass(frozen=True)
 class Match:
     """A voice that some speech was like. `id` is a watched voice's, or a pseudonym."""
 
-    action: Literal["watchlist-match", "same-voice"]
+    action: MatchAction
     id: str
 
 

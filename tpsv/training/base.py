@@ -14,7 +14,7 @@ from tpsv.training.run import TrainingRun
 
 _KEPT = (
     *(files.PHONEME_FILE, files.PHONEME_NOTICE_FILE, files.NETWORK_FILE),
-    *(files.TDNN_FILE, files.COHORT_FILE),
+    *(files.TDNN_FILE, files.COHORT_FILE, files.DETECTOR_FILE),
 )
 
 

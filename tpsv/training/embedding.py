@@ -1,11 +1,10 @@
 """Gives a new model its embedding: the user's file, the recipe's, the base's, or a new one."""
 
 import shutil
-from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from tpsv.cohort.simulated import SimulatedCohort
-from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
 from tpsv.model import folder as files
 from tpsv.model.embedding_file import (
@@ -16,6 +15,8 @@ from tpsv.model.embedding_file import (
     read_embedding,
 )
 from tpsv.model.model import DEFAULT_MODEL, has_shipped_back_end
+from tpsv.training.data.material import Listing
+from tpsv.training.detector import train_detector
 from tpsv.training.request import Request
 from tpsv.training.run import TrainingRun
 from tpsv.training.tdnn.speech import read_voices
@@ -56,13 +57,19 @@ def needs_back_end(request: Request, embedding: EmbeddingDescription | None) -> 
     return has_own_supervectors or not has_shipped_back_end(embedding)
 
 
-def train_embedding(run: TrainingRun, speech: Sequence[Utterance]) -> None:
-    """Writes the built-in embedding and its cohort."""
-    request, folder = run.request, run.workspace.model
+def train_embedding(run: TrainingRun, listed: Listing) -> None:
+    """Writes the built-in embedding, its cohort, and the detector of synthesis."""
+    request, folder, speech = run.request, run.workspace.model, listed.voices
+    if not (folder / files.DETECTOR_FILE).exists():
+        given = speech, listed.synthetic, request.real_sounds, run.seed, run.progress
+        detector = (
+            train_detector(*given) if listed.synthetic else files.read_detector(DEFAULT_MODEL)
+        )
+        files.write_detector(folder, detector)
     if not (folder / files.TDNN_FILE).exists():
         from tpsv.training.tdnn.network import train_tdnn
 
-        voices = read_voices(speech, request.real_sounds, run.seed, run.progress)
+        voices = read_voices([*chain(*speech)], request.real_sounds, run.seed, run.progress)
         steps = request.recipe.sizes.embedding_steps
         files.write_tdnn(folder, train_tdnn(voices, steps, run.seed, run.progress))
     if not (folder / files.COHORT_FILE).exists():

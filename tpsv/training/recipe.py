@@ -45,7 +45,7 @@ class Sizes(Settings, frozen=True):
     axes: _Count = 128
     stretches: _Count = 3
     """The most that one speaker gives to the supervectors."""
-    embedding_steps: Annotated[int, Meta(gt=0, le=1_000_000)] = 8000
+    embedding_steps: Annotated[int, Meta(gt=0, le=1_000_000)] = 9000
 
 
 class FrontEnds(Settings, frozen=True):
@@ -74,6 +74,8 @@ class Recipe(Settings, frozen=True):
     background: tuple[Source, ...] = ()
     voices: tuple[Source, ...] = ()
     """With any, a voice model is trained: supervectors on the background, an embedding on these."""
+    synthetic: tuple[Source, ...] = ()
+    """With `voices`, the detector of synthesis is trained on these, or else is the default's."""
     calibration: tuple[Source, ...] = ()
     """With none, some of the background's speakers are held apart."""
     embedding: HubFile | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -85,7 +86,7 @@ def _material(run: TrainingRun, listed: Listing) -> TrainingData:
     run.problems.extend(surveyed.problems)
     try:
         refuse_foreign_lexicon(listed.utterances, surveyed.speech)
-        return TrainingData.of(run.request, run.language, surveyed.speech, listed.voices)
+        return TrainingData.of(run.request, run.language, surveyed.speech, [*chain(*listed.voices)])
     except TpsvError as error:
         raise explained(error, run.problems) from None
 
@@ -99,7 +100,7 @@ def _train(
     request, learnt = run.request, None
     copy_embedding(request, embedding, run.workspace.model)
     if request.recipe.voices:
-        train_embedding(run, listed.voices)
+        train_embedding(run, listed)
     if base := request.base:
         made = keep_aligner(run, base, material)
         described = keep_base(run, base, listed, embedding)

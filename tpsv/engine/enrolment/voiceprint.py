@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.matched import matched_voices
+from tpsv.engine.clones import mean_naturalness
 from tpsv.engine.voice import enrol_voice
 from tpsv.model.model import Model
 from tpsv.scoring.text.measures import usual_speech
@@ -28,12 +28,11 @@ def build_voiceprint(
     decay = np.average([t.spectrogram.decay_db for t in takes], 0, [t.voice_seconds for t in takes])
     # Every take fills the narrowest band.
     takes = model.hmm_scorer(Band.HANDSET).realign(takes)
-    voices = {
-        band: pack(enrol_voice(model, band, own, matched))
-        for band, own in islice(_takes_by_band(takes).items(), most_bands)
-    }
+    by_band = [*_takes_by_band(takes).items()][:most_bands]
+    voices = {band: pack(enrol_voice(model, band, own, matched)) for band, own in by_band}
+    naturalness = {band: mean_naturalness(model, own, band) for band, own in by_band}
     counts = np.sum([take.phoneme_counts for take in takes], axis=0)
-    return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices)
+    return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices, naturalness)
 
 
 def canonical_order(samples: Samples) -> tuple[int, bytes]:

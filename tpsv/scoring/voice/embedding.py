@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,8 @@ from tpsv.units import Floats, Ints, Mask, Samples, Seconds
 _LONGEST_PIECE_FRAMES = 800
 # Wider takes are embedded again for each narrower band. This bounds the time that it takes.
 _MOST_NARROWED: Seconds = 12.0
+# Between two pieces of one enrolment.
+_USUAL_COSINE, _LEAST_COSINE = 0.75, 0.1
 
 
 class Embedder(Hashable, Protocol):
@@ -24,29 +27,63 @@ class Embedder(Hashable, Protocol):
         """(frames, filters) to (size,). The features have a mean of 0."""
 
 
+@dataclass(frozen=True, eq=False)
+class EnrolledEmbedding:
+    """vector: (size,), of unit length, before WCCN
+
+    noise_seconds: the length of speech whose embedding is half this voice and half chance
+    """
+
+    vector: Floats
+    seconds: Seconds
+    noise_seconds: Seconds
+
+    def reliability(self, seconds: Seconds) -> float:
+        """The cosine between two recordings of this voice, each so long, on one day."""
+        return seconds / (seconds + self.noise_seconds)
+
+
 def embed(
     network: Embedder, samples: Samples, heard: Spectrogram, speech: Mask, band: Band
 ) -> Floats:
-    """(size,), of unit length. A network knows running speech, so short gaps are kept."""
-    features = network.features(samples, heard, running_speech(speech), band)
-    pieces = np.array_split(features, math.ceil(len(features) / _LONGEST_PIECE_FRAMES))
-    return unit(np.sum([unit(network.forward(p - p.mean(axis=0))) for p in pieces], axis=0))
+    """(size,), of unit length."""
+    return unit(_embed_pieces(network, samples, heard, speech, band).sum(axis=0))
 
 
 def embedding_of(network: Embedder, utterance: AlignedUtterance, band: Band) -> Floats:
-    given = utterance.samples, utterance.spectrogram, utterance.voice_frames
-    return utterance.cached((network, band), lambda: embed(network, *given, band))
+    return unit(_pieces_of(network, utterance, band).sum(axis=0))
 
 
-def mean_embedding(network: Embedder, takes: Sequence[AlignedUtterance], band: Band) -> Floats:
-    total, narrowed = [], 0.0
+def enrol_embedding(
+    network: Embedder, takes: Sequence[AlignedUtterance], band: Band
+) -> EnrolledEmbedding:
+    pieces, lengths, narrowed = [], [], 0.0
     for take in takes:
         if take.spectrogram.band != band:
             if narrowed >= _MOST_NARROWED:
                 continue
             narrowed += take.word_seconds
-        total.append(take.voice_seconds * embedding_of(network, take, band))
-    return unit(np.sum(total, axis=0))
+        own = _pieces_of(network, take, band)
+        pieces += [*own]
+        lengths += [take.voice_seconds / len(own)] * len(own)
+    vectors, seconds, apart = np.array(pieces), np.array(lengths), ~np.eye(len(pieces), dtype=bool)
+    cosine = (vectors @ vectors.T)[apart].mean() if apart.any() else _USUAL_COSINE
+    noise = (1 / max(float(cosine), _LEAST_COSINE) - 1) * float(seconds.mean())
+    return EnrolledEmbedding(unit(seconds @ vectors).astype(np.float32), sum(lengths), noise)
+
+
+def _pieces_of(network: Embedder, utterance: AlignedUtterance, band: Band) -> Floats:
+    given = utterance.samples, utterance.spectrogram, utterance.voice_frames
+    return utterance.cached((network, band), lambda: _embed_pieces(network, *given, band))
+
+
+def _embed_pieces(
+    network: Embedder, samples: Samples, heard: Spectrogram, speech: Mask, band: Band
+) -> Floats:
+    """(pieces, size), of unit length. A network knows running speech, so short gaps are kept."""
+    features = network.features(samples, heard, running_speech(speech), band)
+    pieces = np.array_split(features, math.ceil(len(features) / _LONGEST_PIECE_FRAMES))
+    return unit(np.array([network.forward(each - each.mean(axis=0)) for each in pieces]))
 
 
 def unit(vectors: Floats) -> Floats:

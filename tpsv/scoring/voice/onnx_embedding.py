@@ -8,28 +8,19 @@ from tpsv.audio.kaldi_features import KALDI_BANDS, Toolkit, kaldi_features, kald
 from tpsv.audio.narrowing import narrowed
 from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.errors import TpsvError
+from tpsv.scoring.onnx_session import open_session
 from tpsv.units import Floats, Ints, Samples
 
 # The names that each toolkit's own exporter gives. Only sherpa-onnx's copies name their toolkit.
 _TOOLKIT_BY_INPUT = {"feats": Toolkit.WESPEAKER, "feature": Toolkit.THREE_D_SPEAKER}
-_FATAL_ERRORS_ONLY = 4
 
 
 class OnnxEmbedder:
     """An `Embedder` that threads may share. `toolkit` is for a file that does not say."""
 
     def __init__(self, content: bytes, path: Path, toolkit: Toolkit | None = None) -> None:
-        import onnxruntime
-
-        # A host program may have imported it before tpsv could set ORT_DISABLE_TELEMETRY.
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _FATAL_ERRORS_ONLY
         try:
-            self._session = onnxruntime.InferenceSession(
-                _without_last_relu(content), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = open_session(_without_last_relu(content))
             [self._input] = (each.name for each in self._session.get_inputs())
             framework = self._session.get_modelmeta().custom_metadata_map.get("framework")
             known = Toolkit(framework) if framework else _TOOLKIT_BY_INPUT.get(self._input, toolkit)

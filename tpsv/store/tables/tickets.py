@@ -58,8 +58,8 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
 
     Until it is accepted, it may move on to the name's next challenge, up to `renewable_until`.
     `expires` is that of its challenge. While the name must wait, it may have none.
-    `twin` is the id of another ticket whose token the same browser holds. `reference` and `far`
-    are the caller's own.
+    `twin` is the id of another ticket whose token the same browser holds. `reference`, `far`
+    and `strict` are the caller's own.
     """
 
     challenge_id: str
@@ -73,6 +73,7 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
     twin: str | None = None
     reference: str | None = None
     far: float | None = None
+    strict: bool = False
 
     @property
     def token_expires(self) -> Seconds:
@@ -86,7 +87,7 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
     @property
     def terms(self) -> tuple[object, ...]:
         """What its caller asked for. An answer counts for another ticket only on the same terms."""
-        return self.reference, self.far, self.digits
+        return self.reference, self.far, self.strict, self.digits
 
     def closed_error(self) -> TpsvError:
         message = "This challenge has been answered, or has expired. Ask for a new one."

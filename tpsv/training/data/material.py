@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -29,14 +30,16 @@ _VOICE_KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
 class Listing:
     """copies: only those that a recipe states; speakers: each corpus's credit, and their names
 
-    voices, voice_corpora: what an embedding is to be trained on
+    voices, voice_corpora: what an embedding is to be trained on, by corpus
+    synthetic: the detector's other class
     """
 
     utterances: list[Utterance]
     copies: dict[Path, int]
     speakers: list[tuple[str, set[str]]]
-    voices: list[Utterance]
+    voices: list[list[Utterance]]
     voice_corpora: tuple[TrainingCorpus, ...]
+    synthetic: list[list[Utterance]]
 
     @classmethod
     def of(cls, request: Request, report: Report) -> Self:
@@ -45,7 +48,8 @@ class Listing:
             TrainingCorpus(source.credit or source.path, tuple(sorted({u.speaker for u in own})))
             for source, own in heard
         )
-        listed = cls([], {}, [], [each for _, own in heard for each in own], corpora)
+        synthetic = [read_source(request.data, each, report) for each in request.recipe.synthetic]
+        listed = cls([], {}, [], [own for _, own in heard], corpora, synthetic)
         out = request.out.resolve() / UNFINISHED
         for source in request.background:
             found = read_source(request.data, source, report)
@@ -60,9 +64,14 @@ class Listing:
 
     def fingerprint(self) -> list[object]:
         """Changes when a recording, a text or a TextGrid is mended."""
-        audio = dict.fromkeys(each.path for each in (*self.utterances, *self.voices))
+        audio = dict.fromkeys(each.path for each in chain(self.utterances, *self.voices))
         files = (*audio, *filter(None, map(textgrid_beside, audio)))
-        return [self.utterances, self.voices, [path.stat().st_mtime_ns for path in files]]
+        return [
+            self.utterances,
+            self.voices,
+            self.synthetic,
+            [path.stat().st_mtime_ns for path in files],
+        ]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Detectors of synthetic speech, each of which gives an utterance's naturalness."""
