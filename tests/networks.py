@@ -1,4 +1,4 @@
-"""Small ONNX files that stand in for a speaker embedding."""
+"""Small ONNX files that stand in for a speaker embedding, or for a countermeasure."""
 
 import numpy as np
 import pytest
@@ -29,3 +29,25 @@ def small_network(seed=0, bands=80, input_name="feature", framework=None, last="
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     helper.set_model_props(model, {"framework": framework} if framework else {})
     return model.SerializeToString()
+
+
+def small_countermeasure(samples="samples", outputs=1, bias=0.0, slope=1.0):
+    """Its last score is `bias`, plus `slope` times the samples' mean cube. Any others are 0."""
+    pytest.importorskip("onnxruntime")
+    from onnx import TensorProto, helper, numpy_helper
+
+    last = np.eye(1, outputs, outputs - 1, "f")
+    graph = helper.make_graph(
+        [
+            helper.make_node("Mul", ["wave", "wave"], ["squares"]),
+            helper.make_node("Mul", ["squares", "wave"], ["cubes"]),
+            helper.make_node("ReduceMean", ["cubes"], ["mean"], axes=[1]),
+            helper.make_node("Gemm", ["mean", "slope", "bias"], ["scores"]),
+        ],
+        "small",
+        [helper.make_tensor_value_info("wave", TensorProto.FLOAT, [1, samples])],
+        [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [1, outputs])],
+        [numpy_helper.from_array(v * last, k) for k, v in (("slope", slope), ("bias", bias))],
+    )
+    opsets = [helper.make_opsetid("", 13)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from tests.calibration.made_up import clone_measures
 from tpsv import TpsvError
 from tpsv.audio.degrade import degradation
 from tpsv.audio.spectrogram import Band
@@ -20,14 +21,14 @@ LEADS = [field.name for field in fields(Leads)]
 def group(seed, band, offset=0.0, speakers=50, impostors=2000, genuine=(3, 2, 1)):
     """Each lead is standard normal about the channel's `offset`, and higher when `genuine`."""
     random = np.random.default_rng(seed)
-    is_genuine = np.arange(impostors + 200) < 200
+    is_genuine = np.arange(impostors * 11 // 10) < impostors // 10
     size = len(is_genuine)
     columns = {
         "kind": np.where(is_genuine, Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT).astype("S16"),
         "band": np.full(size, band.encode()),
         "claimed": np.arange(size) % speakers,
         "spoken_by": np.full(size, UNNAMED),
-        "log_duration": random.normal(1, 0.3, size),
+        **clone_measures(size),
     }
     for name, gain in zip(LEADS, genuine, strict=True):
         columns[name] = random.normal(offset + gain * is_genuine)
@@ -36,7 +37,7 @@ def group(seed, band, offset=0.0, speakers=50, impostors=2000, genuine=(3, 2, 1)
 
 
 def impostor_scores(calibration, each):
-    return each.speaker_scores(calibration)[each.of_kind(Kind.IMPOSTOR_CORRECT)]
+    return each.speaker_scores(calibration.regressions)[each.of_kind(Kind.IMPOSTOR_CORRECT)]
 
 
 def rates(calibration, groups, far):
@@ -66,13 +67,24 @@ def test_each_rate_is_held_on_the_stated_share_of_the_groups(groups, held):
 
 def test_the_weights_and_the_threshold_are_those_of_the_true_distributions():
     calibration = VoiceFitter(1, sexes_known=True).fit(
-        [group(0, Band.NARROW, genuine=(1.5, 1, 0.5))]
+        [group(0, Band.NARROW, impostors=20_000, genuine=(1.5, 1, 0.5))]
     )
     assert len({each.bias for each in calibration.regressions.values()}) == 1
     regression = calibration.regressions[Band.WIDE]
     assert [regression.terms[n].weight for n in LEADS] == pytest.approx([1.5, 1, 0.5], abs=0.3)
     # An impostor's log-likelihood ratio is normal, with a mean of minus half of its variance.
     assert calibration.threshold(0.05) == pytest.approx(norm.isf(0.05, -1.75, 3.5**0.5), abs=0.3)
+
+
+def test_a_lead_that_one_channel_fools_counts_for_little():
+    def weights(*groups):
+        terms = VoiceFitter(1, sexes_known=True).fit(groups).regressions[Band.WIDE].terms
+        return terms[LEADS[0]].weight / terms[LEADS[1]].weight
+
+    usual = [group(seed, Band.NARROW, genuine=(3, 3, 1)) for seed in range(9)]
+    fooled = group(9, Band.NARROW, genuine=(3, 3, 1))
+    fooled.trials[LEADS[0]] += 4
+    assert weights(*usual, fooled) < 0.5 < weights(*usual)
 
 
 def test_even_a_misleading_lead_gets_a_positive_weight():

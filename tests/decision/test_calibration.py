@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from tpsv import TpsvError
-from tpsv.decision.calibration import Linear, Term, VoiceCalibration
+from tpsv.decision.calibration import CloneCalibration, Linear, Term, VoiceCalibration
 
 LINEAR = Linear(1.0, {"lead": Term(2.0, high=3), "noise": Term(-1.0, low=0)})
-VOICE = VoiceCalibration({}, ((0.001, 6.0), (0.1, 2.0)), ())
+CLONES = CloneCalibration(Linear(0.9, {"brevity": Term(-0.4)}), 0.1, -2, -1)
+VOICE = VoiceCalibration({}, ((0.001, 6.0), (0.1, 2.0)), CLONES, ())
+HONEST = {"cosine": 0.7, "brevity": 0.5, "naturalness": 0, "enrolled_naturalness": 0}
 
 
 def test_each_measure_is_held_within_its_bounds():
@@ -30,3 +32,29 @@ def test_a_threshold_is_interpolated_on_the_logarithm_of_the_rate():
 def test_a_rate_that_was_not_measured_is_refused(far):
     with pytest.raises(TpsvError, match=r"from 0\.001 to 0\.1"):
         VOICE.threshold(far)
+
+
+@pytest.mark.parametrize(
+    ("changes", "score"),
+    [
+        ({}, 0),
+        ({"cosine": 0.5}, -2),
+        ({"cosine": 0.5, "brevity": 1}, 0),
+        ({"naturalness": -3}, -2.4),
+        # A voice that was synthetic from the start, and one that was unusually natural.
+        ({"naturalness": -5, "enrolled_naturalness": -5}, 0),
+        ({"naturalness": 1, "enrolled_naturalness": 2}, 0),
+        # Neither cue makes up for the other.
+        ({"cosine": 0.4, "naturalness": 50}, -2.6),
+        ({"cosine": 1, "naturalness": -5}, -3),
+    ],
+)
+def test_the_clone_score_by_hand(changes, score):
+    assert CLONES.score(HONEST | changes) == pytest.approx(score)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize("name", HONEST)
+def test_a_cue_that_is_not_finite_gives_no_clone_score(name, value):
+    assert math.isnan(CLONES.score(HONEST | {name: value}))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,12 +13,13 @@ from tpsv.decision.policy import read_policy
 from tpsv.decision.rule import decide, margin
 
 POLICY = read_policy()
-THRESHOLDS = {Gate.TEXT: -1.0, Gate.SPEAKER: 2.0}
+THRESHOLDS = {Gate.TEXT: -1.0, Gate.SPEAKER: 2.0, Gate.CLONE: -2.0}
 GOOD = Evidence(speech_seconds=3, snr=35, phonemes=30, word_seconds=3, voice_seconds=2.5)
 
 
-def attempt(text=5.0, speaker=5.0, **changes):
-    return replace(GOOD, scores={Gate.TEXT: text, Gate.SPEAKER: speaker}, **changes)
+def attempt(text=5.0, speaker=5.0, clone=1.0, **changes):
+    scores = {Gate.TEXT: text, Gate.SPEAKER: speaker, Gate.CLONE: clone}
+    return replace(GOOD, scores=scores, **changes)
 
 
 def searched(**changes):
@@ -72,6 +74,16 @@ def searched(**changes):
         (attempt(speaker=-3, snr=15), "wrong_speaker"),
         (attempt(speaker=1, is_narrower_than_enrolment=True), "narrowband"),
         (attempt(speaker=1, has_more_echo_than_enrolment=True), "echo"),
+        (attempt(clone=-2), "ok"),
+        (attempt(clone=-3), "likely_clone"),
+        (replace(GOOD, scores={Gate.TEXT: 5, Gate.SPEAKER: 5}), "likely_clone"),
+        (attempt(clone=-3, text=-2), "wrong_text"),
+        (attempt(clone=-3, speaker=1), "wrong_speaker"),
+        (attempt(clone=-3, is_heard_before=True), "heard_before"),
+        (attempt(clone=-3, snr=15), "too_noisy"),
+        (attempt(clone=-9, snr=15), "likely_clone"),
+        (attempt(clone=-9, snr=15, speaker=1), "too_noisy"),
+        (attempt(is_on_unlike_channel=True), "ok"),
     ],
 )
 def test_reasons(evidence, reason):
@@ -79,9 +91,24 @@ def test_reasons(evidence, reason):
 
 
 @pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({}, "unlike_channel"),
+        ({"speaker": 1}, "unlike_channel"),
+        ({"speaker": -3}, "wrong_speaker"),
+    ],
+)
+def test_a_policy_may_need_the_enrolments_kind_of_channel(changes, reason):
+    policy = msgspec.structs.replace(POLICY, needs_like_channel=True)
+    assert decide(attempt(), policy, THRESHOLDS) == "ok"
+    assert decide(attempt(is_on_unlike_channel=True, **changes), policy, THRESHOLDS) == reason
+
+
+@pytest.mark.parametrize(
     "field",
     [
         "text",
+        "clone",
         "speaker",
         "snr",
         "clipped",
@@ -103,6 +130,7 @@ ATTEMPTS = st.builds(
     attempt,
     text=st.integers(-4, 6),
     speaker=st.integers(-2, 8),
+    clone=st.integers(-4, 2),
     snr=st.integers(10, 40),
     stray_speech_seconds=st.sampled_from([0, 0, 0, 2]),
     has_swapped_words=st.sampled_from([False, False, True]),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.decision.test_rule import POLICY, THRESHOLDS, attempt
 from tpsv import TpsvError
 from tpsv.decision.calibration import Calibration
-from tpsv.decision.rule import decide, decide_in_login, voice_margin
+from tpsv.decision.rule import decide, decide_in_login, first_margin, voice_margin
 from tpsv.decision.unsure import Unsure
 
 UNSURE = Unsure(below=3, above=1)
@@ -21,6 +21,7 @@ ANSWERS = st.builds(
     attempt,
     text=st.sampled_from([5, 5, 5, -2]),
     speaker=SCORES,
+    clone=st.sampled_from([1, 1, -3, -9]),
     snr=st.sampled_from([35, 15]),
     is_heard_before=st.sampled_from([False, False, False, True]),
 )
@@ -47,6 +48,13 @@ def reason(evidence, first=None, unsure=UNSURE):
 def test_at_a_threshold_of_two(first, score, expected, needed):
     decided = decide_in_login(attempt(speaker=score), POLICY, THRESHOLDS, UNSURE, first)
     assert decided == (expected, needed)
+
+
+def test_a_likely_clone_is_asked_once_more_and_then_rejected():
+    clone = attempt(speaker=9, clone=-3)
+    assert (reason(clone), reason(clone, first=9)) == ("second_answer", "likely_clone")
+    assert reason(attempt(speaker=2), first=9) == "ok"
+    assert reason(attempt(speaker=-2, clone=-3)) == "wrong_speaker"
 
 
 @pytest.mark.parametrize(("first", "score"), [(None, 2.5), (2.5, 9)])
@@ -90,7 +98,8 @@ def test_with_no_range_it_is_the_rule_for_one_answer(evidence):
 @settings(max_examples=150)
 @given(ANSWERS, ANSWERS, RANGES)
 def test_fitting_and_evaluating_count_the_logins_that_the_rule_accepts(first, second, unsure):
-    margins = [np.array(voice_margin(each, POLICY, THRESHOLDS)) for each in (first, second)]
+    given = POLICY, THRESHOLDS
+    margins = np.array([first_margin(first, *given, unsure), voice_margin(second, *given)])
     decided = reason(first, None, unsure)
     assert unsure.asks(margins[0]) == (decided == "second_answer")
     if decided == "second_answer":

@@ -10,7 +10,7 @@ from tpsv.audio.channels import telephone
 from tpsv.audio.kaldi_features import Toolkit
 from tpsv.audio.spectrogram import Band, analyse
 from tpsv.scoring.utterance import analyse_utterance
-from tpsv.scoring.voice.embedding import embed, embedding_of, unit
+from tpsv.scoring.voice.embedding import embed, embedding_of, enrol_embedding, unit
 from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
 
 
@@ -61,6 +61,19 @@ def test_wide_speech_in_a_narrow_band_is_heard_as_a_call_is(voices):
     call = embedding(telephone(samples), Band.NARROW)
     narrow, wide = (embedding(samples, band) @ call for band in (Band.NARROW, Band.WIDE))
     assert 1 - narrow < (1 - wide) / 2
+
+
+def test_an_enrolments_reliability_is_the_cosine_between_its_takes(model, voices):
+    def aligned(name):
+        transcript = model.language.transcribe(voices.text(name))
+        return next(analyse_utterance(model.aligner, voices.samples(name), [transcript]))
+
+    takes = [aligned(f"john-enrol-0{number}") for number in (1, 2)]
+    one, other = (embedding_of(model.embedder, each, Band.WIDE) for each in takes)
+    enrolled = enrol_embedding(model.embedder, takes, Band.WIDE)
+    assert enrolled.seconds == sum(each.voice_seconds for each in takes)
+    assert enrolled.reliability(enrolled.seconds / 2) == pytest.approx(one @ other, abs=1e-5)
+    assert enrolled.reliability(1) < enrolled.reliability(30) < 1
 
 
 @pytest.mark.filterwarnings("error")

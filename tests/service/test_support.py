@@ -108,8 +108,17 @@ def test_a_challenge_can_only_be_stricter(server, ada, model):
         assert refusal(asked) == (422, "bad_far")
 
 
-def test_a_lax_login_does_not_pass_a_strict_one_in_another_tab(server, ada):
-    lax, strict = server.start("challenges", ada), server.start("challenges", ada, far=0.001)
+def test_a_strict_challenge_raises_the_clone_gate_and_the_browser_sees_no_score(server, ada, model):
+    strict = server.start("challenges", ada, strict=True)
+    shown = ok(server.as_browser(strict, "answer", speech(GENUINE)))
+    result = server.read(strict)["result"]
+    assert result["clone_threshold"] == model.voice_calibration.clones.strict_threshold
+    assert result["clone_score"] is not None and "clone" not in str(shown)
+
+
+@pytest.mark.parametrize("terms", [{"far": 0.001}, {"strict": True}])
+def test_a_lax_login_does_not_pass_a_strict_one_in_another_tab(server, ada, terms):
+    lax, strict = server.start("challenges", ada), server.start("challenges", ada, **terms)
     joined = server.browser.post(
         "/v1/recorder/join", json={"token": strict["token"]}, headers=bearer(lax["token"])
     )

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from tests.calibration.made_up import clone_measures
 from tpsv.audio.degrade import degradation
 from tpsv.audio.spectrogram import Band
 from tpsv.calibration.observations import UNNAMED, Group
@@ -21,10 +22,11 @@ def scored(channel, band, correlation=0.5, people=50):
     kinds = np.where(claimed == spoken_by, Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT).astype("S16")
     usual, own = random.normal(size=(people, people))[claimed, spoken_by], random.normal(size=count)
     lead = correlation**0.5 * usual + (1 - correlation) ** 0.5 * own + 3 * (claimed == spoken_by)
-    others = ("supervector_lead", "speaker_term_lead", "log_duration")
+    others = ("supervector_lead", "speaker_term_lead")
     columns = {"kind": kinds, "band": np.full(count, band.encode()), "embedding_lead": lead}
     columns |= {"claimed": claimed, "spoken_by": spoken_by}
     columns |= {name: random.normal(size=count) for name in others}
+    columns |= clone_measures(count)
     trials = np.rec.fromarrays([*columns.values()], names=[*columns])
     return Group("list", degradation(channel), trials)
 
@@ -40,7 +42,7 @@ def test_logins_let_in_no_more_than_one_answer_on_clean_speech_or_on_all_channel
     for group in groups:
         trials = group.trials
         pairs = pair_trials(group.of_kind(Kind.IMPOSTOR_CORRECT), trials.claimed, trials.spoken_by)
-        logins.append(pairs.logins(group.speaker_scores(calibration)))
+        logins.append(pairs.logins(group.speaker_scores(calibration.regressions)))
     for rate, own in product((0.01, 0.05), (logins[0], Logins.joined(logins))):
         unsure, own = calibration.unsure_range(rate), own.above(calibration.threshold(rate))
         assert unsure and 0 < own.accepted(unsure) <= own.accepted(Unsure()) <= rate

@@ -14,8 +14,8 @@ from tpsv.audio.spectrogram import Band
 from tpsv.corpus.records import Utterance
 from tpsv.parallel import no_progress
 from tpsv.scoring.voice.tdnn import FILTERS, filters_within
-from tpsv.training.tdnn.crops import crops
-from tpsv.training.tdnn.speech import WARPS, read_voices
+from tpsv.training.tdnn.crops import GROUP, _at_any_pitch, crops
+from tpsv.training.tdnn.speech import WARPS, Piece, _piece, read_voices
 
 
 def read(utterances):
@@ -69,6 +69,27 @@ def test_a_crop_has_its_speakers_class_and_nothing_above_their_band(heard):
     has_treble = np.abs(features[..., ~filters_within(Band.NARROW)]).max(axis=(1, 2)) > 1e-3
     is_caller = classes >= len(WARPS)
     assert not has_treble[is_caller].any() and 0 < has_treble[~is_caller].mean() < 1
+
+
+def test_a_group_of_crops_shares_its_channel(heard):
+    features, _ = next(crops([heard[0][:1]] * 2, np.random.default_rng(0)))
+    bands = (np.abs(features).max(axis=1) > 1e-3).reshape(-1, GROUP, FILTERS.bands)
+    is_wide = bands[..., filters_within(Band.WIDE) & ~filters_within(Band.HANDSET)].any(axis=2)
+    assert (is_wide.all(axis=1) == is_wide.any(axis=1)).all() and 0 < is_wide.mean() < 1
+
+
+def test_a_crop_may_have_another_pitch_and_keeps_its_formants():
+    def vowel(pitch):
+        hertz, times = np.arange(pitch, 7000, pitch)[:, None], np.arange(32_000) / 16_000
+        samples = (np.sin(2 * np.pi * hertz * times) / (1 + (hertz / 900 - 1) ** 2 * 9)).sum(axis=0)
+        return _piece(samples.astype("f"), np.arange(160), Band.WIDE).log_energies
+
+    piece, random = Piece(vowel(200), Band.WIDE), np.random.default_rng(0)
+    pitches = np.array([vowel(each)[0].mean(axis=0, dtype="f") for each in (180, 200, 220)])
+    drawn = np.array([_at_any_pitch(piece, 0, random).mean(axis=0) for _ in range(20)])
+    distances = (drawn[:, None, 4:35] - pitches[:, 4:35]).std(axis=2)
+    assert set(distances.argmin(axis=1)) == {0, 1, 2}
+    assert np.ptp(drawn[:, 45:], axis=0).max() < 0.1
 
 
 def test_each_batch_is_new_and_the_seed_decides_them(heard):

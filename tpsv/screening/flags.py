@@ -61,8 +61,7 @@ class Screening:
             self._model.detector.SYNTHETIC,
         )
         if score < threshold:
-            pseudonym = pseudonym_of(self._store.name_hash(speaker))
-            yield Flag("synthetic_voice", speaker, pseudonym, score, threshold)
+            yield Flag("synthetic_voice", speaker, "", score, threshold)
 
     def _watched(self, query: Query, tests: Sequence[AlignedUtterance]) -> Iterator[Flag]:
         if usable := self.watchlist.refresh():

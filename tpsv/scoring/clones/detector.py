@@ -49,7 +49,7 @@ class ModulationDetector:
 
 
 def modulation(heard: Spectrogram) -> Floats:
-    """(regions, features), with the telephone's region first. No steady filter changes them.
+    """(regions, features), with the telephone's region first. A filter hardly changes them.
 
     Each is the mean log power of some cepstra at one rate, in the loud, middling or quiet speech.
     """
