@@ -1,7 +1,7 @@
 """The demo's voices on a channel, aligned and enrolled in the wide band."""
 
 from tpsv.audio.spectrogram import Band
-from tpsv.cohort.matched import matched_voices
+from tpsv.cohort.matched import MatchedVoices
 from tpsv.engine.voice import enrol_voice
 from tpsv.scoring.utterance import analyse_utterance
 
@@ -12,4 +12,4 @@ def aligned(model, voices, name, channel=lambda samples: samples):
 
 
 def enrolled(model, takes):
-    return enrol_voice(model, Band.WIDE, takes, [*matched_voices(takes)])
+    return enrol_voice(model, Band.WIDE, takes, MatchedVoices(takes))

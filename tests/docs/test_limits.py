@@ -61,7 +61,7 @@ SOURCES = {
     "time to send a request's headers": "service.connections.HEADER_DEADLINE",
     "a page of a list": "service.support_api.MAX_PAGE",
     "a challenge's `reference`": "service.support_api.MAX_REFERENCE_CHARACTERS",
-    "an embedding's ONNX file": "model.embedding_file.MAX_EMBEDDING_BYTES",
+    "the ONNX file of an embedding or a countermeasure": "model.embedding_file.MAX_ONNX_BYTES",
     "a key file": "store.encryption.key_file.MAX_KEY_FILE_BYTES",
     "waiting for a locked database": "store.database.backend.LOCK_TIMEOUT",
     "idle counts of a name that nobody has": "store.retention.UNENROLLED_LOCKOUT_LIFETIME",

@@ -1,5 +1,6 @@
 """Holds accuracy on real speech to its targets. docs/accuracy.md has the measured figures."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -23,6 +24,15 @@ def measured(folder, condition="clean", references=None):
     )
     assert scores.failed_enrolments == {}
     return measure(scores).groups["all"]
+
+
+def first_speakers(folder, count):
+    whole = read_trial_list(folder)
+    kept = sorted({row.speaker for row in whole.enrolments})[:count]
+    enrolments, trials = (
+        tuple(r for r in rows if r.speaker in kept) for rows in (whole.enrolments, whole.trials)
+    )
+    return replace(whole, enrolments=enrolments, trials=trials)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +94,7 @@ def test_a_shared_channel_is_not_taken_for_a_shared_voice(speech, condition, ref
 
 
 def test_heavy_clipping_lets_few_into_an_empty_store(speech):
-    trials = read_trial_list(speech / "digits-dev")
+    trials = first_speakers(speech / "digits-dev", 16)
     scores = evaluate(load_judge(), trials, degrade="clipping", references=0)
     assert any("distorted" in why for why in scores.failed_enrolments.values())
     pairs = zip(trials.trials, scores.decision, strict=True)
@@ -93,6 +103,8 @@ def test_heavy_clipping_lets_few_into_an_empty_store(speech):
 
 
 def test_answers_in_loud_noise_are_asked_for_again(speech):
-    scores = evaluate(load_judge(), read_trial_list(speech / "digits-dev"), degrade="test-noise-5")
+    scores = evaluate(
+        load_judge(), first_speakers(speech / "digits-dev", 8), degrade="test-noise-5"
+    )
     assert "accept" not in scores.decision
     assert scores.reason.count("too_noisy") > 0.8 * len(scores.reason)

@@ -13,6 +13,7 @@ from tpsv.audio.features import BIN_HERTZ, HOP, power_spectra
 from tpsv.audio.spectrogram import Spectrogram, analyse, uncut
 from tpsv.cohort.demo_voices import VOICES, demo_clip
 from tpsv.scoring.utterance import AnalysedUtterance
+from tpsv.scoring.voice.mixtures import FrameFeatures, TiedMixtures
 from tpsv.units import SAMPLE_RATE, Floats, Mask, Samples
 
 # None is at its own speed, or a demo voice that enrols would be its own impostor.
@@ -23,6 +24,19 @@ _CLIP_HERTZ = np.fft.rfftfreq(_CLIP_SAMPLES, 1 / SAMPLE_RATE)
 _WINDOW = np.blackman(2 * (len(BIN_HERTZ) - 1)).astype(np.float32)
 _QUIET_PERCENT = 12
 _LEAST_SPEECH_SHARE = 0.05
+
+
+class MatchedVoices:
+    """Keeps their frames under each band's mixtures, which an enrolment needs several times."""
+
+    def __init__(self, takes: Sequence[AnalysedUtterance]) -> None:
+        self._voices = [*matched_voices(takes)]
+        self._frames: dict[TiedMixtures, list[FrameFeatures]] = {}
+
+    def frames(self, mixtures: TiedMixtures) -> list[FrameFeatures]:
+        if mixtures not in self._frames:
+            self._frames[mixtures] = [*map(mixtures.frames, self._voices)]
+        return self._frames[mixtures]
 
 
 def matched_voices(takes: Sequence[AnalysedUtterance]) -> Iterator[Spectrogram]:

@@ -16,7 +16,7 @@ FlagKind: TypeAlias = Literal["watchlist", "same_voice", "synthetic_voice"]
 class Flag:
     """The voice is like a watched one, or like the speaker enrolled under another `name`.
 
-    Or an enrolment sounds synthetic: then `name` is its speaker's, with no `id`, and `score` is low.
+    Or an enrolment sounds synthetic: then `name` is its own, `id` is empty and `score` is low.
     `id` is what the audit trail shows in the name's place. Never tell the person who spoke.
     """
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tpsv.audio.spectrogram import Band, Spectrogram
+from tpsv.audio.spectrogram import Band
 from tpsv.cohort.lead import Cosines, Leads, leads
+from tpsv.cohort.matched import MatchedVoices
 from tpsv.cohort.references import References, ReferenceSource
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
@@ -39,18 +40,17 @@ class VoiceMeasures:
 
 
 def enrol_voice(
-    model: Model, band: Band, takes: Sequence[AlignedUtterance], matched: Sequence[Spectrogram]
+    model: Model, band: Band, takes: Sequence[AlignedUtterance], matched: MatchedVoices
 ) -> EnrolledVoice:
-    """matched: other voices on the takes' channel"""
     hmms, supervectors = model.hmm_scorer(band), model.supervector_scorer(band)
     offsets = hmms.enrol(takes)
-    frames = {own: [*map(own.frames, matched)] for own in {hmms.mixtures, supervectors.mixtures}}
+    terms = [hmms.free_speaker_term(each, offsets) for each in matched.frames(hmms.mixtures)]
     return EnrolledVoice(
         offsets,
         enrol_embedding(model.embedder, takes, band),
         supervectors.enrol(takes),
-        supervectors.pooled(each.statistics for each in frames[supervectors.mixtures]),
-        float(np.mean([hmms.free_speaker_term(each, offsets) for each in frames[hmms.mixtures]])),
+        supervectors.pooled(each.statistics for each in matched.frames(supervectors.mixtures)),
+        float(np.mean(terms)),
     )
 
 

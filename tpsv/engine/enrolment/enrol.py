@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tpsv.cohort.matched import MatchedVoices
 from tpsv.cohort.references import ReferenceSource, no_references
 from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy
@@ -13,7 +14,7 @@ from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import has_extra_speech, poor_sound
 from tpsv.engine.enrolment.same_voice import is_copy, odd_ones_out, voice_score
 from tpsv.engine.enrolment.takes import Take, as_stored, check_amount, from_store
-from tpsv.engine.enrolment.voiceprint import build_voiceprint, canonical_order, seconds_of
+from tpsv.engine.enrolment.voiceprint import build_voiceprint, in_canonical_order, seconds_of
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.results import Enrolment, LeftOut
@@ -56,11 +57,11 @@ def enrol(
 ) -> Enrolled:
     """`earlier` takes were checked when they were stored, and all of them stay."""
     check_amount([take.samples for take in (*earlier, *takes)])
-    old = align_takes(judge.model, sorted(earlier, key=lambda take: canonical_order(take.samples)))
+    old = align_takes(judge.model, in_canonical_order(earlier))
     kept: dict[Take, AlignedUtterance] = {}
     faults, are_many = {}, _are_many([*earlier, *takes])
     # The order given must not decide which of two copies stays, or who seems the odd one out.
-    for take in sorted(takes, key=lambda take: canonical_order(take.samples)):
+    for take in in_canonical_order(takes):
         # It is heard as a rebuild will hear it, so that both make the same voiceprint.
         checked = check_take(judge, as_stored(take), [*old, *kept.values()], are_many)
         if isinstance(checked, LeftOut):
@@ -83,13 +84,14 @@ def enrol(
             "different_speaker",
             f"The new takes do not sound like {speaker}.",
         )
-    if odd := odd_ones_out(judge.model, aligned, len(old), source):
+    matched = MatchedVoices(in_canonical_order(aligned))
+    if odd := odd_ones_out(judge.model, aligned, len(old), source, matched):
         names = ", ".join(take.name for take in given if kept.get(take) in odd)
         raise TpsvError(
             "mixed_speakers",
             f"These takes sound like another person than the rest: {names}. Give one person's.",
         )
-    voiceprint = build_voiceprint(judge.model, aligned)
+    voiceprint = build_voiceprint(judge.model, aligned, matched=matched)
     count = len(earlier) + len(kept)
     report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
     return Enrolled(

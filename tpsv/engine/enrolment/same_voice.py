@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
-from tpsv.cohort.matched import matched_voices
+from tpsv.cohort.matched import MatchedVoices
 from tpsv.cohort.references import ReferenceSource
 from tpsv.engine.enrolment.voiceprint import seconds_of
 from tpsv.engine.voice import enrol_voice, measure_voice
@@ -39,17 +39,23 @@ def _share_phonemes(one: AlignedUtterance, other: AlignedUtterance) -> bool:
     return 2 * shared >= min(len(first), len(second))
 
 
-def voice_score(model: Model, enrolled: Takes, tests: Takes, source: ReferenceSource) -> float:
+def voice_score(
+    model: Model,
+    enrolled: Takes,
+    tests: Takes,
+    source: ReferenceSource,
+    matched: MatchedVoices | None = None,
+) -> float:
     """The mean speaker score of some takes against others."""
     band = _common_band([*enrolled, *tests])
-    voice = enrol_voice(model, band, enrolled, [*matched_voices(enrolled)])
+    voice = enrol_voice(model, band, enrolled, matched or MatchedVoices(enrolled))
     references = source(band, voice)
     scores = [measure_voice(model, band, test, voice, references).score(model) for test in tests]
     return float(np.average(scores, weights=[test.word_seconds for test in tests]))
 
 
 def odd_ones_out(
-    model: Model, takes: Takes, trusted: int, source: ReferenceSource
+    model: Model, takes: Takes, trusted: int, source: ReferenceSource, matched: MatchedVoices
 ) -> list[AlignedUtterance]:
     """Those in another voice than the first `trusted`, or if none are, than the larger group.
 
@@ -73,7 +79,7 @@ def odd_ones_out(
         odd = [take for take in lesser if take not in known]
         rest = [take for take in takes if take not in odd]
         can_tell = seconds_of(odd) >= _ENOUGH_TO_TELL and seconds_of(rest) >= _ENOUGH_TO_ENROL
-        if can_tell and not voice_score(model, rest, odd, source) >= _ANOTHER_PERSON:
+        if can_tell and not voice_score(model, rest, odd, source, matched) >= _ANOTHER_PERSON:
             return odd
     return []
 

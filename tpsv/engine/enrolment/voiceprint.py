@@ -1,30 +1,36 @@
 """Builds a voiceprint: the speaker's usual speech, and their voice in each band."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
-from tpsv.cohort.matched import matched_voices
+from tpsv.cohort.matched import MatchedVoices
 from tpsv.engine.clones import mean_naturalness
+from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.voice import enrol_voice
 from tpsv.model.model import Model
 from tpsv.scoring.text.measures import usual_speech
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint, pack
-from tpsv.units import Samples
+
+T = TypeVar("T", Take, AlignedUtterance)
 
 # A band is enrolled if this share of the speech fills it, so a few dull takes do not cost it.
 _BAND_SHARE = 0.5
 
 
 def build_voiceprint(
-    model: Model, takes: Sequence[AlignedUtterance], most_bands: int | None = None
+    model: Model,
+    takes: Sequence[AlignedUtterance],
+    most_bands: int | None = None,
+    matched: MatchedVoices | None = None,
 ) -> Voiceprint:
     """From at least one take, in any order. Each must fill a band. The widest bands come first."""
-    takes = sorted(takes, key=lambda take: canonical_order(take.samples))
-    speech, matched = usual_speech(takes), [*matched_voices(takes)]
+    takes = in_canonical_order(takes)
+    speech, matched = usual_speech(takes), matched or MatchedVoices(takes)
     decay = np.average([t.spectrogram.decay_db for t in takes], 0, [t.voice_seconds for t in takes])
     # Every take fills the narrowest band.
     takes = model.hmm_scorer(Band.HANDSET).realign(takes)
@@ -35,12 +41,14 @@ def build_voiceprint(
     return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices, naturalness)
 
 
-def canonical_order(samples: Samples) -> tuple[int, bytes]:
-    """A sort key, since the consistency and every sum's rounding depend on the takes' order.
+def in_canonical_order(takes: Iterable[T]) -> list[T]:
+    """The consistency and every sum's rounding depend on the takes' order.
 
     The length comes first, so that converting the files seldom changes it.
     """
-    return -len(samples), hashlib.sha256(samples.tobytes()).digest()
+    return sorted(
+        takes, key=lambda t: (-len(t.samples), hashlib.sha256(t.samples.tobytes()).digest())
+    )
 
 
 def _takes_by_band(takes: Sequence[AlignedUtterance]) -> dict[Band, list[AlignedUtterance]]:
