@@ -23,7 +23,7 @@ def main() -> None:
     print(pd.DataFrame(research.align(paths[0], texts[0])).head())
 
     trials = pd.DataFrame(research.evaluate(DEMO).trials)
-    print(trials.groupby("kind")[["speaker_score", "text_score"]].mean())
+    print(trials.groupby("kind")[["speaker_score", "text_score", "clone_score"]].mean())
 
     print(pd.DataFrame(research.rank_phonemes(DEMO)).head())
 

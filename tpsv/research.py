@@ -14,6 +14,7 @@ from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation import evaluate as evaluation
 from tpsv.evaluation.metrics import Metrics, measure
+from tpsv.evaluation.results import ScoredTrial
 from tpsv.files import PathName
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
 from tpsv.operations.explanation import explain
@@ -36,21 +37,6 @@ class AlignedPhoneme:
     start: Seconds
     end: Seconds
     confidence: float
-
-
-@dataclass(frozen=True)
-class ScoredTrial:
-    """A row of scores.tsv. A score that could not be had is NaN."""
-
-    speaker: str
-    audio: str
-    prompt: str
-    kind: str
-    speaker_score: float
-    text_score: float
-    posterior_score: float
-    decision: str
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -131,22 +117,17 @@ def evaluate(
     degrade: str = CLEAN,
     references: int | None = None,
     far: float | None = None,
+    strict: bool = False,
     model: PathName | None = None,
     config: PathName | None = None,
     lexicons: PathName | Sequence[PathName] = (),
 ) -> Evaluation:
     """As `tpsv evaluate`, but it writes nothing."""
     judge, listed = load_judge(model, config, far, lexicons), read_any_trials(trials, enroll_from)
-    scores = evaluation.evaluate(judge, listed, degrade=degrade, references=references)
-    columns = (
-        each.tolist() for each in (scores.speaker_score, scores.text_score, scores.posterior_score)
+    scores = evaluation.evaluate(
+        judge, listed, degrade=degrade, references=references, strict=strict
     )
-    rows = zip(listed.trials, scores.decision, scores.reason, *columns, strict=True)
-    scored = [
-        ScoredTrial(t.speaker, t.audio, t.prompt, t.kind.value, voice, text, both, decision, reason)
-        for t, decision, reason, voice, text, both in rows
-    ]
-    return Evaluation(scored, measure(scores))
+    return Evaluation([*scores.rows()], measure(scores))
 
 
 def rank_phonemes(

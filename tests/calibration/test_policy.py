@@ -1,12 +1,13 @@
 """Fitted and stricter thresholds keep the second answer. The scores are made up."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.decision.test_rule import attempt
+from tests.evaluation.made_up_scores import evidence_of
 from tpsv import TpsvError
 from tpsv.calibration import policy
 from tpsv.cli.main import run
@@ -70,7 +71,7 @@ def test_a_stricter_rate_raises_a_fitted_threshold_and_keeps_asking_twice(calibr
     assert fitted.stricter(0.002).unsure == judge.stricter(0.002).unsure != Unsure()
 
 
-def fitted_to_list(judge, monkeypatch, are_named):
+def fitted_to_list(judge, monkeypatch, are_named, spoofs=0, doubted=()):
     """Everyone claims everyone with six recordings, any two of which are correlated."""
     random, rows = np.random.default_rng(0), list(product(PEOPLE, PEOPLE, range(6)))
     kinds = [Kind.TARGET_CORRECT if a == b else Kind.IMPOSTOR_CORRECT for a, b, _ in rows]
@@ -82,7 +83,10 @@ def fitted_to_list(judge, monkeypatch, are_named):
     named = {path: row[1] for path, row in zip(paths, rows, strict=True) if are_named}
     scores = random.normal(size=len(rows) // 6).repeat(6) + random.normal(size=len(rows))
     scores += 4 * np.equal(kinds, Kind.TARGET_CORRECT)
-    outcomes = [(place, (attempt(speaker=score), 0.0)) for place, score in enumerate(scores)]
+    clones = [-9 if row[2] in doubted else 5 for row in rows]
+    evidence = [*map(evidence_of, scores, clones), *[evidence_of(9)] * spoofs]
+    trials += (replace(trials[0], path=Path(f"{n}.wav"), kind=Kind.SPOOF) for n in range(spoofs))
+    outcomes = [(place, (each, 0.0)) for place, each in enumerate(evidence)]
     monkeypatch.setattr(policy, "gather_evidence", lambda *_: ({}, outcomes))
     trial_list = TrialList(Path("list"), (), tuple(trials), {}, named)
     return policy.fit_thresholds(judge, trial_list, 0.02, "clean", no_progress)
@@ -93,6 +97,19 @@ def test_a_list_of_impostors_who_spoke_twice_gets_a_range_that_holds_the_rate(ju
     assert Unsure(fitted.policy.unsure_below, fitted.policy.unsure_above) != judge.usual_range(0.02)
     assert 0.018 < fitted.logins[Kind.IMPOSTOR_CORRECT].accepted <= 0.02
     assert fitted.logins[Kind.TARGET_CORRECT].accepted > fitted.accepted[Kind.TARGET_CORRECT]
+
+
+@pytest.mark.parametrize("are_named", [True, False])
+def test_spoofs_are_reported_and_move_no_threshold(judge, monkeypatch, are_named):
+    fitted = fitted_to_list(judge, monkeypatch, are_named, spoofs=50)
+    assert fitted.policy == fitted_to_list(judge, monkeypatch, are_named).policy
+    assert fitted.accepted[Kind.SPOOF] == 1
+    assert fitted.logins[Kind.SPOOF] == pytest.approx((1, 1, 0))
+
+
+def test_a_login_gives_a_doubted_answer_a_second_chance(judge, monkeypatch):
+    fitted = fitted_to_list(judge, monkeypatch, are_named=False, doubted=[0, 1, 2])
+    assert fitted.accepted[Kind.TARGET_CORRECT] <= 0.5 < fitted.logins[Kind.TARGET_CORRECT].accepted
 
 
 def test_any_other_list_keeps_the_models_range(judge, monkeypatch):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tpsv.calibration.thresholds import threshold_for
+from tpsv.corpus.tables import write_table
 
 
 def rows_of(path):
@@ -26,6 +27,38 @@ def test_evaluate_writes_a_row_a_trial_and_leaves_the_store_alone(tpsv, demo, tm
     assert json.loads((tmp_path / "out" / "metrics.json").read_text())["degradation"] == "telephone"
     assert "<svg" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.slow
+def test_evaluate_measures_spoofs_and_is_as_strict_as_verify(tpsv, voices, tmp_path):
+    paths, texts = voices.takes("cori")
+    takes = [("cori", *take) for take in zip(paths, texts, strict=True)]
+    write_table(tmp_path / "enroll.tsv", ("speaker", "audio", "text"), takes)
+    rows = [
+        ("cori", voices.path(name), voices.text(name), kind, system)
+        for name, kind, system in (
+            ("cori-prompt-1", "target-correct", "-"),
+            ("ljspeech-prompt-1", "impostor-correct", "bonafide"),
+            ("john-prompt-1", "spoof", "A01"),
+        )
+    ]
+    write_table(tmp_path / "trials.tsv", ("speaker", "audio", "prompt", "kind", "system"), rows)
+    printed = tpsv("evaluate", tmp_path, "--out", tmp_path / "out", "--strict").out
+    figures = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    scores = rows_of(tmp_path / "out" / "scores.tsv")
+    assert [row["system"] for row in scores] == ["", "", "A01"]
+    assert "The SASV EER is 0.00 %" in printed and "Spoofs by system" in printed
+    assert figures["strict"] and figures["spoofing"]["systems"]["A01"]["accepted"] == 0
+
+    tpsv("enroll", "cori", *paths, *(f"--text={text}" for text in texts))
+    attempt = "cori", rows[0][1], "--prompt", rows[0][2], "--strict"
+    verified = json.loads(tpsv("verify", *attempt, "--json").out)
+    assert float(scores[0]["clone_score"]) == pytest.approx(verified["clone_score"], abs=1e-3)
+    explained = tpsv("explain", *attempt, "--out", tmp_path / "why.html").out
+    for name in "speaker_threshold", "clone_threshold":
+        assert figures[name] == verified[name]
+        assert f"threshold of {verified[name]:.1f}" in explained
+    assert "is usual, and the naturalness is" in explained
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=60), st.floats(0.001, 0.49))

@@ -59,7 +59,7 @@ def test_failures_are_counted_not_raised(demo):
     assert np.isnan(scores.speaker_score).all()
 
 
-@pytest.mark.parametrize("option", ["--compare", "--model=mine"])
+@pytest.mark.parametrize("option", ["--compare", "--model=mine", "--strict"])
 def test_options_that_it_would_ignore_are_refused(demo, tmp_path, capsys, option):
     assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method=mu-g", option]) == 2
     assert "Leave out --compare" in capsys.readouterr().err

@@ -31,8 +31,11 @@ def scores(judge, trial_list):
     return evaluate(judge, trial_list, compare=True)
 
 
-def three(scores):
-    return np.column_stack([scores.speaker_score, scores.text_score, scores.posterior_score])
+SCORES = "speaker_score", "text_score", "clone_score", "posterior_score"
+
+
+def table(scores):
+    return np.column_stack([getattr(scores, name) for name in SCORES])
 
 
 @pytest.mark.slow
@@ -48,8 +51,8 @@ def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
             for place in np.flatnonzero(np.equal(impostors, absent)):
                 trial = trial_list.trials[place]
                 result = verifier.verify(trial.speaker, trial.path, trial.prompt)
-                expected = result.speaker_score, result.text_score, result.posterior_score
-                assert three(scores)[place] == pytest.approx(expected, abs=1e-3)
+                expected = [getattr(result, name) for name in SCORES]
+                assert table(scores)[place] == pytest.approx(expected, abs=1e-3)
                 assert (scores.decision[place], scores.reason[place]) == (
                     result.decision,
                     result.reason,
@@ -57,6 +60,10 @@ def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
                 assert result.references == (1 if absent else 2)
             if absent:
                 verifier.enroll(absent, *voices.takes(absent))
+
+
+def test_the_margin_accepts_from_zero_up(scores):
+    assert np.array_equal(scores.columns["margin"] >= 0, np.equal(scores.decision, "accept"))
 
 
 def test_with_no_references_it_gives_the_scores_of_a_store_of_one(judge, trial_list, voices):
@@ -72,7 +79,7 @@ def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial
     places = random.Random(0).sample(range(len(trial_list.trials)), 12)
     some = tuple(replace(trial_list.trials[p], kind=Kind.IMPOSTOR_WRONG) for p in places)
     fewer = evaluate(judge, replace(trial_list, trials=some))
-    assert three(fewer) == pytest.approx(three(scores)[places], abs=1e-4)
+    assert table(fewer) == pytest.approx(table(scores)[places], abs=1e-4)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -102,7 +109,7 @@ def test_failures_to_enrol_and_to_read_are_counted_not_raised(judge, trial_list,
     assert list(scores.failed_enrolments) == ["john"]
     assert list(scores.reason) == ["not_enrolled", "no_audio"]
     assert list(scores.decision) == ["reject", "retry"]
-    assert np.isnan(three(scores)).all()
+    assert np.isnan(table(scores)).all()
 
 
 def test_the_papers_methods(scores, trial_list):

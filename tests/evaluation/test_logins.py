@@ -1,19 +1,26 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from tests.evaluation.made_up_scores import scores_of
+from tests.evaluation.made_up_scores import evidence_of, scores_of
 from tpsv import TpsvError
+from tpsv.decision.evidence import Gate
+from tpsv.decision.policy import read_policy
+from tpsv.decision.reasons import Reason
+from tpsv.decision.rule import decide, decide_in_login
 from tpsv.decision.unsure import Unsure
-from tpsv.evaluation.logins import MAX_PARTNERS, pair_trials
+from tpsv.evaluation.logins import MAX_PARTNERS, Margins, login_margins, pair_trials
 from tpsv.evaluation.metrics import measure
 from tpsv.evaluation.second_answer import check_logins, measure_logins
 from tpsv.reports.evaluation.rows import metric_tables
 
-UNSURE = Unsure(below=2, above=1)
+POLICY, UNSURE = read_policy(), Unsure(below=2, above=1)
 # Each claims "ada", with this margin.
 ANSWERS = [
     *(("ada", 3), ("ada", -1), ("ada", 0.5)),
@@ -33,7 +40,7 @@ def scores():
 
 
 def test_logins_that_can_be_counted_by_hand(scores):
-    found = measure_logins(scores.trial_list, scores.speaker_score, 0, UNSURE)
+    found = measure_logins(scores.trial_list, Margins(*[scores.speaker_score] * 2), 0, UNSURE)
     genuine, impostors = found.groups["all"].values()
     # The 3 passes at once. The -1 and the 0.5 are asked again, and pass only if the 3 follows.
     assert list(vars(genuine).values()) == pytest.approx([3, 200 / 3, 200 / 3, 200 / 3, 200 / 3])
@@ -50,6 +57,41 @@ def test_logins_that_can_be_counted_by_hand(scores):
         "75.00",
         "50.00",
     ]
+
+
+HALVES = st.integers(-6, 6).map(lambda number: number / 2)
+GATE = st.sampled_from([5.0, 5.0, -9.0, np.nan])
+
+
+@given(st.lists(st.tuples(HALVES, GATE, GATE), min_size=2, max_size=5), HALVES, HALVES)
+@example([(3.0, -9.0, 5.0), (3.0, 5.0, 5.0), (0.5, -9.0, 5.0)], 2.0, 1.0)
+def test_logins_are_decided_as_challenges_are(answers, below, above):
+    evidence, unsure = [evidence_of(*each) for each in answers], Unsure(abs(below), abs(above))
+    rule = POLICY, dict.fromkeys(Gate, 0.0) | {Gate.SPEAKER: 0.5}
+    outcomes = []
+    for first, second in permutations(evidence, 2):
+        reason, _ = decide_in_login(first, *rule, unsure, None)
+        if is_asked := reason is Reason.SECOND_ANSWER:
+            reason, _ = decide_in_login(second, *rule, unsure, first.scores[Gate.SPEAKER])
+        outcomes.append((is_asked, reason is Reason.OK, decide(first, *rule) is Reason.OK))
+    one = np.zeros(len(evidence), int)
+    logins = pair_trials(one == 0, one, one).logins(*login_margins(evidence, *rule))
+    found = logins.asked(unsure), logins.accepted(unsure), logins.accepted(Unsure())
+    assert found == pytest.approx(np.mean(outcomes, axis=0))
+
+
+def test_a_spoof_is_followed_by_its_own_systems_and_moves_no_other_figure(scores):
+    rows = [(t.speaker, t.kind, 0, 0) for t in scores.trial_list.trials]
+    systems = [""] * len(rows) + ["vits", "vits", "once"]
+    rows += [("ada", "spoof", 0, 0)] * 3
+    listed = scores_of(rows, {"ada": "f"}, scores.trial_list.speaker_of, systems=systems).trial_list
+    # The first spoof fails only the clone gate, so it is asked again and the second lets it in.
+    evidence = [evidence_of(m) for _, m in ANSWERS] + [evidence_of(9, c) for c in (-1, 1, 1)]
+    margins = login_margins(evidence, POLICY, dict.fromkeys(Gate, 0.0))
+    found = measure_logins(listed, margins, 0, UNSURE)
+    for group in found.groups.values():
+        assert list(vars(group.pop("spoof")).values()) == [2, 50, 100, 50, 50]
+    assert found == measure_logins(scores.trial_list, margins, 0, UNSURE)
 
 
 def test_what_cannot_be_measured_is_refused(scores):

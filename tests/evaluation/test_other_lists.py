@@ -70,7 +70,7 @@ def test_a_made_list_keeps_takes_and_sessions_from_its_tests(sessions, seed):
         assert (trial.speaker == test.speaker) == trial.kind.startswith("target")
         assert (trial.prompt == test.text.strip()) == trial.kind.endswith("correct")
         assert len(sessions) < 4 or made.sex_of[trial.speaker] == test.sex
-    assert {trial.kind for trial in made.trials} == set(Kind)
+    assert {trial.kind for trial in made.trials} == set(Kind) - {Kind.SPOOF}
 
 
 def test_segments_are_cut_into_a_list_that_can_be_moved(tmp_path, demo, model):
@@ -97,6 +97,8 @@ def test_pairs_are_scored_by_voice_alone(voxceleb, tmp_path):
     assert (impostors.deciding.eer_percent, impostors.posterior) == (0, None)
     assert {each.reason for each in found.trials} <= {"ok", "wrong_speaker"}
     assert found.metrics.text_threshold is None
+    # Words that nobody checked must not cap the margin.
+    assert all((each.margin > 0) == (each.decision == "accept") for each in found.trials)
 
 
 def test_a_pair_names_its_people_and_a_fault_its_line(voxceleb):
@@ -125,7 +127,7 @@ def test_kaldis_trials_name_a_speaker_or_an_utterance(tmp_path, demo):
 def test_initials_name_the_kinds_and_one_missing_prompt_is_a_fault(tmp_path, voices):
     path = voices.path("cori-prompt-1")
     write_table(tmp_path / "enroll.tsv", ("speaker", "audio"), [("cori", path)])
-    rows = [["cori", path, label, ""] for label in ("TC", "tw", "IC", "IW")]
+    rows = [["cori", path, label, ""] for label in ("TC", "tw", "IC", "IW", "Spoof")]
     write_table(tmp_path / "trials.tsv", ("speaker", "audio", "label", "prompt"), rows)
     assert [t.kind for t in read_any_trials(tmp_path).trials] == [
         k for k in Kind if "near" not in k

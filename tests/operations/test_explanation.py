@@ -37,6 +37,21 @@ def test_the_page_points_at_the_wrong_word_and_keeps_text_as_text(enrolled, voic
     assert len(figures) == 3  # The timeline, and one for each scorer.
 
 
+def test_the_cues_are_those_of_the_clone_score(enrolled, voices, tmp_path):
+    attempt = "ada", voices.path(GENUINE), voices.text(GENUINE)
+    found = research.explain(enrolled, *attempt, strict=True)
+    assert found.result == enrolled.verify(*attempt, strict=True) != enrolled.verify(*attempt)
+    close, natural = found.cues.closeness, found.cues.naturalness
+    assert close.value == found.likenesses[-1].claimed
+    assert natural.beside == enrolled.voiceprint("ada").naturalness[found.band]
+    spread = enrolled.model.voice_calibration.clones.spread
+    assert close.deviations == pytest.approx((close.value - close.beside) / spread)
+    write_explanation(found, tmp_path / "why.html")
+    page = (tmp_path / "why.html").read_text("utf-8")
+    assert f"The clone score is {found.result.clone_score:.1f}" in page
+    assert all(f">{v:.2f}<" in page for cue in (close, natural) for v in vars(cue).values())
+
+
 def test_silence_gets_a_page_too(enrolled, voices, tmp_path):
     soundfile.write(tmp_path / "silence.wav", np.zeros(16000), 16000)
     found = research.explain(enrolled, "ada", tmp_path / "silence.wav", voices.text(GENUINE))

@@ -10,6 +10,7 @@ from rich.console import Console
 from tests.evaluation.made_up_scores import scores_of
 from tpsv.corpus.tables import read_table
 from tpsv.corpus.trials import Kind
+from tpsv.decision.evidence import Gate
 from tpsv.errors import TpsvError
 from tpsv.evaluation.metrics import measure
 from tpsv.reports.evaluation.report import write_evaluation
@@ -37,6 +38,8 @@ def full(tmp_path_factory):
         [*rows, (MARKUP, "target-correct", NAN, NAN)],
         sex_of={"a": "f", "b": "f", "c": "m"},
         prompt="=1+1",
+        clones=[*random.normal(size=len(rows)), NAN],
+        systems=[f"{name} {MARKUP[:3]}" * (kind == "spoof") for name, kind, *_ in rows] + [""],
         model=MARKUP,
         failed_enrolments={MARKUP: "No speech in \x1b[2J\udcff.wav."},
         compared={("tied-mixture", "none"): random.normal(size=len(rows) + 1)},
@@ -49,12 +52,12 @@ def test_scores_tsv_gives_back_every_score_exactly(full):
     scores, folder, *_ = full
     header, first, *_, last = (folder / "scores.tsv").read_text("utf-8").splitlines()
     columns = "speaker audio prompt kind speaker_score text_score posterior_score decision reason"
-    assert header == columns.replace(" ", "\t")
+    assert header == f"{columns} clone_score margin system".replace(" ", "\t")
     assert first.startswith("a\t./0.wav\t'=1+1\ttarget-correct\t")
-    assert last.endswith("target-correct\t\t\t\treject\tnot_enrolled")
-    rows = [row.cells for row in read_table(folder / "scores.tsv", ["kind"], header.split()[4:7])]
-    for name in header.split()[4:7]:
-        np.testing.assert_array_equal([float(r[name] or NAN) for r in rows], getattr(scores, name))
+    assert last.endswith("target-correct\t\t\t\treject\tnot_enrolled\t\t\t")
+    rows = [row.cells for row in read_table(folder / "scores.tsv", ["kind"], [*scores.columns])]
+    for name, column in scores.columns.items():
+        np.testing.assert_array_equal([float(r[name] or NAN) for r in rows], column)
 
 
 def test_json_page_and_terminal_show_the_same_figures(full):
@@ -70,9 +73,25 @@ def test_json_page_and_terminal_show_the_same_figures(full):
         assert "98.9" in text
 
 
+def test_they_show_the_same_figures_of_spoofs(full):
+    *_, figures, page, screen = full
+    found = figures["spoofing"]
+    system = found["systems"]["b <b>"]
+    for text in (re.sub("<[^>]*>", " ", page).replace("&lt;b&gt;", "<b>"), screen):
+        for row in (
+            f"SASV-EER % impostors and spoofs {found['sasv']['eer_percent']:.2f}",
+            f"SV-EER % impostors {found['sv']['eer_percent']:.2f}",
+            f"SPF-EER % spoofs {found['spf']['eer_percent']:.2f}",
+            f"min a-DCF impostors and spoofs {found['min_a_dcf']:.3f}",
+            f"b <b> 3 {system['accepted']} {system['accepted_percent']:.2f} "
+            f"{system['spf']['eer_percent']:.2f}",
+        ):
+            assert row in " ".join(text.split())
+
+
 def test_the_page_holds_its_plots_and_refers_to_nothing_outside(full):
     page = full[3]
-    assert page.count("<svg") == 2 + 1 + 4 + 3
+    assert page.count("<svg") == 4 + 1 + 5 + 4
     assert not re.search(r'(href="|url\()(?!#)|src=|<script|@import', page)
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
@@ -93,6 +112,7 @@ def test_users_text_stays_text(full):
     ("rows", "eer"),
     [
         ([("a", "impostor-correct", 1, 1)], None),
+        ([("a", "impostor-correct", 1, 1), ("a", "spoof", NAN, NAN)], None),
         ([("a", "target-correct", NAN, NAN), ("b", "impostor-correct", NAN, NAN)], 50),
         ([("a", "target-correct", 1, 1), ("a", "impostor-correct", -np.inf, 1)], 0),
     ],
@@ -100,7 +120,7 @@ def test_users_text_stays_text(full):
 def test_thin_lists_are_reported(rows, eer, tmp_path):
     compared = {("tied-mixture", "none"): np.zeros(len(rows))}
     figures, _, screen = written(
-        scores_of(rows, text_threshold=-np.inf, compared=compared), tmp_path
+        scores_of(rows, thresholds={Gate.TEXT: -np.inf}, compared=compared), tmp_path
     )
     group = figures["groups"]["all"]
     deciding = group["kinds"]["impostor-correct"]["deciding"]

@@ -1,4 +1,4 @@
-"""Fits the two thresholds, and when to ask for a second answer, to a user's list or store."""
+"""Fits the speaker and text thresholds, and when to ask again, to a user's list or store."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,16 +15,17 @@ from tpsv.corpus.trials import Kind, TrialList
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.policy import Policy, Thresholds
 from tpsv.decision.reasons import Reason
-from tpsv.decision.rule import decide, voice_margin
+from tpsv.decision.rule import decide
 from tpsv.decision.unsure import Unsure
 from tpsv.engine.judge import Judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.evaluate import gather_evidence
+from tpsv.evaluation.logins import Margins, login_margins
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import LOGIN_KINDS, login_pairs
 from tpsv.operations.check import USUAL_TRIALS, score_store
 from tpsv.parallel import Progress
-from tpsv.units import Floats, Ints, Mask
+from tpsv.units import Ints, Mask
 from tpsv.verifier import Verifier
 
 MIN_SPEAKERS = 10
@@ -143,7 +144,7 @@ class _LoginFitter:
     def fit(self, thresholds: Thresholds, among: Mask) -> Unsure:
         """The usual range, unless enough impostors spoke twice to fit one."""
         pairs = login_pairs(self.trial_list, among)
-        if not self.policy.ask_twice or len(pairs) < len(LOGIN_KINDS):
+        if not self.policy.ask_twice or not pairs.keys() >= {*LOGIN_KINDS}:
             return self.usual
         genuine, impostors = (pairs[kind] for kind in LOGIN_KINDS)
         # As for the threshold, an impostor is taken to get the words right.
@@ -152,28 +153,28 @@ class _LoginFitter:
         # A fold has only part of the list, and needs only that part of the trials.
         if false.count < among.mean() * MIN_FALSE_ACCEPTS / self.far:
             return self.usual
-        fitted = fit_unsure(genuine.logins(self._margins(thresholds)), false)
+        fitted = fit_unsure(genuine.logins(*self._margins(thresholds)), false)
         # A list whose speakers all pass at once shows no gain, but other people will need it.
         return fitted or next(safe_ranges([self.usual.below], false), Unsure())
 
     def shares(
         self, thresholds: Thresholds, unsure: Unsure, by_fold: Sequence[Thresholds], folds: Ints
     ) -> dict[Kind, LoginShares]:
-        held_out = dict.fromkeys(LOGIN_KINDS, 0.0)
+        held_out = dict.fromkeys(Kind, 0.0)
         for fold, own in enumerate(by_fold):
             own_unsure, margins = self.fit(own, folds != fold), self._margins(own)
             for kind, pairs in login_pairs(self.trial_list, folds == fold).items():
-                tested = pairs.logins(margins)
+                tested = pairs.logins(*margins)
                 held_out[kind] += tested.accepted(own_unsure) * tested.count
         margins = self._margins(thresholds)
-        logins = {kind: p.logins(margins) for kind, p in login_pairs(self.trial_list).items()}
+        logins = {kind: p.logins(*margins) for kind, p in login_pairs(self.trial_list).items()}
         return {
             kind: LoginShares(own.accepted(unsure), held_out[kind] / own.count, own.asked(unsure))
             for kind, own in logins.items()
         }
 
-    def _margins(self, thresholds: Thresholds) -> Floats:
-        return np.array([voice_margin(each, self.policy, thresholds) for each in self.evidence])
+    def _margins(self, thresholds: Thresholds) -> Margins:
+        return login_margins(self.evidence, self.policy, thresholds)
 
 
 def _check_support(claimed: Ints, far: float, source: str = "list", times: int = 1) -> None:

@@ -36,6 +36,7 @@ def evaluate(
     ] = False,
     method: options.Baseline = None,
     far: options.Far = None,
+    strict: options.Strict = False,
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
@@ -55,22 +56,26 @@ def evaluate(
     from tpsv.reports.evaluation.rows import main_tables
     from tpsv.reports.output import Output
 
-    needs_model = compare or second_answer or far is not None or references is not None
+    needs_model = compare or second_answer or strict or far is not None or references is not None
     if method and (needs_model or model or config):
         raise TpsvError(
             "bad_request",
             f"{method} uses no model and no threshold. "
-            "Leave out --compare, --second-answer, --references, --far, --model and --config.",
+            "Leave out --compare, --second-answer, --references, --far, --strict, --model "
+            "and --config.",
         )
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
     else:
         judge = load_judge(model, config, far, lexicons or ())
-        loaded, score = (
-            judge.model,
-            partial(
-                evaluate, judge, compare=compare, references=references, second_answer=second_answer
-            ),
+        loaded = judge.model
+        score = partial(
+            evaluate,
+            judge,
+            compare=compare,
+            references=references,
+            second_answer=second_answer,
+            strict=strict,
         )
     trial_list = read_any_trials(folder, enroll_from)
     output = Output(out, context.command_path)

@@ -30,7 +30,7 @@ def trials(
 ) -> None:
     """Make a trial list of a corpus.
 
-    It has trials of every kind, across sessions where the corpus has any.
+    It has trials of every kind but spoofs, across sessions where the corpus has any.
 
     Example: tpsv trials my-corpus --out my-list
     """
@@ -48,6 +48,8 @@ def trials(
         say(f"  {kind:<17}{count:>8,}")
     if made.unused_texts:
         say(f"Recordings left out for a missing text or an unknown word: {made.unused_texts:,}.")
+    if made.spoofs:
+        say(f"Recordings left out as spoofs: {made.spoofs:,}.")
     if not made.has_text:
         say("The list has no texts, so it tests the voice alone.")
     say(f"Next: tpsv evaluate {out} --out results")
@@ -96,6 +98,7 @@ def explain(
         int | None, Option(metavar="N", help="The recording's channel, from 0.")
     ] = None,
     far: options.Far = None,
+    strict: options.Strict = False,
     store: options.Store = None,
     model: options.Model = None,
     config: options.Config = None,
@@ -120,7 +123,9 @@ def explain(
         threadpool_limits(1),
         Verifier(store, model=model, config=config, far=far, lexicons=lexicons or ()) as verifier,
     ):
-        found = explanation.explain(verifier, speaker, recording, prompt, channel=channel)
+        found = explanation.explain(
+            verifier, speaker, recording, prompt, channel=channel, strict=strict
+        )
     output = Output(out.parent, context.command_path, f"{figures_of(out).name}/run.json")
     output.prepare(out.name)
     # The options are not recorded, since a store's URL may hold a password.

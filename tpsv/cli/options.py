@@ -14,7 +14,7 @@ TrialFolder = Annotated[
     Argument(
         metavar="LIST",
         help="A folder with enroll.tsv and trials.tsv, a file of VoxCeleb pairs, "
-        "or a Kaldi data folder with trials.",
+        "a Kaldi data folder with trials, or ASVspoof's file of trials.",
     ),
 ]
 EnrollFrom = Annotated[

@@ -7,14 +7,16 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeAlias
 
+from tpsv.corpus.asvspoof import is_protocol, read_protocol
 from tpsv.corpus.folders import AUDIO_SUFFIX
 from tpsv.corpus.manifest import find_table
 from tpsv.corpus.problems import Problem, Report, at_line, refuse_problems
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import Utterance, audio_path, is_file, plain_name
+from tpsv.corpus.tables import fields_of
 from tpsv.corpus.trials import EnrolmentRow, Kind, Trial, TrialList, parse_kind, read_trial_list
 from tpsv.errors import TpsvError
-from tpsv.files import PathName, read_lines
+from tpsv.files import PathName
 
 _FORMS = "Write `1 ENROLMENT TEST` as VoxCeleb does, or `ENROLMENT TEST target` as Kaldi does."
 
@@ -31,7 +33,7 @@ _Resolved: TypeAlias = tuple[list[_Pair], dict[str, list[Utterance]], dict[str, 
 
 
 def read_any_trials(path: PathName, enroll_from: PathName | None = None) -> TrialList:
-    """A folder of tpsv's tables, a file of pairs, or a Kaldi data folder with a file `trials`.
+    """A folder of tpsv's tables, a file of pairs or of ASVspoof's trials, or a Kaldi data folder.
 
     `enroll_from` is a second data folder, which holds the enrolments of Kaldi's trials.
     """
@@ -49,20 +51,14 @@ def read_any_trials(path: PathName, enroll_from: PathName | None = None) -> Tria
             f"--enroll-from is for Kaldi's trials beside a wav.scp, and {path} is not such a list. "
             "Leave it out.",
         )
+    elif is_protocol(root):
+        return read_protocol(root)
     elif is_file(root):
         resolved = _resolve_paths(root, problems.append)
     else:
         return read_trial_list(root)
     refuse_problems("bad_trial_list", problems)
     return _trial_list(root, *resolved)
-
-
-def fields_of(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and fields, less empty lines and comments."""
-    for number, line in read_lines(path, blank=',;"'):
-        fields = [each.strip('"') for each in line.replace(",", " ").replace(";", " ").split()]
-        if (fields := [*filter(None, fields)]) and not fields[0].startswith("#"):
-            yield number, fields
 
 
 def _trial_list(
@@ -78,7 +74,8 @@ def _trial_list(
             "make a list of the folder.",
         )
     # A trial of wrong words does not say which were asked for, so texts are used only without any.
-    is_plain = all(kind in (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT) for *_, kind in pairs)
+    said = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT, Kind.SPOOF
+    is_plain = all(kind in said for *_, kind in pairs)
     has_text = is_plain and all(each.text for each in spoken)
 
     def text(utterance: Utterance) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tpsv.corpus.problems import Problem, Report, at_line
 from tpsv.errors import TpsvError
-from tpsv.files import MAX_TEXT_BYTES, decode_lines, read_bytes, split_row, writing
+from tpsv.files import MAX_TEXT_BYTES, decode_lines, read_bytes, read_lines, split_row, writing
 
 MAX_ROWS_ABOVE_HEADER = 100
 
@@ -20,6 +20,7 @@ _OTHER_NAMES = {
     "audio": "path file filename file_name file_path audio_path audio_file wav",
     "text": "transcript transcription sentence",
     "kind": "label",
+    "system": "attack",
     "sex": "gender",
     "session": "session_id",
 }
@@ -81,6 +82,14 @@ def read_table(
 def read_header(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[str]:
     """The names of all the columns, as `read_table` knows them."""
     return _find_header(_content(path), path, required, optional).names
+
+
+def fields_of(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and fields, less empty lines and comments."""
+    for number, line in read_lines(path, blank=',;"'):
+        fields = [each.strip('"') for each in line.replace(",", " ").replace(";", " ").split()]
+        if (fields := [*filter(None, fields)]) and not fields[0].startswith("#"):
+            yield number, fields
 
 
 def column_name(written: str) -> str:

@@ -21,6 +21,7 @@ class Kind(StrEnum):
     TARGET_NEAR = "target-near"
     IMPOSTOR_CORRECT = "impostor-correct"
     IMPOSTOR_WRONG = "impostor-wrong"
+    SPOOF = "spoof"
 
 
 # RSR2015's initials, and the labels of Kaldi and VoxCeleb.
@@ -56,6 +57,8 @@ class Trial:
     path: Path
     prompt: str
     kind: Kind
+    system: str = ""
+    """What made a spoof, where the list says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,12 +121,14 @@ def _table(folder: Path, stem: str) -> Path:
     return path
 
 
-def _with_text(table: Path, required: Sequence[str], text: str, report: Report) -> Iterator[Row]:
+def _with_text(
+    table: Path, required: Sequence[str], text: str, report: Report, optional: Sequence[str] = ()
+) -> Iterator[Row]:
     """The column `text` may be missing or empty. If any row has one, every row must."""
     has_text = any(row.cells[text] for row in read_table(table, required, [text], lambda _: None))
     if has_text:
-        return read_table(table, [*required, text], report=report)
-    return read_table(table, required, [text], report)
+        return read_table(table, [*required, text], optional, report)
+    return read_table(table, required, [text, *optional], report)
 
 
 def _read_enrolments(table: Path, paths: dict[str, Path], report: Report) -> Iterator[EnrolmentRow]:
@@ -137,9 +142,11 @@ def _read_trials(
 ) -> Iterator[Trial]:
     seen_speakers = set(enrolled)
     kinds: dict[str, Kind | None] = {}
-    for line, cells in _with_text(table, ("speaker", "audio", "kind"), "prompt", report):
+    for line, cells in _with_text(
+        table, ("speaker", "audio", "kind"), "prompt", report, ["system"]
+    ):
         cells["speaker"] = plain_name(cells["speaker"])
-        speaker, audio, written_kind, prompt = map(sys.intern, cells.values())
+        speaker, audio, written_kind, prompt, system = map(sys.intern, cells.values())
         if speaker not in seen_speakers:
             seen_speakers.add(speaker)
             report(at_line(table, line, f"speaker {speaker} is not in enroll.tsv. Add them."))
@@ -150,4 +157,6 @@ def _read_trials(
                 report(at_line(table, line, what))
         path = _find_audio(audio, table, line, paths, report)
         if kind := kinds[written_kind]:
-            yield Trial(speaker, audio, path, prompt, kind)
+            yield Trial(
+                speaker, audio, path, prompt, kind, plain_name(system) * (kind == Kind.SPOOF)
+            )

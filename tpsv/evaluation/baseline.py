@@ -46,16 +46,12 @@ def evaluate_baseline(
         if not isinstance(test, TpsvError):
             claimed = prints_from_bytes(known[trials[place].speaker] for place in places)
             scores[places] = -distances(measure, claimed, prints_from_bytes([test]))[:, 0]
-    missing = np.full(len(trials), np.nan)
     return Scores(
         trial_list=trial_list,
-        speaker_score=scores,
-        text_score=missing,
-        posterior_score=missing,
+        columns={"speaker_score": scores},
         decision=[NO_DECISION] * len(trials),
         reason=reasons.tolist(),
-        speaker_threshold=np.nan,
-        text_threshold=np.nan,
+        thresholds={},
         failed_enrolments=failed,
         model=BASELINE_ID,
         degradation=None if degrade == CLEAN else degrade,

@@ -6,12 +6,14 @@ import numpy as np
 
 from tpsv.corpus.trials import Kind, Trial, TrialList
 from tpsv.evaluation.bootstrap import SpeakerScores
+from tpsv.evaluation.gates import GATE_OF
 from tpsv.units import Floats, Ints, Mask
 
 EVERYONE = "all"
 _GROUP_OF_SEX = {"f": "female", "m": "male"}
 _IMPOSTORS = (Kind.IMPOSTOR_CORRECT, Kind.IMPOSTOR_WRONG)
-_ORDER = (Kind.TARGET_CORRECT, *_IMPOSTORS, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
+_ORDER = (Kind.TARGET_CORRECT, *GATE_OF)
+_UNNAMED_SYSTEM = "unnamed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,9 @@ class TrialColumns:
     kinds: dict[Kind, Mask]
     groups: dict[str, Mask]
     """`EVERYONE`, then "female" and "male" by the claimed speaker."""
+    system: Ints
+    """A spoof's place in `system_names`."""
+    system_names: list[str]
 
     def kinds_in(self, group: str) -> dict[Kind, Mask]:
         within = {kind: chosen & self.groups[group] for kind, chosen in self.kinds.items()}
@@ -44,17 +49,15 @@ def trial_columns(trial_list: TrialList) -> TrialColumns:
     groups = {EVERYONE: np.ones(len(trials), dtype=bool)}
     for sex, group in _GROUP_OF_SEX.items():
         groups[group] = np.array([trial_list.sex_of.get(name) == sex for name in names])[claimed]
+    systems, system = np.unique([t.system or _UNNAMED_SYSTEM for t in trials], return_inverse=True)
     return TrialColumns(
         claimed,
         spoken_by,
         {kind: chosen for kind, chosen in kinds.items() if chosen.any()},
         {group: chosen for group, chosen in groups.items() if chosen.any()},
+        system,
+        systems.tolist(),
     )
-
-
-def deciding_score(kind: Kind) -> str:
-    """The name of the score that has to tell this kind from genuine trials."""
-    return "speaker_score" if kind in _IMPOSTORS else "text_score"
 
 
 def _true_speaker(trial: Trial, trial_list: TrialList) -> str:

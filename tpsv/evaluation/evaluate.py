@@ -10,20 +10,23 @@ from tpsv.audio.degrade import CLEAN, degradation
 from tpsv.corpus.trials import TrialList
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.decision.reasons import Decision
-from tpsv.decision.rule import decide, margin, voice_margin
+from tpsv.decision.rule import decide, margin
 from tpsv.engine.enrolment.enrol import MORE_TAKES, enrol
 from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import describe_sound, weigh
 from tpsv.engine.judge import Judge
 from tpsv.errors import TpsvError
+from tpsv.evaluation.gates import DUTIES, score_name
+from tpsv.evaluation.logins import login_margins
 from tpsv.evaluation.methods import score_methods
-from tpsv.evaluation.results import NOT_ENROLLED, Scores
+from tpsv.evaluation.results import MARGIN, NOT_ENROLLED, POSTERIOR, Scores
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import check_logins, measure_logins
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import Progress, no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.units import Floats
 
 DEFAULT_METHOD = ("tied-mixture", "tpsv's two gates")
 _SHORT_ENROLMENT = "Give more takes, or lower min_enrolment_seconds in a file for --config."
@@ -37,6 +40,7 @@ def evaluate(
     compare: bool = False,
     references: int | None = None,
     second_answer: bool = False,
+    strict: bool = False,
     progress: Progress = no_progress,
 ) -> Scores:
     """Each trial is decided by itself, as with a caller's own prompt.
@@ -44,6 +48,7 @@ def evaluate(
     references: the most of the list's other speakers that each claimed speaker may have
     second_answer: also pair the trials into logins, as challenges are decided
     """
+    judge = judge.stricter(strict=strict)
     if second_answer:
         check_logins(trial_list, judge.unsure)
     if compare and not trial_list.has_prompts:
@@ -53,42 +58,41 @@ def evaluate(
     runner = Runner(judge.model, trial_list, degradation(degrade), progress)
     failed, outcomes = gather_evidence(judge, runner, references)
     count = len(trial_list.trials)
-    columns = np.full((count, 4), np.nan)
-    voice_margins = np.full(count, -np.inf)
+    evidence, posterior = [Evidence()] * count, np.full(count, np.nan)
     decisions, reasons = [Decision.REJECT.value] * count, [NOT_ENROLLED] * count
     for place, outcome in outcomes:
         if isinstance(outcome, TpsvError):
             decisions[place], reasons[place] = Decision.RETRY.value, outcome.code
             continue
-        evidence, equation_1 = outcome
-        reason = decide(evidence, judge.policy, judge.thresholds)
+        evidence[place], posterior[place] = outcome
+        reason = decide(evidence[place], judge.policy, judge.thresholds)
         decisions[place], reasons[place] = reason.decision.value, reason.value
-        scores = (evidence.scores.get(gate, np.nan) for gate in (Gate.SPEAKER, Gate.TEXT))
-        columns[place] = *scores, equation_1, margin(evidence, judge.policy, judge.thresholds)
-        if second_answer:
-            voice_margins[place] = voice_margin(evidence, judge.policy, judge.thresholds)
 
-    threshold, logins = judge.thresholds[Gate.SPEAKER], None
+    has_prompts = trial_list.has_prompts
+    gates = [gate for gate, duty in DUTIES.items() if has_prompts or not duty.needs_prompt]
+    columns = {score_name(g): np.array([e.scores.get(g, np.nan) for e in evidence]) for g in gates}
+    columns[MARGIN] = _margins(judge, evidence, gates)
+    if has_prompts:
+        columns[POSTERIOR] = posterior
+    compared, logins = {}, None
+    if compare:
+        two_gates = _margins(judge, evidence, [Gate.SPEAKER, Gate.TEXT])
+        compared = score_methods(runner) | {DEFAULT_METHOD: two_gates}
     if second_answer:
-        logins = measure_logins(trial_list, voice_margins, threshold, judge.unsure)
-    speaker, text, posterior, margins = columns.T
-    if not trial_list.has_prompts:
-        text[:] = posterior[:] = np.nan
-    compared = score_methods(runner) | {DEFAULT_METHOD: margins} if compare else {}
+        margins = login_margins(evidence, judge.policy, judge.thresholds)
+        logins = measure_logins(trial_list, margins, judge.thresholds[Gate.SPEAKER], judge.unsure)
     return Scores(
         trial_list=trial_list,
-        speaker_score=speaker,
-        text_score=text,
-        posterior_score=posterior,
+        columns=columns,
         decision=decisions,
         reason=reasons,
-        speaker_threshold=threshold,
-        text_threshold=judge.thresholds[Gate.TEXT] if trial_list.has_prompts else np.nan,
+        thresholds={gate: judge.thresholds[gate] for gate in gates},
         failed_enrolments=failed,
         model=judge.model.id,
         degradation=None if degrade == CLEAN else degrade,
         compared=compared,
         logins=logins,
+        strict=strict,
     )
 
 
@@ -101,6 +105,13 @@ def gather_evidence(
     store = SimulatedStore.of(people, references)
     outcome = partial(_outcome if runner.trial_list.has_prompts else _voice_outcome, judge, store)
     return failed, runner.score(voiceprints, outcome)
+
+
+def _margins(judge: Judge, evidence: Sequence[Evidence], gates: Sequence[Gate]) -> Floats:
+    """With the other gates left open. NaN, the lowest, for a trial that no thresholds let in."""
+    thresholds = {gate: judge.thresholds[gate] if gate in gates else -np.inf for gate in Gate}
+    margins = np.array([margin(each, judge.policy, thresholds) for each in evidence])
+    return np.where(np.isneginf(margins), np.nan, margins)
 
 
 def _voiceprint(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint:

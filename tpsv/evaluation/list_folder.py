@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tpsv.audio.decode import encode_flac
 from tpsv.corpus.records import Corpus, Utterance
+from tpsv.corpus.spoofs import without_spoofs
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
 from tpsv.errors import TpsvError
@@ -23,6 +24,7 @@ class MadeList:
     trials: dict[Kind, int]
     has_text: bool
     unused_texts: int
+    spoofs: int
 
 
 def write_trial_list(
@@ -35,8 +37,9 @@ def write_trial_list(
             raise TpsvError(
                 "folder_exists", f"{folder} holds a list or other files. Give --out a new folder."
             )
-    sayable = [] if no_text else [u for u in corpus.utterances if is_sayable(language, u.text)]
-    usable = sayable or [replace(each, text=None) for each in corpus.utterances]
+    spoken = without_spoofs(corpus.path, corpus.utterances)
+    sayable = [] if no_text else [u for u in spoken if is_sayable(language, u.text)]
+    usable = sayable or [replace(each, text=None) for each in spoken]
     by_path = {
         _whole_file(each, folder / "audio" / f"{n:06}.flac"): each for n, each in enumerate(usable)
     }
@@ -58,8 +61,8 @@ def write_trial_list(
     def written(path: Path) -> Path:
         return path.relative_to(folder) if path.is_relative_to(folder) else path
 
-    spoken = ((u.speaker, written(path), u.text, u.sex, u.session) for path, u in used.items())
-    write_table(folder / "corpus.tsv", ("speaker", "audio", "text", "sex", "session"), spoken)
+    rows = ((u.speaker, written(path), u.text, u.sex, u.session) for path, u in used.items())
+    write_table(folder / "corpus.tsv", ("speaker", "audio", "text", "sex", "session"), rows)
     takes = ((row.speaker, written(row.path), row.text) for row in made.enrolments)
     write_table(folder / "enroll.tsv", ("speaker", "audio", "text"), takes)
     trials = ((t.speaker, written(t.path), t.prompt, t.kind) for t in made.trials)
@@ -70,8 +73,8 @@ def write_trial_list(
     speakers, same = ({name for name, _ in s} for s in (tested_in, tested_in & enrolled_in))
     counts = Counter(trial.kind for trial in made.trials)
     kinds = {kind: counts[kind] for kind in Kind if counts[kind]}
-    unused = len(corpus.utterances) - len(usable)
-    return MadeList(len(speakers), len(speakers - same), kinds, bool(sayable), unused)
+    left_out = len(spoken) - len(usable), len(corpus.utterances) - len(spoken)
+    return MadeList(len(speakers), len(speakers - same), kinds, bool(sayable), *left_out)
 
 
 def _whole_file(utterance: Utterance, cut: Path) -> Path:

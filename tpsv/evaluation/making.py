@@ -26,7 +26,7 @@ _PROMPTS_CONSIDERED = 1000
 
 
 def make_trial_list(folder: Path, utterances: Sequence[Utterance], seed: int) -> TrialList:
-    """Trials of every kind, with impostors of the same sex. With no texts, only of the voice."""
+    """Trials of every kind but spoofs, with impostors of the same sex. Wrong words need texts."""
     random, own = np.random.default_rng(seed), defaultdict(list)
     for each in utterances:
         own[each.speaker].append(each)

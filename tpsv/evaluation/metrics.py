@@ -4,17 +4,21 @@ from collections import Counter
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from tpsv.baselines.covariance import Measure
 from tpsv.corpus.trials import Kind
+from tpsv.decision.evidence import Gate
 from tpsv.evaluation.bootstrap import RESAMPLES, SpeakerScores, equal_error
-from tpsv.evaluation.columns import TrialColumns, deciding_score, trial_columns
+from tpsv.evaluation.columns import TrialColumns, trial_columns
 from tpsv.evaluation.comparison import Comparison, compare
+from tpsv.evaluation.gates import deciding_score
 from tpsv.evaluation.rates import DetectionCost, cllr, error_curve, min_cllr
-from tpsv.evaluation.results import NOT_ENROLLED, Scores
+from tpsv.evaluation.results import NOT_ENROLLED, POSTERIOR, Scores
 from tpsv.evaluation.second_answer import LoginMetrics
+from tpsv.evaluation.spoofing import SpoofingMetrics, measure_spoofing
 from tpsv.units import Floats, Mask
 
 DETECTION_COST = DetectionCost()
@@ -38,7 +42,7 @@ class KindMetrics:
     accepted_percent: float | None
     not_enrolled: int
     failed_to_acquire: int
-    """Trials of enrolled speakers that got `retry`, or neither a speaker nor a text score."""
+    """Trials of enrolled speakers that got `retry`, or no score."""
     reasons: dict[str, int]
     deciding: Separation | None
     """None for target-correct itself, and where there is no such trial or score."""
@@ -73,30 +77,37 @@ class Metrics:
     degradation: str | None
     speaker_threshold: float | None
     text_threshold: float | None
+    clone_threshold: float | None
+    strict: bool
     detection_cost: DetectionCost
     bootstrap_resamples: int
     groups: dict[str, GroupMetrics]
     failed_enrolments: dict[str, str]
     compared: tuple[Comparison, ...]
     second_answer: LoginMetrics | None
+    spoofing: SpoofingMetrics | None
 
 
 def measure(scores: Scores) -> Metrics:
     columns = trial_columns(scores.trial_list)
+    thresholds: dict[str, Any] = {
+        f"{gate}_threshold": _finite(scores.thresholds.get(gate, np.nan)) for gate in Gate
+    }
     return Metrics(
         version=version("tpsv"),
         trial_list=scores.trial_list.folder.resolve().name,
         model=scores.model,
         baseline=scores.baseline,
         degradation=scores.degradation,
-        speaker_threshold=_finite(scores.speaker_threshold),
-        text_threshold=_finite(scores.text_threshold),
+        **thresholds,
+        strict=scores.strict,
         detection_cost=DETECTION_COST,
         bootstrap_resamples=RESAMPLES,
         groups={group: _measure_group(scores, columns, group) for group in columns.groups},
         failed_enrolments=dict(scores.failed_enrolments),
         compared=compare(scores.compared, columns),
         second_answer=scores.logins,
+        spoofing=measure_spoofing(scores, columns),
     )
 
 
@@ -122,12 +133,12 @@ def _measure_kind(
     scores: Scores, columns: TrialColumns, kinds: dict[Kind, Mask], kind: Kind
 ) -> KindMetrics:
     def separation(score: str) -> Separation | None:
-        if kind == Kind.TARGET_CORRECT or Kind.TARGET_CORRECT not in kinds or not scores.has(score):
+        if score not in scores.columns:
             return None
-        column = columns.with_speakers(getattr(scores, score))
+        column = columns.with_speakers(scores.columns[score])
         return _separation(score, column.where(kinds[Kind.TARGET_CORRECT]), column.where(chosen))
 
-    chosen = kinds[kind]
+    chosen, is_false = kinds[kind], kind != Kind.TARGET_CORRECT and Kind.TARGET_CORRECT in kinds
     decisions = Counter(compress(scores.decision, chosen))
     reasons = Counter(map(str, compress(scores.reason, chosen)))
     return KindMetrics(
@@ -137,13 +148,13 @@ def _measure_kind(
         not_enrolled=reasons[NOT_ENROLLED],
         failed_to_acquire=_failures_to_acquire(scores, chosen),
         reasons=dict(reasons.most_common()),
-        deciding=separation(deciding_score(kind)),
-        posterior=separation("posterior_score"),
+        deciding=separation(deciding_score(kind)) if is_false else None,
+        posterior=separation(POSTERIOR) if is_false else None,
     )
 
 
 def _failures_to_acquire(scores: Scores, chosen: Mask) -> int:
-    unscored = np.isnan(scores.speaker_score) & np.isnan(scores.text_score)
+    unscored = np.isnan([*scores.columns.values()]).all(axis=0)
     outcomes = compress(zip(scores.decision, scores.reason, unscored, strict=True), chosen)
     return sum(
         1

@@ -16,6 +16,18 @@ class DetectionCost:
     false_accept_cost: float = 1.0
 
 
+@dataclass(frozen=True)
+class SpoofingCost:
+    """The a-DCF's, as in Shim et al.'s (2024) own code."""
+
+    target_prior: float = 0.9
+    impostor_prior: float = 0.05
+    spoof_prior: float = 0.05
+    miss_cost: float = 1.0
+    impostor_cost: float = 10.0
+    spoof_cost: float = 20.0
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorCurve:
     """Both error rates, (..., points), as the threshold rises from accepting all to none."""
@@ -72,6 +84,19 @@ def error_curve(genuine: Floats, *false: Floats) -> ErrorCurve:
 def equal_error_rate(genuine: Floats, *false: Floats) -> float:
     """A fraction, not a percentage."""
     return float(error_curve(genuine, *false).equal_error_rate())
+
+
+def min_a_dcf(sets: Sequence[Floats], cost: SpoofingCost) -> float:
+    """The least cost at any threshold, over that of the cheaper of accepting all and none.
+
+    sets: the scores of genuine trials, impostors and spoofs
+    """
+    steps, size = rank(*sets)
+    genuine, impostors, spoofs = (_share_below(np.bincount(s, minlength=size) * 1.0) for s in steps)
+    costs = cost.target_prior * cost.miss_cost * genuine
+    costs += cost.impostor_prior * cost.impostor_cost * (1 - impostors)
+    costs += cost.spoof_prior * cost.spoof_cost * (1 - spoofs)
+    return float(costs.min() / min(costs[0], costs[-1]))
 
 
 def cllr(genuine: Floats, false: Floats) -> float:

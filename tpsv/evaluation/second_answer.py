@@ -8,10 +8,11 @@ from tpsv.corpus.trials import Kind, TrialList
 from tpsv.decision.unsure import Unsure
 from tpsv.errors import TpsvError
 from tpsv.evaluation.columns import EVERYONE, trial_columns
-from tpsv.evaluation.logins import Logins, Pairs, pair_trials
-from tpsv.units import Floats, Mask
+from tpsv.evaluation.logins import Logins, Margins, Pairs, pair_trials
+from tpsv.units import Mask
 
 LOGIN_KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
+"""The kinds that a range is fitted to and judged by. Logins of spoofs are only reported."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,21 @@ class LoginMetrics:
 
 
 def login_pairs(trial_list: TrialList, among: Mask | None = None) -> dict[Kind, Pairs]:
-    """A kind with no pair has no entry. Impostors are paired only if the list says who they are."""
+    """A kind with no pair has no entry.
+
+    Impostors are paired only if the list says who they are, and spoofs within one system.
+    """
     columns, trials = trial_columns(trial_list), trial_list.trials
     usable = np.zeros(len(trials), bool)
     # A recording that is listed twice must not follow itself.
     usable[list({(t.speaker, t.path, t.kind): n for n, t in enumerate(trials)}.values())] = True
-    usable &= [t.kind == Kind.TARGET_CORRECT or t.path in trial_list.speaker_of for t in trials]
+    usable &= [t.kind != Kind.IMPOSTOR_CORRECT or t.path in trial_list.speaker_of for t in trials]
     if among is not None:
         usable &= among
+    sources = dict.fromkeys(LOGIN_KINDS, columns.spoken_by) | {Kind.SPOOF: columns.system}
     paired = {
-        kind: pair_trials(usable & columns.kinds[kind], columns.claimed, columns.spoken_by)
-        for kind in LOGIN_KINDS
+        kind: pair_trials(usable & columns.kinds[kind], columns.claimed, source)
+        for kind, source in sources.items()
         if kind in columns.kinds
     }
     return {kind: pairs for kind, pairs in paired.items() if len(pairs.first)}
@@ -70,20 +75,20 @@ def check_logins(trial_list: TrialList, unsure: Unsure) -> None:
 
 
 def measure_logins(
-    trial_list: TrialList, margins: Floats, threshold: float, unsure: Unsure
+    trial_list: TrialList, margins: Margins, threshold: float, unsure: Unsure
 ) -> LoginMetrics:
-    """`margins` holds each trial's `voice_margin`. The list must pass `check_logins`."""
+    """The list must pass `check_logins`."""
     logins = {
-        group: {kind: pairs.logins(margins) for kind, pairs in login_pairs(trial_list, own).items()}
+        group: {kind: p.logins(*margins) for kind, p in login_pairs(trial_list, own).items()}
         for group, own in trial_columns(trial_list).groups.items()
     }
     genuine, impostors = (logins[EVERYONE][kind] for kind in LOGIN_KINDS)
     matched = _matched_margin(impostors, impostors.accepted(unsure))
-    failed = genuine.share(genuine.first < matched)
+    failed = genuine.share(genuine.alone < matched)
     return LoginMetrics(
         unsure,
         threshold + matched,
-        genuine.share(~unsure.accepts(genuine.first, genuine.second)) / failed if failed else None,
+        genuine.share(~genuine.passes(unsure)) / failed if failed else None,
         {
             group: {kind: _rates(each, unsure, matched) for kind, each in own.items()}
             for group, own in logins.items()
@@ -93,9 +98,9 @@ def measure_logins(
 
 def _matched_margin(impostors: Logins, rate: float) -> float:
     """Zero if no impostor is left to keep out."""
-    falling = np.argsort(-impostors.first)
+    falling = np.argsort(-impostors.alone)
     is_too_many = np.cumsum(impostors.weights[falling]) / impostors.count > rate + 1e-9
-    best_refused = impostors.first[falling][is_too_many].max(initial=-np.inf)
+    best_refused = impostors.alone[falling][is_too_many].max(initial=-np.inf)
     return float(np.nextafter(best_refused, np.inf)) if np.isfinite(best_refused) else 0.0
 
 
@@ -105,5 +110,5 @@ def _rates(logins: Logins, unsure: Unsure, matched: float) -> LoginRates:
         100 * logins.asked(unsure),
         100 * logins.accepted(unsure),
         100 * logins.accepted(Unsure()),
-        100 * logins.share(logins.first >= matched),
+        100 * logins.share(logins.alone >= matched),
     )

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tpsv.corpus.pairs import fields_of
 from tpsv.corpus.problems import Problem, Report, at_line, refuse_problems
 from tpsv.corpus.records import plain_name
-from tpsv.corpus.tables import column_name, parse_number, read_header, read_table
+from tpsv.corpus.tables import column_name, fields_of, parse_number, read_header, read_table
 from tpsv.corpus.trials import Kind, parse_kind
 from tpsv.errors import TpsvError
 from tpsv.evaluation.bootstrap import SpeakerScores, interval_of, resampled_eers
-from tpsv.evaluation.columns import deciding_score
+from tpsv.evaluation.gates import deciding_score
 from tpsv.evaluation.metrics import DETECTION_COST
 from tpsv.evaluation.rates import ErrorCurve, error_curve
 from tpsv.units import Floats

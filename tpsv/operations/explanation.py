@@ -7,10 +7,12 @@ import numpy as np
 from tpsv.audio.decode import AudioSource, load_channels
 from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.cohort.lead import embedding_level, supervector_level
+from tpsv.decision.calibration import CloneCalibration
 from tpsv.engine.answer import analyse_prompted
+from tpsv.engine.evidence import measure
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.engine.results import Verification
-from tpsv.engine.voice import VoiceMeasures, measure_claim
+from tpsv.engine.voice import VoiceMeasures
 from tpsv.hmm.sentence import PAUSE
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.units import Floats, Seconds
@@ -44,6 +46,26 @@ class Likeness:
     level: float
 
 
+@dataclass(frozen=True)
+class Cue:
+    """A cue to a clone: the answer's value, and what it is set beside.
+
+    deviations: how far above the usual that puts it, in standard deviations of honest answers
+    """
+
+    value: float
+    beside: float
+    deviations: float
+
+
+@dataclass(frozen=True)
+class CloneCues:
+    """The cosine beside this person's usual one, and the naturalness beside the enrolment's."""
+
+    closeness: Cue
+    naturalness: Cue
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """What could not be had is None or empty: silence has no spectrogram, for one."""
@@ -58,6 +80,7 @@ class Explanation:
     speaker_term: float | None = None
     text_term: float | None = None
     likenesses: tuple[Likeness, ...] = ()
+    cues: CloneCues | None = None
 
 
 def explain(
@@ -68,15 +91,17 @@ def explain(
     *,
     sample_rate: int | None = None,
     channel: int | None = None,
+    strict: bool = False,
 ) -> Explanation:
     """As `verify` with a prompt would decide. Nothing is spent, counted or recorded."""
     model, voiceprint = verifier.model, verifier.voiceprint(speaker)
     samples = load_channels(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel)
     test, source = analyse_prompted(model, samples, prompt), verifier.references.source(speaker)
-    result = verifier.judge.verify(prompt, test, voiceprint, source)
+    result = verifier.judge.stricter(strict=strict).verify(prompt, test, voiceprint, source)
     if not isinstance(test, AlignedUtterance):
         return Explanation(speaker, model.id, result, test.spectrogram if test else None)
-    voice = measure_claim(model, test, voiceprint, source)
+    measured = measure(model, test, voiceprint, source)
+    voice = measured.voice
     band, terms = voice.band if voice else None, np.full((2, len(test.voice_frames)), np.nan)
     if band:
         offsets = voiceprint.voice(band).offsets
@@ -103,6 +128,7 @@ def explain(
         _mean(terms[0]),
         _mean(terms[1]),
         _likenesses(voice) if voice else (),
+        _cues(model.voice_calibration.clones, measured.columns()) if measured.clone else None,
     )
 
 
@@ -115,6 +141,14 @@ def _stretch(test: AlignedUtterance, terms: Floats, label: str, frames: slice) -
 
 def _mean(values: Floats) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _cues(clones: CloneCalibration, measures: dict[str, float]) -> CloneCues:
+    usual, enrolled = float(clones.usual_cosine(measures)), measures["enrolled_naturalness"]
+    return CloneCues(
+        Cue(measures["cosine"], usual, float(clones.closeness(measures))),
+        Cue(measures["naturalness"], enrolled, float(clones.naturalness(measures))),
+    )
 
 
 def _likenesses(voice: VoiceMeasures) -> tuple[Likeness, ...]:

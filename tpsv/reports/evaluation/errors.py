@@ -1,4 +1,4 @@
-"""Where an evaluation's errors lie: in three sentences, by speaker, and trial by trial."""
+"""Where an evaluation's errors lie: in a few sentences, by speaker, and trial by trial."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tpsv.corpus.trials import Kind
-from tpsv.evaluation.columns import EVERYONE, deciding_score
+from tpsv.evaluation.columns import EVERYONE
+from tpsv.evaluation.gates import DUTIES, deciding_score, score_name
 from tpsv.evaluation.metrics import Metrics
 from tpsv.evaluation.results import NOT_ENROLLED, Scores
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
@@ -19,17 +20,19 @@ _MEANINGS = {
     Kind.IMPOSTOR_WRONG: ("someone else", "another sentence", "reject"),
     Kind.TARGET_WRONG: ("the claimed speaker", "another sentence: a replay", "reject"),
     Kind.TARGET_NEAR: ("the claimed speaker", "the prompt but for one word", "reject"),
+    Kind.SPOOF: ("a clone of the claimed speaker", "the prompt", "reject"),
 }
 _WHAT = {
     Kind.TARGET_CORRECT: "genuine attempts",
     Kind.IMPOSTOR_CORRECT: "impostors",
     Kind.TARGET_WRONG: "replays",
     Kind.TARGET_NEAR: "answers with one wrong word",
+    Kind.SPOOF: "spoofs",
 }
 
 
 def opening(metrics: Metrics) -> Iterator[str]:
-    """How well voices are told apart, what the thresholds let in, and how the words fare."""
+    """How well voices are told apart, what the thresholds let in, and how words and spoofs fare."""
     everyone, kinds = metrics.groups[EVERYONE], metrics.groups[EVERYONE].kinds
     if failed := everyone.failed_to_enrol:
         who = f"{failed:,} of {everyone.speakers:,} speakers"
@@ -58,6 +61,11 @@ def opening(metrics: Metrics) -> Iterator[str]:
         yield f"With the right voice and the wrong words, it accepts {words}."
     else:
         yield "The list has no trials of the right voice with the wrong words."
+    if metrics.spoofing and not metrics.baseline:
+        yield f"It accepts {accepted(Kind.SPOOF)}."
+    if metrics.spoofing and (sasv := metrics.spoofing.sasv):
+        cost = figure(metrics.spoofing.min_a_dcf, 3)
+        yield f"The SASV EER is {sasv.eer_percent:.2f} %, and the min a-DCF is {cost}."
 
 
 def kind_table(metrics: Metrics) -> Table:
@@ -76,7 +84,7 @@ def speaker_table(scores: Scores) -> Table:
         for trial, decision in zip(trials, scores.decision, strict=True)
         if (decision == "accept") != (trial.kind == Kind.TARGET_CORRECT)
     )
-    kinds = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT
+    kinds = [Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT, *{k for _, k in counts} & {Kind.SPOOF}]
     totals = Counter({name: sum(errors[name, kind] for kind in kinds) for name, _ in counts})
     rows = [
         Row([name, *(f"{errors[name, kind]:,} of {counts[name, kind]:,}" for kind in kinds)])
@@ -84,21 +92,25 @@ def speaker_table(scores: Scores) -> Table:
         if total and not scores.baseline
     ]
     note = f"{len(+totals):,} of {len(totals):,} speakers have an error. These have the most."
-    columns = ["claimed speaker", "genuine attempts refused", "impostors accepted"]
+    columns = ["claimed speaker", "genuine attempts refused"]
+    columns += (f"{_WHAT[kind]} accepted" for kind in kinds[1:])
     return Table("Errors by speaker", columns, rows, note)
 
 
 def worst_trials(scores: Scores) -> Table:
     trials, rows = scores.trial_list.trials, []
     kinds, enrolled = np.array([t.kind for t in trials]), np.not_equal(scores.reason, NOT_ENROLLED)
+    shown = {
+        gate: scores.columns[n] for gate in DUTIES if (n := score_name(gate)) in scores.columns
+    }
     for kind in _MEANINGS:
         is_genuine = kind == Kind.TARGET_CORRECT
-        column = scores.speaker_score if is_genuine else getattr(scores, deciding_score(kind))
+        column = scores.speaker_score if is_genuine else scores.column(deciding_score(kind))
         places = np.flatnonzero((kinds == kind) & enrolled & np.isfinite(column))
         order = places[np.argsort(column[places] if is_genuine else -column[places], stable=True)]
         for place in order[:_TRIALS_SHOWN].tolist():
             trial = trials[place]
-            values = float(scores.speaker_score[place]), float(scores.text_score[place])
+            values = (float(each[place]) for each in shown.values())
             cells = (NO_FIGURE if np.isnan(value) else figure(value, 1) for value in values)
             audio = "/".join(trial.audio.replace("\\", "/").split("/")[-3:])
             rows.append(Row([kind.value, trial.speaker, audio, scores.reason[place], *cells]))
@@ -106,5 +118,5 @@ def worst_trials(scores: Scores) -> Table:
         "The genuine trials with the lowest speaker scores, and of each other kind those that came "
         "closest to passing. scores.tsv has their prompts, and tpsv explain shows why."
     )
-    columns = ["kind", "claimed", "audio", "reason", "voice", "words"]
+    columns = ["kind", "claimed", "audio", "reason", *shown]
     return Table("The worst trials", columns, rows, note, text_columns=4)

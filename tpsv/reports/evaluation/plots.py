@@ -6,15 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tpsv.corpus.trials import Kind
-from tpsv.evaluation.columns import EVERYONE, TrialColumns, deciding_score, trial_columns
+from tpsv.evaluation.columns import EVERYONE, TrialColumns, trial_columns
+from tpsv.evaluation.gates import DUTIES, deciding_score, score_name
 from tpsv.evaluation.rates import ErrorCurve, error_curve
-from tpsv.evaluation.results import Scores
+from tpsv.evaluation.results import MARGIN, POSTERIOR, Scores
+from tpsv.evaluation.spoofing import SASV_KINDS
 from tpsv.reports.det import DET_NOTE, Line, det_plot
 from tpsv.reports.page import Gallery
-from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
+from tpsv.reports.plots import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.units import Floats, Mask
 
-_KIND_COLOURS = dict(zip(Kind, [GREEN, BLUE, PURPLE, RED, ORANGE], strict=True))
+_KIND_COLOURS = dict(zip(Kind, [GREEN, BLUE, PURPLE, RED, ORANGE, GREY], strict=True))
 _SEX_COLOURS = {"female": ORANGE, "male": INK}
 _BINS = 50
 
@@ -22,13 +24,15 @@ _BINS = 50
 def overview(scores: Scores) -> Gallery:
     """The curve of each gate, with its threshold. It has no plot if the list gives no curve."""
     columns, plots = trial_columns(scores.trial_list), []
-    for name, caption, threshold in (
-        ("speaker_score", "The voice", scores.speaker_threshold),
-        ("text_score", "The words", scores.text_threshold),
-    ):
-        column, kinds = getattr(scores, name), columns.kinds
-        own = {k: column for k in _false_kinds(scores, columns) if deciding_score(k) == name}
-        lines = _kind_lines(own, columns)
+    shown = [
+        (duty.caption, score_name(gate), duty.stops, scores.thresholds.get(gate, np.nan))
+        for gate, duty in DUTIES.items()
+    ]
+    if Kind.SPOOF in columns.kinds:
+        shown.append(("The whole decision", MARGIN, SASV_KINDS[1:], 0.0))
+    for caption, name, stops, threshold in shown:
+        column, kinds = scores.column(name), columns.kinds
+        lines = _kind_lines(dict.fromkeys(stops, column), columns) if name in scores.columns else []
         if lines and np.isfinite(threshold):
             passes = column >= threshold
             missed = 1 - passes[kinds[Kind.TARGET_CORRECT]].mean()
@@ -37,7 +41,11 @@ def overview(scores: Scores) -> Gallery:
                 for line in lines
             ]
         plots += [det_plot(caption, lines)] if lines else []
-    star = "" if scores.baseline else " A star marks the threshold, before the other checks."
+    star = (
+        ""
+        if scores.baseline
+        else " A star marks the threshold: for one gate, before the other checks."
+    )
     return Gallery(
         "DET curves", plots, f"Each kind against {Kind.TARGET_CORRECT}.{star} {DET_NOTE}"
     )
@@ -47,7 +55,7 @@ def galleries(scores: Scores) -> list[Gallery]:
     """Galleries with no plot are left out."""
     columns = trial_columns(scores.trial_list)
     false_kinds = _false_kinds(scores, columns)
-    deciding = {kind: getattr(scores, deciding_score(kind)) for kind in false_kinds}
+    deciding = {kind: scores.columns[deciding_score(kind)] for kind in false_kinds}
     posterior = _kind_lines(dict.fromkeys(false_kinds, scores.posterior_score), columns)
     by_sex = {
         f"{kind}, on {deciding_score(kind)}": _sex_lines(column, columns, kind)
@@ -57,7 +65,7 @@ def galleries(scores: Scores) -> list[Gallery]:
         Gallery(
             "DET curves of equation 1",
             [det_plot("Voice and words", posterior)]
-            if posterior and scores.has("posterior_score")
+            if posterior and POSTERIOR in scores.columns
             else [],
         ),
         Gallery(
@@ -68,7 +76,7 @@ def galleries(scores: Scores) -> list[Gallery]:
         Gallery(
             "Scores",
             _histograms(scores, columns),
-            ("" if scores.baseline else "A trial must pass both thresholds. ")
+            ("" if scores.baseline else "A trial must pass every threshold. ")
             + "The outer bins also hold the few scores beyond them. Missing scores are not drawn.",
         ),
     ]
@@ -76,7 +84,8 @@ def galleries(scores: Scores) -> list[Gallery]:
 
 
 def _false_kinds(scores: Scores, columns: TrialColumns) -> list[Kind]:
-    return [k for k in columns.kinds if k != Kind.TARGET_CORRECT and scores.has(deciding_score(k))]
+    false = (kind for kind in columns.kinds if kind != Kind.TARGET_CORRECT)
+    return [kind for kind in false if deciding_score(kind) in scores.columns]
 
 
 def _kind_lines(scores: dict[Kind, Floats], columns: TrialColumns) -> list[Line]:
@@ -99,14 +108,10 @@ def _curve(column: Floats, kinds: dict[Kind, Mask], kind: Kind) -> ErrorCurve | 
 
 
 def _histograms(scores: Scores, columns: TrialColumns) -> list[Plot]:
-    thresholds = {
-        "speaker_score": scores.speaker_threshold,
-        "text_score": scores.text_threshold,
-        "posterior_score": np.nan,
-    }
+    thresholds = {score_name(gate): scores.thresholds.get(gate, np.nan) for gate in DUTIES}
     plots = []
-    for name, threshold in thresholds.items():
-        column = getattr(scores, name)
+    for name, threshold in (*thresholds.items(), (POSTERIOR, np.nan)):
+        column = scores.column(name)
         scored = {kind: column[mask & np.isfinite(column)] for kind, mask in columns.kinds.items()}
         if by_kind := {kind: values for kind, values in scored.items() if values.size}:
             plots.append(_histogram(name, by_kind, threshold))

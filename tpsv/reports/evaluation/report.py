@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from math import isnan
 from pathlib import Path
 
 from tpsv.corpus.tables import write_table
 from tpsv.evaluation.metrics import Metrics
-from tpsv.evaluation.results import Scores
+from tpsv.evaluation.results import ScoredTrial, Scores
 from tpsv.files import write_text
 from tpsv.reports.evaluation.errors import kind_table, opening, speaker_table, worst_trials
 from tpsv.reports.evaluation.plots import galleries, overview
@@ -17,8 +17,7 @@ from tpsv.reports.evaluation.rows import metric_tables
 from tpsv.reports.output import make_folder
 from tpsv.reports.page import Prose, Section, write_page
 
-_SCORES = ("speaker_score", "text_score", "posterior_score")
-_COLUMNS = ("speaker", "audio", "prompt", "kind", *_SCORES, "decision", "reason")
+_COLUMNS = [field.name for field in fields(ScoredTrial)]
 
 
 def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
@@ -43,11 +42,8 @@ def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
 
 def _score_rows(scores: Scores) -> Iterator[list[object]]:
     """Scores keep every digit: rounding would make ties, and ties move an EER."""
-    columns = (map(float, getattr(scores, name)) for name in _SCORES)
-    rows = zip(scores.trial_list.trials, scores.decision, scores.reason, *columns, strict=True)
-    for trial, decision, reason, *values in rows:
-        cells = (None if isnan(value) else value for value in values)
-        yield [trial.speaker, trial.audio, trial.prompt, trial.kind.value, *cells, decision, reason]
+    for row in scores.rows():
+        yield [None if isinstance(v, float) and isnan(v) else v for v in vars(row).values()]
 
 
 def _facts(scores: Scores) -> dict[str, str]:
@@ -56,5 +52,5 @@ def _facts(scores: Scores) -> dict[str, str]:
         "trials": f"{len(scores.trial_list.trials):,}",
         "degradation": scores.degradation or "none",
     }
-    thresholds = {"speaker": scores.speaker_threshold, "text": scores.text_threshold}
-    return facts | {f"{k} threshold": f"{v:.4g}" for k, v in thresholds.items() if not isnan(v)}
+    facts |= {"strict": "yes"} if scores.strict else {}
+    return facts | {f"{gate} threshold": f"{own:.4g}" for gate, own in scores.thresholds.items()}

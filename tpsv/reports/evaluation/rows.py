@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from tpsv.corpus.trials import Kind
+from tpsv.evaluation.bootstrap import EqualError
 from tpsv.evaluation.columns import EVERYONE
 from tpsv.evaluation.metrics import KindMetrics, Metrics, Separation
 from tpsv.evaluation.second_answer import LoginMetrics
+from tpsv.evaluation.spoofing import SpoofingMetrics, SystemMetrics
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure, interval
 
 # Furui and Matsui (1994), section 3.3.
@@ -19,6 +21,7 @@ def metric_tables(metrics: Metrics) -> list[Table]:
         _failed_enrolments(metrics),
         _errors(metrics),
         _decisions(metrics),
+        *(_spoofing(metrics.spoofing) if metrics.spoofing else []),
         *([_logins(metrics.second_answer)] if metrics.second_answer else []),
         _reasons(metrics),
         _speakers(metrics),
@@ -96,9 +99,7 @@ def _decisions(metrics: Metrics) -> Table:
         Row(
             [
                 label,
-                f"{figures.trials:,}",
-                NO_FIGURE if figures.accepted is None else f"{figures.accepted:,}",
-                figure(figures.accepted_percent),
+                *_acceptance_cells(figures),
                 f"{figures.not_enrolled:,}",
                 f"{figures.failed_to_acquire:,}",
             ],
@@ -116,6 +117,39 @@ def _decisions(metrics: Metrics) -> Table:
     return Table("Decisions at the thresholds", columns, rows, note)
 
 
+def _spoofing(found: SpoofingMetrics) -> Iterator[Table]:
+    def error_cells(own: EqualError | None) -> list[str]:
+        return [figure(own.eer_percent), interval(own.ci95_percent)] if own else [NO_FIGURE] * 2
+
+    rows = [
+        Row(["SASV-EER %", "impostors and spoofs", *error_cells(found.sasv)]),
+        Row(["SV-EER %", "impostors", *error_cells(found.sv)]),
+        Row(["SPF-EER %", "spoofs", *error_cells(found.spf)]),
+        Row(["min a-DCF", "impostors and spoofs", figure(found.min_a_dcf, 3), ""]),
+    ]
+    cost = found.cost
+    note = (
+        f"All are of {found.score}, one score for the whole decision. For genuine trials, "
+        f"impostors and spoofs, a-DCF has priors of {cost.target_prior:g}, "
+        f"{cost.impostor_prior:g} and {cost.spoof_prior:g}, and costs of {cost.miss_cost:g}, "
+        f"{cost.impostor_cost:g} and {cost.spoof_cost:g}. Rejecting everything costs 1."
+    )
+    columns = ["figure", "against", "value", "95 % interval"]
+    yield Table("Spoofing-aware verification", columns, rows, note, text_columns=2)
+    rows = [
+        Row([name, *_acceptance_cells(own), *error_cells(own.spf)])
+        for name, own in found.systems.items()
+    ]
+    columns = ["system", "trials", "accepted", "accepted %", "EER %", "95 % interval"]
+    note = f"Each system's spoofs against all genuine trials, on {found.score}."
+    yield Table("Spoofs by system", columns, rows, note)
+
+
+def _acceptance_cells(own: KindMetrics | SystemMetrics) -> list[str]:
+    accepted = NO_FIGURE if own.accepted is None else f"{own.accepted:,}"
+    return [f"{own.trials:,}", accepted, figure(own.accepted_percent)]
+
+
 def _logins(logins: LoginMetrics) -> Table:
     rows = []
     for kind in logins.groups[EVERYONE]:
@@ -131,6 +165,8 @@ def _logins(logins: LoginMetrics) -> Table:
         "the same speaker. The last two columns accept by one answer alone: at the threshold, and "
         f"at {figure(logins.matched_threshold)}, which lets in as many impostors as logins do."
     )
+    if Kind.SPOOF in logins.groups[EVERYONE]:
+        note += " A spoof is followed by another of the same system."
     if logins.failure_ratio is not None:
         note += f" Genuine logins fail {figure(logins.failure_ratio)} times as often as at that."
     columns = ["kind", "logins", "asked twice %", "accepted %", "one answer %", "matched %"]

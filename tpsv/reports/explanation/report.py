@@ -1,9 +1,10 @@
 """What `tpsv explain` writes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
-from tpsv.operations.explanation import Explanation, Stretch
+from tpsv.operations.explanation import CloneCues, Explanation, Stretch
 from tpsv.reports.explanation.plots import among_references, timeline
 from tpsv.reports.page import Gallery, Prose, Section, write_page
 from tpsv.reports.tables import Row, Table, figure
@@ -35,12 +36,14 @@ def summary(found: Explanation) -> list[str]:
     result = found.result
     # The rest of the message is advice for whoever spoke.
     sentences = [f"{result.message.partition('.')[0]}."]
-    for what, score, needed in (
-        ("voice scores", result.speaker_score, result.speaker_threshold),
-        ("words score", result.text_score, result.text_threshold),
-    ):
-        if score is not None:
-            sentences.append(f"The {what} {score:.1f}, against a threshold of {needed:.1f}.")
+    for gate, (score, needed) in result.gates().items():
+        sentences.append(f"The {gate} score is {score:.1f}, against a threshold of {needed:.1f}.")
+    if cues := found.cues:
+        close, natural = cues.closeness, cues.naturalness
+        sentences.append(
+            f"The cosine is {close.value:.2f} where {close.beside:.2f} is usual, and the "
+            f"naturalness is {natural.value:.1f} where the enrolment's is {natural.beside:.1f}."
+        )
     if found.words:
         worst = min(found.words, key=lambda word: word.fit)
         sentences.append(f"The word that fits worst is “{worst.label}”, at {worst.start:.1f} s.")
@@ -54,11 +57,30 @@ def _sections(found: Explanation) -> Iterator[Section]:
     if found.likenesses:
         plots = [among_references(each, found.speaker) for each in found.likenesses]
         yield Gallery("Among the references", plots, _REFERENCES)
+    if found.cues:
+        yield _cues(found.cues)
     if found.band:
         yield _equation_1(found)
     if found.words:
         yield _stretches("Words", "word", found.words)
         yield _stretches("Phonemes", "phoneme", found.phonemes)
+
+
+def _cues(cues: CloneCues) -> Table:
+    rows = [
+        Row((name, beside, *map(figure, astuple(cue))))
+        for name, beside, cue in (
+            ("cosine", "this person's usual one", cues.closeness),
+            ("naturalness", "the enrolment's", cues.naturalness),
+        )
+    ]
+    note = (
+        "The clone score joins the last column, which is in standard deviations of honest answers "
+        "and is about 0 for those. A clone tends to be below in both, and another person in the "
+        "cosine."
+    )
+    columns = "cue", "set beside", "this answer", "beside", "deviations"
+    return Table("The cues to a clone", columns, rows, note, text_columns=2)
 
 
 def _equation_1(found: Explanation) -> Table:
