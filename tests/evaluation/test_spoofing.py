@@ -56,6 +56,7 @@ def test_figures_that_can_be_worked_out_by_hand():
     assert eers == pytest.approx([100 / 6, 0, 25])
     # Letting it in costs 0.05 * 20 / 4, and keeping it out 0.9 * 2 / 4.
     assert found.min_a_dcf == pytest.approx(0.25 / 0.9)
+    assert found.min_a_dcf_asvspoof5 == pytest.approx(0.05 * 10 / 4 / (0.095 + 0.5))
     by_system = {n: (s.trials, s.accepted, s.spf.eer_percent) for n, s in found.systems.items()}
     assert by_system == {"good": (1, 1, 50), "poor": (2, 1, 0), "unnamed": (1, 0, 0)}
 

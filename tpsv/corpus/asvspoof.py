@@ -51,9 +51,9 @@ def read_protocol(path: Path) -> TrialList:
     for speaker in sorted(claims.keys() - {row.speaker for row in takes.values()}):
         what = f"{speaker} is not enrolled in {' or '.join(layout.enrolments)}, beside this file."
         problems.append(at_line(path, claims[speaker], what))
-    for file, where in reversed(lines.items()):
-        if not is_file(file):
-            problems.append(at_line(*where, f"there is no file {file}. Unpack all of the audio."))
+    for wanted, where in reversed(lines.items()):
+        if not is_file(wanted):
+            problems.append(at_line(*where, f"there is no file {wanted}. Unpack all of the audio."))
     if not trials and not problems:
         problems.append(Problem(str(path), f"no trials. Write `{layout.form}`."))
     refuse_problems("bad_trial_list", problems)

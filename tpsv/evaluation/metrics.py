@@ -154,7 +154,7 @@ def _measure_kind(
 
 
 def _failures_to_acquire(scores: Scores, chosen: Mask) -> int:
-    unscored = np.isnan([*scores.columns.values()]).all(axis=0)
+    unscored = np.logical_and.reduce(np.isnan([*scores.columns.values()]))
     outcomes = compress(zip(scores.decision, scores.reason, unscored, strict=True), chosen)
     return sum(
         1

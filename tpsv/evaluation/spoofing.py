@@ -12,6 +12,7 @@ from tpsv.evaluation.results import MARGIN, Scores
 from tpsv.units import Mask
 
 SASV_KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT, Kind.SPOOF)
+_ASVSPOOF_5 = SpoofingCost(target_prior=0.9405, impostor_prior=0.0095, spoof_cost=10.0)
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,15 @@ class SpoofingMetrics:
     spf: EqualError | None
     min_a_dcf: float | None
     cost: SpoofingCost
+    min_a_dcf_asvspoof5: float | None
+    """With that challenge's own priors and costs."""
     systems: dict[str, SystemMetrics]
 
 
 def measure_spoofing(scores: Scores, columns: TrialColumns) -> SpoofingMetrics | None:
     if Kind.SPOOF not in columns.kinds:
         return None
-    name, cost = "speaker_score" if scores.baseline else MARGIN, SpoofingCost()
+    name = "speaker_score" if scores.baseline else MARGIN
     column = columns.with_speakers(scores.column(name))
     is_accepted = np.equal(scores.decision, "accept")
     sets = [columns.kinds.get(kind, np.zeros_like(is_accepted)) for kind in SASV_KINDS]
@@ -51,6 +54,9 @@ def measure_spoofing(scores: Scores, columns: TrialColumns) -> SpoofingMetrics |
     def error(false: Mask) -> EqualError | None:
         has_both = genuine.any() and false.any()
         return equal_error(column.where(genuine), column.where(false)) if has_both else None
+
+    def least(cost: SpoofingCost) -> float | None:
+        return min_a_dcf([column.scores[each] for each in sets], cost) if has_all else None
 
     def system(own: Mask) -> SystemMetrics:
         trials, accepted = int(own.sum()), int(is_accepted[own].sum())
@@ -64,7 +70,8 @@ def measure_spoofing(scores: Scores, columns: TrialColumns) -> SpoofingMetrics |
         error(impostors | spoofs) if has_all else None,
         error(impostors),
         error(spoofs),
-        min_a_dcf([column.scores[each] for each in sets], cost) if has_all else None,
-        cost,
+        least(SpoofingCost()),
+        SpoofingCost(),
+        least(_ASVSPOOF_5),
         {label: system(own) for label, own in by_system.items() if own.any()},
     )

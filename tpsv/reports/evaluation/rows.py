@@ -126,6 +126,7 @@ def _spoofing(found: SpoofingMetrics) -> Iterator[Table]:
         Row(["SV-EER %", "impostors", *error_cells(found.sv)]),
         Row(["SPF-EER %", "spoofs", *error_cells(found.spf)]),
         Row(["min a-DCF", "impostors and spoofs", figure(found.min_a_dcf, 3), ""]),
+        Row(["at ASVspoof 5's costs", "", figure(found.min_a_dcf_asvspoof5, 3), ""], detail=True),
     ]
     cost = found.cost
     note = (
