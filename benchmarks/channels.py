@@ -25,6 +25,7 @@ from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.decision.rule import why_unfit
+from tpsv.engine.clones import measure_clone
 from tpsv.engine.enrolment.enrol import enrol
 from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import describe_sound
@@ -46,6 +47,8 @@ SOX_CHANNELS = {
     "tremolo": ("", "tremolo 25 60"),
     "slap-echo": ("", "echo 0.7 0.6 45 0.45"),
     "time-stretch": ("", "tempo -s 1.15 tempo -s 0.8696"),
+    "pitch-shift": ("", "pitch 150"),
+    "lpc10": ("-t lpc10 -r 8000", ""),
     "amr-nb": ("-t amr-nb -r 8000 -C 4", ""),
     "cvsd": ("-t cvsd -r 8000", ""),
     "gsm": ("-t gsm -r 8000", ""),
@@ -56,11 +59,13 @@ SOX_CHANNELS = {
     "megaphone": ("", "bandpass 1400 0.8q gain -n -3 contrast 80"),
 }
 TONES = (610, 1830, 3170)
+PACKET = SAMPLE_RATE // 50
 ROWS = (
     *(f"{name}:{CLEAN}" for name in ("ravdess", "voxforge")),
     *(f"ravdess:{each}" for each in ("chorus", "flanger", "tremolo", "slap-echo", "cvsd", "gsm")),
     *(f"ravdess:{each}" for each in ("overdrive", "band-stop", "megaphone", "enhancement:40")),
     *(f"voxforge:{each}" for each in ("phaser", "time-stretch", "amr-nb", "no-bass", "tones")),
+    *(f"voxforge:{each}" for each in ("pitch-shift", "lpc10", "lost-packets", "flutter")),
     *(f"voxforge:{side}-steep-telephone" for side in ("test", "enrol")),
 )
 OTHERS = (0, 1, 2, 5, 20)
@@ -95,10 +100,25 @@ def with_tones(samples: Samples, _: np.random.Generator) -> Samples:
     return np.asarray(samples + 0.14 * speech_rms(samples) * np.sin(phases).sum(0), np.float32)
 
 
+def with_lost_packets(samples: Samples, random: np.random.Generator) -> Samples:
+    """One in twenty, of 20 ms each, is replaced by the one before it."""
+    packets = np.arange(len(samples) // PACKET + 1)
+    heard = np.maximum.accumulate(packets * (random.random(len(packets)) > 0.05))
+    places = (heard[:, None] * PACKET + np.arange(PACKET)).ravel()
+    return samples[places[: len(samples)]]
+
+
+def with_flutter(samples: Samples, _: np.random.Generator) -> Samples:
+    """The speed swings by 1.5 %, six times a second."""
+    times, turn = np.arange(len(samples)), 2 * np.pi * 6 / SAMPLE_RATE
+    return np.interp(times + 0.015 * np.sin(turn * times) / turn, times, samples).astype(np.float32)
+
+
 def channel_named(name: str) -> Degradation:
     bare = name.removeprefix("enrol-").removeprefix("test-")
-    if bare == "tones":
-        channel = Degradation(bare, "tones", bare, with_tones, True)
+    own = {"tones": with_tones, "lost-packets": with_lost_packets, "flutter": with_flutter}
+    if bare in own:
+        channel = Degradation(bare, bare, bare, own[bare], True)
     elif bare in SOX_CHANNELS:
         channel = Degradation(bare, "sox", bare, partial(through_sox, bare), True)
     else:
@@ -119,11 +139,14 @@ def passes(
     voiceprint: Voiceprint,
     claim: Claim,
 ) -> list[bool]:
-    """Whether the voice gate passes it in each store. The words are not judged."""
+    """Whether the voice gate passes it in each store, and then with the clone gate in the first.
+
+    The words are not judged.
+    """
     if not isinstance(test, AlignedUtterance) or why_unfit(describe_sound(test), judge.policy):
-        return [False] * len(stores)
+        return [False]
     if (band := voiceprint.shared_band(test)) is None:
-        return [False] * len(stores)
+        return [False]
     # Only the references differ between the stores, so the rest is measured once.
     voice, scores = voiceprint.voice(band), []
     alone = measure_voice(judge.model, band, test, voice, no_references(band, voice))
@@ -134,7 +157,10 @@ def passes(
         scores.append(
             replace(alone, embedding=embedding, supervector=supervector).score(judge.model)
         )
-    return [score >= judge.thresholds[Gate.SPEAKER] for score in scores]
+    passed = [score >= judge.thresholds[Gate.SPEAKER] for score in scores]
+    cues = measure_clone(judge.model, test, voiceprint, alone).columns()
+    is_no_clone = judge.model.voice_calibration.clones.score(cues) >= judge.thresholds[Gate.CLONE]
+    return [*passed, passed[0] and bool(is_no_clone)]
 
 
 def voice_trials(trial_list: TrialList, most_speakers: int | None) -> TrialList:
@@ -153,14 +179,21 @@ def row(judge: Judge, runner: Runner, strangers: SimulatedStore) -> str:
     pools = SimulatedStore.of(voiceprints).pools
     stores = [*(SimulatedStore(pools, count) for count in OTHERS), strangers]
     trials = runner.trial_list.trials
-    passed = np.zeros((len(trials), len(stores)), bool)
+    passed = np.zeros((len(trials), len(stores) + 1), bool)
     for place, outcome in runner.score(voiceprints, partial(passes, judge, stores)):
         passed[place] = outcome if isinstance(outcome, list) else False
     genuine = np.array([trial.kind == Kind.TARGET_CORRECT for trial in trials])
     impostor = ~genuine & [trial.speaker in voiceprints for trial in trials]
     rates = zip(100 * passed[genuine].mean(0), 100 * passed[impostor].mean(0), strict=True)
+    women = np.array([runner.trial_list.sex_of[trial.speaker] == "f" for trial in trials])
+    by_sex = (
+        f"{100 * passed[genuine & own, 0].sum() / max((genuine & own).sum(), 1):.0f}"
+        for own in (women, ~women)
+    )
     cells = [f"{true:.1f} / {false:.1f}" for true, false in rates]
-    return " | ".join([*cells, f"{genuine.sum()} / {impostor.sum()}", str(len(failed))])
+    return " | ".join(
+        [*cells, " / ".join(by_sex), f"{genuine.sum()} / {impostor.sum()}", str(len(failed))]
+    )
 
 
 def main(data: str, *chosen: str) -> None:
@@ -170,7 +203,8 @@ def main(data: str, *chosen: str) -> None:
         trials = voice_trials(read_trial_list(Path(data, name)), count)
         runner = Runner(judge.model, trials, degradation(CLEAN), no_progress)
         strangers |= runner.enrol(partial(enrolled, judge))[0]
-    columns = *map(str, OTHERS), f"{len(strangers)} on other channels", "trials", "not enrolled"
+    columns = *map(str, OTHERS), f"{len(strangers)} on other channels"
+    columns += "0, with the clone gate", "0, women / men", "trials", "not enrolled"
     print(f"| list | channel | {' | '.join(columns)} |")
     store = SimulatedStore.of(strangers)
     for chosen_row in chosen or ROWS:
