@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from tpsv.scoring.freshness import memory
 from tpsv.scoring.freshness.fingerprint import fingerprint
@@ -50,6 +51,29 @@ def test_a_copy_is_found_wherever_it_was_cut():
         assert likeness(sound(0), frames) > 2 * REUSED
 
 
+def at_speed(samples, speed):
+    """With the frames to which the word has moved."""
+    changed = signal.resample(samples, round(len(samples) / speed))
+    return changed, slice(round(FRAMES.start / speed), round(FRAMES.stop / speed))
+
+
+def test_a_copy_is_found_at_any_speed_from_90_to_110_per_cent():
+    speeds = np.linspace(0.9, 1.1, 81)
+    assert min(likeness(*at_speed(sound(0), speed)) for speed in speeds) > REUSED
+
+
+def test_each_word_may_have_a_speed_of_its_own():
+    earlier = memory_of(map(word, range(100)))
+    speeds = {11: 0.915, 57: 1.03, 80: 1.085}
+    words = [HeardWord(SIX, fingerprint(*at_speed(sound(n), s))) for n, s in speeds.items()]
+    assert min(likenesses(words, earlier)) > 1.5 * REUSED
+
+
+def test_trying_many_speeds_does_not_raise_the_likeness_of_other_sounds():
+    """A full search at one speed gives 2.6 on average. All would give 3.3 with no handicap."""
+    assert np.mean([likeness(sound(seed)) for seed in range(1, 100)]) < 2.6
+
+
 def test_a_click_does_not_hide_the_rest_of_a_word():
     clicked = sound(0)
     clicked[4000] = 500
@@ -60,6 +84,11 @@ def test_a_click_does_not_hide_the_rest_of_a_word():
 def test_digital_silence_is_no_copy_of_itself(level):
     silence = fingerprint(np.full(8000, level, np.float32), FRAMES)
     assert silence.likeness(silence.to_bytes()) == 0
+
+
+def test_the_silence_in_a_gated_word_is_no_copy_at_any_speed():
+    gated = np.tile(sound(0), 3) * (np.arange(24000) % 4800 < 800)
+    assert fingerprint(gated, slice(0, 140)).likeness(bytes(8 * 200)) < REUSED / 2
 
 
 def test_one_copied_word_among_fresh_ones_is_enough():

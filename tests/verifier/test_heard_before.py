@@ -10,6 +10,7 @@ from tests.verifier.changes import LOSSY
 from tpsv import TpsvError
 from tpsv.audio.channels.lines import telephone
 from tpsv.audio.channels.noises import add_noise
+from tpsv.audio.channels.resampling import change_speed
 from tpsv.corpus.reader import read_corpus
 from tpsv.login.challenges import Challenges
 from tpsv.operations.stepwise import Enrolments
@@ -58,7 +59,8 @@ def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     # So that the voice gate does not refuse a changed one first.
     thresholds = {**verifier.judge.thresholds, "speaker": -99}
     verifier.answers.judge = replace(verifier.judge, thresholds=thresholds)
-    for changed in spliced / 4, telephone(spliced), noisy:
+    slower, faster = change_speed(noisy, 92), change_speed(spliced, 103)
+    for changed in slower, faster, spliced / 4, telephone(spliced), noisy:
         assert challenge(verifier, prompt, changed, sample_rate=16000).reason == "heard_before"
     assert challenge(verifier, prompt, LOSSY["MP3"](spliced)).reason == "heard_before"
 

@@ -15,7 +15,14 @@ FRAME = np.dtype("<u8")
 _BITS_A_FRAME = 64
 _WINDOW = np.hanning(512).astype(np.float32)
 # From 310 to 2,310 Hz, which every telephone passes and where speech stands furthest above noise.
-_BINS = slice(10, 10 + _BITS_A_FRAME + 1)
+_BAND = np.arange(10, 10 + _BITS_A_FRAME + 1)
+# A copy is sought as it is, and at speeds from 90 to 110 %. Each speed covers 0.7 % either way.
+_SPEEDS = 1.0135 ** np.array([0, *range(-8, 0), *range(1, 8)])
+# One finely sampled spectrum holds the band at every speed.
+_OVERSAMPLING = 4
+_BINS = np.rint(_OVERSAMPLING * np.outer(_SPEEDS, _BAND)).astype(int)
+# An honest repeat fits better at the speed that matches its pitch. This takes that gain away.
+_HANDICAPS = np.where(_SPEEDS == 1, 0, 2.0)
 # A copy may be cut at any sample, so it is framed twice, half a frame apart.
 _FRAMINGS = 2
 _HOP = SAMPLE_RATE // FRAME_RATE // _FRAMINGS
@@ -24,21 +31,23 @@ _CONTEXT = len(_WINDOW) // 2 + _FRAMINGS * _HOP
 _LOUD_RANGE: Decibels = 15.0
 # More frames would cost more, and would favour long words, which honest repeats share most.
 _COMPARED_FRAMES = 40
+# So few of them find where a copy fits. All are then compared at that place alone.
+_SEARCHED_FRAMES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
     """Of a word, from its first loud frame to its last.
 
-    bits: (framings, frames)
-    compared: the numbers of the loudest frames
+    bits: (speeds, framings, frames), with each change of speed undone. Only the first is stored.
+    compared: the numbers of the loudest frames, the loudest first
     """
 
     bits: NDArray[np.uint64]
     compared: Ints
 
     def to_bytes(self) -> bytes:
-        return self.bits[:1].tobytes()
+        return self.bits[:1, :1].tobytes()
 
     def likeness(self, earlier: bytes) -> float:
         """How many more bits agree than differ where it fits best in `earlier` fingerprints.
@@ -47,18 +56,22 @@ class Fingerprint:
         """
         if not earlier or not self.compared.size:
             return 0.0
+        length = self.bits.shape[-1]
         # The padding lets it overhang an earlier word that was cut shorter.
-        margin = bytes(FRAME.itemsize * (self.bits.shape[1] // 2 + 1))
+        margin = bytes(FRAME.itemsize * (length // 2 + 1))
         padded = np.frombuffer(margin + earlier + margin, FRAME)
-        places = len(padded) - self.bits.shape[1] + 1
-        differing = np.zeros((_FRAMINGS, places), np.uint16)
+        places = len(padded) - length + 1
+        differing = np.zeros((len(_SPEEDS), _FRAMINGS, places), np.uint16)
+        searched = np.arange(_SEARCHED_FRAMES) * len(self.compared) // _SEARCHED_FRAMES
         # A frame at a time stays in the cache, and is several times quicker than all at once.
-        for frame in self.compared.tolist():
+        for frame in self.compared[searched].tolist():
             differing += np.bitwise_count(
-                padded[frame : frame + places] ^ self.bits[:, frame, None]
+                padded[frame : frame + places] ^ self.bits[..., frame, None]
             )
+        found = padded[differing.argmin(axis=-1, keepdims=True) + self.compared]
+        fewest = np.bitwise_count(found ^ self.bits[..., self.compared]).sum(-1, int).min(-1)
         total = _BITS_A_FRAME * len(self.compared)
-        return float((total - 2 * int(differing.min())) / np.sqrt(total))
+        return float(np.max((total - 2 * fewest) / np.sqrt(total) - _HANDICAPS))
 
 
 def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
@@ -73,15 +86,27 @@ def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
     word = np.pad(word, (before, stop - start + 2 * _CONTEXT - before - len(word)))
     word = word / max(np.abs(word).max(), np.finfo(np.float32).tiny)
     windows = sliding_window_view(word, len(_WINDOW))[:-1:_HOP] * _WINDOW
-    spectra = np.fft.rfft(windows, norm="ortho")[:, _BINS]
-    power = spectra.real**2 + spectra.imag**2 + np.float32(1e-15)
+    # The transform is quicker on windows that are already padded.
+    windows = np.pad(windows, ((0, 0), (0, (_OVERSAMPLING - 1) * len(_WINDOW))))
+    spectra = np.fft.rfft(windows, norm="ortho")[:, : _BINS.max() + 1]
+    power = _OVERSAMPLING * (spectra.real**2 + spectra.imag**2) + np.float32(1e-15)
 
-    slopes = np.diff(np.log(power), axis=1)
-    signs = (np.diff(slopes[first::_FRAMINGS], 2, axis=0) > 0 for first in range(_FRAMINGS))
-    bits = np.stack([np.packbits(each, axis=1).view(FRAME)[:, 0] for each in signs])
-    levels = 10 * np.log10(power[::_FRAMINGS][1:-1].sum(axis=1))
+    log_power = np.log(power)
+    changes = log_power[_FRAMINGS:] - log_power[:-_FRAMINGS]
+    curvatures = changes[_FRAMINGS:] - changes[:-_FRAMINGS]
+    signs = np.diff(curvatures.take(_BINS, axis=1)) > 0
+    levels = 10 * np.log10(power[::_FRAMINGS][1:-1, _BINS[0]].sum(axis=1))
     loud = np.flatnonzero(levels >= np.sort(levels)[3 * len(levels) // 4] - _LOUD_RANGE)
+    bits = _frames_at_speeds(np.packbits(signs, axis=-1).view(FRAME)[..., 0], loud[0], loud[-1])
     # Digital silence sets no bit, and is the same in every recording.
-    sounding = loud[bits[:, loud].all(axis=0)]
+    sounding = loud[bits[..., loud - loud[0]].all(axis=(0, 1))]
     loudest = sounding[np.argsort(-levels[sounding])[:_COMPARED_FRAMES]]
-    return Fingerprint(bits[:, loud[0] : loud[-1] + 1], loudest - loud[0])
+    return Fingerprint(bits, loudest - loud[0])
+
+
+def _frames_at_speeds(bits: NDArray[np.uint64], first: int, last: int) -> NDArray[np.uint64]:
+    """(hops, speeds) -> (speeds, framings, frames), stretched in time about the middle frame."""
+    hops = _FRAMINGS * np.arange(first, last + 1) + np.arange(_FRAMINGS)[:, None]
+    middle = hops[0].mean()
+    nearest = np.rint(middle + (hops - middle) / _SPEEDS[:, None, None]).astype(int)
+    return np.take_along_axis(bits.T[:, None], nearest.clip(0, len(bits) - 1), axis=-1)

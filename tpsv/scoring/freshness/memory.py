@@ -15,7 +15,7 @@ from tpsv.units import FRAME_RATE
 MAX_REMEMBERED_SECONDS = 300
 """Of the words of a speaker's accepted answers. The oldest are forgotten first."""
 REUSED = 10.0
-"""The least `reuse` that is refused. Honest repeats reach 8.6 in benchmarks/heard_before.py."""
+"""The least `reuse` that is refused. Honest repeats reach 9.9 in benchmarks/heard_before.py."""
 # One clean copy among so many words is enough, and one honest word's chance likeness is not.
 _DECIDING_WORDS = 3
 
