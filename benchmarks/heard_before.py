@@ -5,10 +5,12 @@
 DIGITS is the trial list `digits-dev`. RAVDESS is a corpus with its sentences as texts, and COMMANDS
 has a folder of Speech Commands' files for each word. Speakers are split by a hash of their names:
 the threshold is chosen on one half, and the figures to quote are those of the other.
+Changes of speed need the program sox.
 """
 
 import argparse
 import itertools
+import subprocess
 import time
 import zlib
 from collections import Counter, defaultdict
@@ -43,6 +45,7 @@ DIGIT_NAMES = "zero one two three four five six seven eight nine"
 DIGITS = {name: str(digit) for digit, name in enumerate(DIGIT_NAMES.split())} | {"oh": "0"}
 CHALLENGE_DIGITS = 8
 SPLICES_A_SPEAKER = 4
+SPEED_SPLICES_A_SPEAKER = 2
 PROJECTED_ANSWERS = 10_000
 # The corpora hold some recordings twice. Their waveforms, unlike repeats', correlate so well.
 SAME_WAVEFORM = 0.9
@@ -63,8 +66,16 @@ def noise(snr: float) -> Callable[[Samples, Generator], Samples]:
     return lambda samples, random: noises.add_noise(samples, random, snr)
 
 
-def faster(per_cent: int) -> Callable[[Samples, Generator], Samples]:
-    return lambda samples, _: signal.resample_poly(samples, 100, 100 + per_cent).astype(np.float32)
+def sox(effect: str, factor: float, samples: Samples) -> Samples:
+    """`speed` resamples, and `tempo` keeps the pitch."""
+    raw = ["-t", "f32", "-r", str(SAMPLE_RATE), "-c", "1", "-"]
+    command = ["sox", "-R", "-V1", *raw, *raw, effect, str(factor)]
+    data = subprocess.check_output(command, input=samples.astype(np.float32).tobytes())
+    return np.frombuffer(data, np.float32)
+
+
+def any_speed(samples: Samples, random: Generator) -> Samples:
+    return sox("speed", random.uniform(0.9, 1.1), samples)
 
 
 CHANGES: dict[str, Callable[[Samples, Generator], Samples]] = {
@@ -77,9 +88,9 @@ CHANGES: dict[str, Callable[[Samples, Generator], Samples]] = {
     "noise 10 dB down": noise(10),
     "GSM": gsm,
     "a room": degradation("room").channel,
-    "1 % faster": faster(1),
-    "3 % faster": faster(3),
 }
+SOX_EFFECTS = {"speed": (0.85, 0.9, 1.03, 1.1, 1.15), "tempo": (0.9, 1.03, 1.1)}
+CHANGES_AFTER_SPEED = ("μ-law at 8 kHz", "noise 20 dB down", "GSM", "a room")
 
 
 def is_held_out(speaker: str) -> bool:
@@ -197,7 +208,9 @@ def report_honest(corpora: dict[str, People]) -> None:
         print(f"    the most alike pairs: {np.sort(pairs)[-6:].round(1)}")
 
 
-def splice(own: Sequence[Recording], random: Generator) -> tuple[str, Samples]:
+def splice(
+    own: Sequence[Recording], random: Generator, *, own_speeds: bool = False
+) -> tuple[str, Samples]:
     """A challenge drawn from the digits that the speaker has said, and an answer cut from those."""
     said = defaultdict(list)
     for word, samples in (piece for recording in own for piece in recording.pieces):
@@ -207,6 +220,7 @@ def splice(own: Sequence[Recording], random: Generator) -> tuple[str, Samples]:
     parts = [np.zeros(4000)]
     for digit in digits:
         piece = said[digit][random.integers(len(said[digit]))]
+        piece = any_speed(piece, random) if own_speeds else piece
         faded = piece * signal.windows.tukey(len(piece), 160 / len(piece))
         parts += [faded, np.zeros(random.integers(400, 1600))]
     joined = np.concatenate([*parts, parts[0]]).astype(np.float32)
@@ -258,6 +272,38 @@ def report_splices(verifier: Verifier, people: People, enrolled: Sequence[str]) 
         print(f"{name:20}{count['unchecked']:24}{count['ok']:10}{count['heard_before']:14}")
 
 
+def speed_splices(
+    own: Sequence[Recording], random: Generator
+) -> Iterator[tuple[str, str, Samples]]:
+    """Each change's name, with a challenge and its answer."""
+    yield "a speed for each word", *splice(own, random, own_speeds=True)
+    prompt, spliced = splice(own, random)
+    changed = any_speed(spliced, random)
+    yield "any speed", prompt, changed
+    for name in CHANGES_AFTER_SPEED:
+        yield f"any speed, {name}", prompt, CHANGES[name](changed, random)
+    for effect, factors in SOX_EFFECTS.items():
+        for factor in factors:
+            yield f"{effect} {factor}", prompt, sox(effect, factor, spliced)
+
+
+def report_speeds(model: Model, people: People, enrolled: Sequence[str]) -> None:
+    """The check alone, so a splice that it misses may still fail on its voice."""
+    random, scores = np.random.default_rng(0), defaultdict[str, list[float]](list)
+    for speaker in enrolled:
+        own = people[speaker]
+        earlier = filled(words_of(own), digit_memory(people, but=speaker))
+        for _ in range(SPEED_SPLICES_A_SPEAKER):
+            for name, prompt, samples in speed_splices(own, random):
+                utterance = align(model, samples, prompt)
+                words = heard_words(utterance) if utterance else []
+                scores[name].append(memory.reuse(memory.likenesses(words, earlier)))
+    print(f"{'splices at other speeds':30}{'count':>7}{'missed':>8}{'lowest':>8}{'median':>8}")
+    for name, each in scores.items():
+        missed = sum(score < REUSED for score in each)
+        print(f"{name:30}{len(each):7}{missed:8}{min(each):8.1f}{np.median(each):8.1f}")
+
+
 def report_cost(verifier: Verifier, people: People, speaker: str) -> None:
     """The reading, searching and writing that an accepted answer of 8 digits adds."""
     full, random = filled([], digit_memory(people, but=speaker)), np.random.default_rng(0)
@@ -285,7 +331,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     for name in "digits", "ravdess", "commands":
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", choices=("honest", "splices", "cost"))
+    parser.add_argument("--only", choices=("honest", "splices", "speeds", "cost"))
     options = parser.parse_args()
     with (
         threadpool_limits(1),
@@ -302,8 +348,10 @@ def main() -> None:
             report_honest({"RAVDESS": actors, "AN4": digits, "Speech Commands": commands})
         if options.only != "honest":
             enrolled = enrol_held_out(verifier, options.digits)
-            if options.only != "cost":
+            if options.only in (None, "splices"):
                 report_splices(verifier, digits, enrolled)
+            if options.only in (None, "speeds"):
+                report_speeds(model, digits, enrolled)
             report_cost(verifier, digits, enrolled[0])
 
 
