@@ -30,6 +30,7 @@ from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.logins import login_margins
+from tpsv.evaluation.rates import equal_error_rate
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import login_pairs
 from tpsv.evaluation.simulated_store import Claim
@@ -159,8 +160,7 @@ def measure_detector(judge: Judge, data: Path) -> Iterator[str]:
         false = np.array(
             [s for own in folder.glob("*/*") if own.name != REAL for s in scores(own, most)]
         )
-        errors = [(np.mean(real < each), np.mean(false >= each)) for each in np.r_[real, false]]
-        eer = 100 * np.mean(min(errors, key=lambda pair: abs(pair[0] - pair[1])))
+        eer = 100 * equal_error_rate(real, false)
         spread = np.sqrt(np.mean([np.var(own, ddof=1) for own in people if len(own) > 1] or np.nan))
         yield f"| {folder.name} | {len(real)} / {len(false)} | {eer:.0f} | {spread:.1f} |"
 
