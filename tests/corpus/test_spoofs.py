@@ -88,6 +88,13 @@ def test_a_fault_is_named(protocol, lines, fault):
         read_any_trials(protocol)
 
 
+@pytest.mark.parametrize("rest", ["LA_D_A2", "LA_D_A2,LA_D_A3"])
+def test_a_wrapped_enrolment_does_not_silently_lose_takes(protocol, tmp_path, rest):
+    write(tmp_path, {f"{ASV}.female.trn.txt": f"LA_0001 LA_D_A1,\n{rest}"})
+    with pytest.raises(TpsvError, match=r"female\.trn\.txt, line 2: .* on one line"):
+        read_any_trials(protocol)
+
+
 def test_the_wrong_protocol_and_missing_audio_get_one_message(protocol, tmp_path):
     with pytest.raises(TpsvError, match=r"Give one such as \S+gi\.trl\.txt"):
         read_any_trials(tmp_path / f"{ASV}.male.trn.txt")

@@ -13,6 +13,7 @@ from tpsv.corpus.trials import Kind
 from tpsv.decision.evidence import Gate
 from tpsv.errors import TpsvError
 from tpsv.evaluation.metrics import measure
+from tpsv.reports.evaluation.errors import worst_trials
 from tpsv.reports.evaluation.report import write_evaluation
 from tpsv.reports.evaluation.rows import metric_tables
 from tpsv.reports.plots import draw
@@ -91,7 +92,7 @@ def test_they_show_the_same_figures_of_spoofs(full):
 
 def test_the_page_holds_its_plots_and_refers_to_nothing_outside(full):
     page = full[3]
-    assert page.count("<svg") == 4 + 1 + 5 + 4
+    assert page.count("<svg") == 3 + 2 + 1 + 5 + 4
     assert not re.search(r'(href="|url\()(?!#)|src=|<script|@import', page)
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
@@ -128,6 +129,12 @@ def test_thin_lists_are_reported(rows, eer, tmp_path):
     assert group["calibration"] is None
     assert figures["compared"][0]["verification_rate_percent"] is None
     assert "impostor-correct" in screen
+
+
+def test_the_worst_genuine_trial_may_fail_any_gate():
+    rows = [("a", "target-correct", voice, 9) for voice in range(1, 9)]
+    worst = worst_trials(scores_of(rows, clones=[9] * 7 + [-1])).rows[0]
+    assert list(worst.cells[2:]) == ["./7.wav", "likely_clone", "8.0", "9.0", "-1.0"]
 
 
 def test_a_file_in_the_folders_place_is_refused(tmp_path):

@@ -44,6 +44,8 @@ def read_protocol(path: Path) -> TrialList:
     for name, sex in layout.enrolments.items():
         table = path.with_name(name)
         for line, (speaker, *files) in fields_of(table) if is_file(table) else ():
+            if not files or is_file(locate(speaker)):
+                problems.append(at_line(table, line, "write `SPEAKER FILE,FILE` on one line."))
             for file in files if speaker in claims else ():
                 takes[locate(file)] = EnrolmentRow(speaker, file, locate(file), "")
                 lines[locate(file)] = table, line

@@ -33,6 +33,14 @@ class TrialColumns:
         within = {kind: chosen & self.groups[group] for kind, chosen in self.kinds.items()}
         return {kind: chosen for kind, chosen in within.items() if chosen.any()}
 
+    def systems(self) -> dict[str, Mask]:
+        """Each system's spoofs, in a list that has spoofs."""
+        spoofs = self.kinds[Kind.SPOOF]
+        return {
+            self.system_names[n]: spoofs & (self.system == n)
+            for n in np.unique(self.system[spoofs])
+        }
+
     def with_speakers(self, scores: Floats) -> SpeakerScores:
         return SpeakerScores(scores, self.claimed, self.spoken_by)
 

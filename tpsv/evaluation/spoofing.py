@@ -64,7 +64,6 @@ def measure_spoofing(scores: Scores, columns: TrialColumns) -> SpoofingMetrics |
             return SystemMetrics(trials, None, None, error(own))
         return SystemMetrics(trials, accepted, 100 * accepted / trials, error(own))
 
-    by_system = {s: spoofs & (columns.system == n) for n, s in enumerate(columns.system_names)}
     return SpoofingMetrics(
         name,
         error(impostors | spoofs) if has_all else None,
@@ -73,5 +72,5 @@ def measure_spoofing(scores: Scores, columns: TrialColumns) -> SpoofingMetrics |
         least(SpoofingCost()),
         SpoofingCost(),
         least(_ASVSPOOF_5),
-        {label: system(own) for label, own in by_system.items() if own.any()},
+        {label: system(own) for label, own in columns.systems().items()},
     )

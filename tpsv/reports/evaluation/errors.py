@@ -9,7 +9,7 @@ from tpsv.corpus.trials import Kind
 from tpsv.evaluation.columns import EVERYONE
 from tpsv.evaluation.gates import DUTIES, deciding_score, score_name
 from tpsv.evaluation.metrics import Metrics
-from tpsv.evaluation.results import NOT_ENROLLED, Scores
+from tpsv.evaluation.results import MARGIN, NOT_ENROLLED, Scores
 from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
 
 _SPEAKERS_SHOWN = 12
@@ -103,9 +103,10 @@ def worst_trials(scores: Scores) -> Table:
     shown = {
         gate: scores.columns[n] for gate in DUTIES if (n := score_name(gate)) in scores.columns
     }
+    overall = scores.columns.get(MARGIN, scores.speaker_score)
     for kind in _MEANINGS:
         is_genuine = kind == Kind.TARGET_CORRECT
-        column = scores.speaker_score if is_genuine else scores.column(deciding_score(kind))
+        column = overall if is_genuine else scores.column(deciding_score(kind))
         places = np.flatnonzero((kinds == kind) & enrolled & np.isfinite(column))
         order = places[np.argsort(column[places] if is_genuine else -column[places], stable=True)]
         for place in order[:_TRIALS_SHOWN].tolist():
@@ -115,7 +116,7 @@ def worst_trials(scores: Scores) -> Table:
             audio = "/".join(trial.audio.replace("\\", "/").split("/")[-3:])
             rows.append(Row([kind.value, trial.speaker, audio, scores.reason[place], *cells]))
     note = (
-        "The genuine trials with the lowest speaker scores, and of each other kind those that came "
+        "The genuine trials that fared worst at any gate, and of each other kind those that came "
         "closest to passing. scores.tsv has their prompts, and tpsv explain shows why."
     )
     columns = ["kind", "claimed", "audio", "reason", *shown]

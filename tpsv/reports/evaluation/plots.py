@@ -1,5 +1,6 @@
 """The DET curves and score histograms of an evaluation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,45 +11,63 @@ from tpsv.evaluation.columns import EVERYONE, TrialColumns, trial_columns
 from tpsv.evaluation.gates import DUTIES, deciding_score, score_name
 from tpsv.evaluation.rates import ErrorCurve, error_curve
 from tpsv.evaluation.results import MARGIN, POSTERIOR, Scores
-from tpsv.evaluation.spoofing import SASV_KINDS
+from tpsv.evaluation.spoofing import SASV_KINDS, SpoofingMetrics
 from tpsv.reports.det import DET_NOTE, Line, det_plot
 from tpsv.reports.page import Gallery
-from tpsv.reports.plots import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, Plot, draw
+from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED, Plot, draw
 from tpsv.units import Floats, Mask
 
-_KIND_COLOURS = dict(zip(Kind, [GREEN, BLUE, PURPLE, RED, ORANGE, GREY], strict=True))
+_INDIGO = "#332288"
+_KIND_COLOURS = dict(zip(Kind, [GREEN, BLUE, PURPLE, RED, ORANGE, _INDIGO], strict=True))
+_SYSTEM_COLOURS = (_INDIGO, BLUE, GREEN, ORANGE, PURPLE)
 _SEX_COLOURS = {"female": ORANGE, "male": INK}
 _BINS = 50
 
 
-def overview(scores: Scores) -> Gallery:
-    """The curve of each gate, with its threshold. It has no plot if the list gives no curve."""
+def overview(scores: Scores, spoofing: SpoofingMetrics | None) -> list[Gallery]:
+    """The curve of each gate, and with spoofs of the whole decision. None is empty."""
     columns, plots = trial_columns(scores.trial_list), []
+    for gate, duty in DUTIES.items():
+        threshold = scores.thresholds.get(gate, np.nan)
+        if lines := _starred_lines(scores, columns, score_name(gate), duty.stops, threshold):
+            plots.append(det_plot(duty.caption, lines))
+    star = "" if scores.baseline else " A star marks the threshold, before the other checks."
     shown = [
-        (duty.caption, score_name(gate), duty.stops, scores.thresholds.get(gate, np.nan))
-        for gate, duty in DUTIES.items()
+        Gallery("DET curves", plots, f"Each kind against {Kind.TARGET_CORRECT}.{star} {DET_NOTE}"),
+        *([_whole_decision(scores, columns, spoofing)] if spoofing else []),
     ]
-    if Kind.SPOOF in columns.kinds:
-        shown.append(("The whole decision", MARGIN, SASV_KINDS[1:], 0.0))
-    for caption, name, stops, threshold in shown:
-        column, kinds = scores.column(name), columns.kinds
-        lines = _kind_lines(dict.fromkeys(stops, column), columns) if name in scores.columns else []
-        if lines and np.isfinite(threshold):
-            passes = column >= threshold
-            missed = 1 - passes[kinds[Kind.TARGET_CORRECT]].mean()
-            lines = [
-                replace(line, operating_point=(passes[kinds[Kind(line.label)]].mean(), missed))
-                for line in lines
-            ]
-        plots += [det_plot(caption, lines)] if lines else []
-    star = (
-        ""
-        if scores.baseline
-        else " A star marks the threshold: for one gate, before the other checks."
-    )
-    return Gallery(
-        "DET curves", plots, f"Each kind against {Kind.TARGET_CORRECT}.{star} {DET_NOTE}"
-    )
+    return [gallery for gallery in shown if gallery.plots]
+
+
+def _whole_decision(scores: Scores, columns: TrialColumns, spoofing: SpoofingMetrics) -> Gallery:
+    column, kinds, of = scores.column(spoofing.score), columns.kinds, columns.systems()
+    eers = {name: own.spf.eer_percent for name, own in spoofing.systems.items() if own.spf}
+    hardest = sorted(eers, key=lambda name: -eers[name])
+    systems = [
+        Line(name[:30], colour, error_curve(column[kinds[Kind.TARGET_CORRECT]], column[of[name]]))
+        for name, colour in zip(hardest, _SYSTEM_COLOURS, strict=False)
+    ]
+    shown = {
+        "By kind": _starred_lines(scores, columns, MARGIN, SASV_KINDS[1:], 0.0),
+        "The hardest systems": systems if len(systems) > 1 else [],
+    }
+    plots = [det_plot(caption, lines) for caption, lines in shown.items() if lines]
+    return Gallery("DET curves of the whole decision", plots, f"The score is {spoofing.score}.")
+
+
+def _starred_lines(
+    scores: Scores, columns: TrialColumns, name: str, false: Sequence[Kind], threshold: float
+) -> list[Line]:
+    column, kinds = scores.column(name), columns.kinds
+    lines = _kind_lines(dict.fromkeys(false, column), columns) if name in scores.columns else []
+    if not (lines and np.isfinite(threshold)):
+        return lines
+    passes = column >= threshold
+    missed = 1 - passes[kinds[Kind.TARGET_CORRECT]].mean()
+    return [
+        replace(line, operating_point=(passes[kinds[Kind(line.label)]].mean(), missed))
+        for line in lines
+    ]
 
 
 def galleries(scores: Scores) -> list[Gallery]:

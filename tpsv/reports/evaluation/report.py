@@ -32,8 +32,8 @@ def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
         rows = zip(scores.trial_list.trials, column.tolist(), strict=True)
         cells = ([t.speaker, t.audio, t.prompt, t.kind, None if isnan(s) else s] for t, s in rows)
         write_table(folder / "compared" / f"{name}.tsv", [*_COLUMNS[:4], "score"], cells)
-    curves, errors = overview(scores), (speaker_table(scores), worst_trials(scores))
-    sections: list[Section] = [Prose([*opening(metrics)]), *([curves] if curves.plots else [])]
+    errors = speaker_table(scores), worst_trials(scores)
+    sections: list[Section] = [Prose([*opening(metrics)]), *overview(scores, metrics.spoofing)]
     sections += [kind_table(metrics), *(table for table in errors if table.rows)]
     sections += [*metric_tables(metrics), *galleries(scores)]
     title = f"Evaluation of {metrics.trial_list}"

@@ -130,7 +130,7 @@ def _spoofing(found: SpoofingMetrics) -> Iterator[Table]:
     ]
     cost = found.cost
     note = (
-        f"All are of {found.score}, one score for the whole decision. For genuine trials, "
+        f"One score, {found.score}, stands for the whole decision. For genuine trials, "
         f"impostors and spoofs, a-DCF has priors of {cost.target_prior:g}, "
         f"{cost.impostor_prior:g} and {cost.spoof_prior:g}, and costs of {cost.miss_cost:g}, "
         f"{cost.impostor_cost:g} and {cost.spoof_cost:g}. Rejecting everything costs 1."
@@ -142,7 +142,7 @@ def _spoofing(found: SpoofingMetrics) -> Iterator[Table]:
         for name, own in found.systems.items()
     ]
     columns = ["system", "trials", "accepted", "accepted %", "EER %", "95 % interval"]
-    note = f"Each system's spoofs against all genuine trials, on {found.score}."
+    note = "Each system's spoofs against all genuine trials, by the same score."
     yield Table("Spoofs by system", columns, rows, note)
 
 
@@ -166,10 +166,10 @@ def _logins(logins: LoginMetrics) -> Table:
         "the same speaker. The last two columns accept by one answer alone: at the threshold, and "
         f"at {figure(logins.matched_threshold)}, which lets in as many impostors as logins do."
     )
-    if Kind.SPOOF in logins.groups[EVERYONE]:
-        note += " A spoof is followed by another of the same system."
     if logins.failure_ratio is not None:
         note += f" Genuine logins fail {figure(logins.failure_ratio)} times as often as at that."
+    if Kind.SPOOF in logins.groups[EVERYONE]:
+        note += " A spoof is followed by another of the same system."
     columns = ["kind", "logins", "asked twice %", "accepted %", "one answer %", "matched %"]
     return Table("Logins with a second answer", columns, rows, note)
 
