@@ -52,7 +52,11 @@ def _whole_decision(scores: Scores, columns: TrialColumns, spoofing: SpoofingMet
         "The hardest systems": systems if len(systems) > 1 else [],
     }
     plots = [det_plot(caption, lines) for caption, lines in shown.items() if lines]
-    return Gallery("DET curves of the whole decision", plots, f"The score is {spoofing.score}.")
+    return Gallery(
+        "DET curves of the whole decision",
+        plots,
+        f"Each set against {Kind.TARGET_CORRECT}, on {spoofing.score}.",
+    )
 
 
 def _starred_lines(
