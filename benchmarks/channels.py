@@ -71,7 +71,7 @@ ROWS = (
 OTHERS = (0, 1, 2, 5, 20)
 STRANGERS = {"digits-dev": 35, "accent-dev": 15}
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
-MOST_DEGRADED_SPEAKERS = 24
+MOST_DEGRADED_SPEAKERS = {"ravdess": 24, "voxforge": 16}
 _RAW = ["-t", "f32", "-r", "16000", "-c", "1"]
 
 
@@ -209,7 +209,7 @@ def main(data: str, *chosen: str) -> None:
     store = SimulatedStore.of(strangers)
     for chosen_row in chosen or ROWS:
         name, channel = chosen_row.split(":", 1)
-        most = None if channel == CLEAN else MOST_DEGRADED_SPEAKERS
+        most = None if channel == CLEAN else MOST_DEGRADED_SPEAKERS.get(name, 24)
         trials = voice_trials(read_trial_list(Path(data, name)), most)
         runner = Runner(judge.model, trials, channel_named(channel), no_progress)
         print(f"| `{name}` | `{channel}` | {row(judge, runner, store)} |", flush=True)

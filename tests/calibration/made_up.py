@@ -13,6 +13,7 @@ def clone_measures(size, usual=0.8, spread=0.1):
         "brevity": brevity,
         "by_telephone": np.ones(size),
         "on_unlike_channel": unlike,
+        "snr": np.full(size, 40.0),
         "naturalness": random.normal(size=size),
         "enrolled_naturalness": np.zeros(size),
     }

@@ -37,6 +37,4 @@ def test_it_is_fitted_to_the_honest_answers_of_the_hardest_list_alone():
 def test_a_list_of_one_session_leaves_room_for_other_days():
     clones = fitted(one_day := group(spread=0.01))
     measures = one_day.measures() | {"naturalness": 0}
-    assert (
-        clones.score(measures | {"cosine": measures["cosine"] - 0.08}) >= clones.threshold
-    ).all()
+    assert (clones.score(measures | {"cosine": measures["cosine"] - 0.2}) >= clones.threshold).all()

@@ -18,28 +18,32 @@ from tpsv.scoring.voice.embedding import embedding_of, unit
 from tpsv.scoring.voice.supervector import EnrolledSupervector
 
 COSINE = st.floats(-1, 1)
-COSINES = st.builds(Cosines, COSINE, COSINE, st.lists(COSINE, max_size=30).map(np.array))
+REFERENCES = st.lists(COSINE, max_size=30).map(np.array)
+COSINES = st.builds(Cosines, COSINE, st.floats(0.1, 1), COSINE, REFERENCES)
 TERM = st.floats(-10, 10)
 ROUNDING = 1e-6
 
 
 def test_the_leads_can_be_worked_out_by_hand():
     # Of the ten best places, two references win the embedding's and one the supervector's.
-    embedding = Cosines(0.7, 0.2, np.array([0.95, 0.1, 0.95, 0.4]))
-    supervector = Cosines(0.42, 0.1, np.array([0.32, 0.11, -0.5, 0]))
+    embedding = Cosines(0.7, 0.8, 0.2, np.array([0.95, 0.1, 0.95, 0.4]))
+    supervector = Cosines(0.42, 0.6, 0.1, np.array([0.32, 0.11, -0.5, 0]))
     assert embedding_level(embedding) == pytest.approx((8 * 0.3 + 2 * 0.8) / 10)
     assert supervector_level(supervector) == pytest.approx((9 * 0.1 + 0.3) / 10)
-    found = leads(embedding, supervector, 0.6, speaker_term=2, matched_speaker_term=1)
-    assert astuple(found) == pytest.approx((0.3 / 0.6, 0.3 / 0.5, 1 / 0.5))
-    assert leads(embedding, supervector, 0.6, 50, 1).speaker_term_lead == 3
+    found = leads(embedding, supervector, speaker_term=2, matched_speaker_term=1)
+    assert astuple(found) == pytest.approx((0.3 / 0.5, 0.3 / 0.5, 1 / 0.5))
+    assert leads(embedding, supervector, 50, 1).speaker_term_lead == 3
+    # Takes that have nothing in common do not make every voice pass.
+    mixed = replace(embedding, consistency=0)
+    assert leads(mixed, supervector, 2, 1).embedding_lead == pytest.approx(0.3 / 0.35)
 
 
 @settings(max_examples=200)
-@given(COSINES, COSINES, st.floats(0.1, 0.95), TERM, TERM, st.integers(0, 30))
-def test_more_references_never_raise_a_lead(embedding, supervector, consistency, own, matched, n):
+@given(COSINES, COSINES, TERM, TERM, st.integers(0, 30))
+def test_more_references_never_raise_a_lead(embedding, supervector, own, matched, n):
     def with_first(count):
         both = (replace(c, references=c.references[:count]) for c in (embedding, supervector))
-        return np.array(astuple(leads(*both, consistency, own, matched)))
+        return np.array(astuple(leads(*both, own, matched)))
 
     assert np.isfinite(with_first(None)).all()
     assert (with_first(None) <= with_first(n) + ROUNDING).all()
@@ -48,17 +52,17 @@ def test_more_references_never_raise_a_lead(embedding, supervector, consistency,
 
 @given(st.floats(0, 0.8))
 def test_an_answer_that_is_as_like_ten_others_has_next_to_no_lead(cosine):
-    alike = Cosines(cosine, 0, np.full(10, cosine))
+    alike = Cosines(cosine, 1, 0, np.full(10, cosine))
     assert cosine - embedding_level(alike) <= 0.15 + ROUNDING
     assert cosine - supervector_level(alike) <= 0.02 + ROUNDING
 
 
-@pytest.mark.parametrize("place", range(9))
+@pytest.mark.parametrize("place", range(10))
 def test_an_input_that_is_not_a_number_gives_no_score(model, place):
-    given = [0.9, 0.1, 0.2, 0.5, 0.1, 0.1, 0.6, 3.0, 1.0]
+    given = [0.9, 0.9, 0.1, 0.2, 0.5, 0.6, 0.1, 0.1, 3.0, 1.0]
     given[place] = math.nan
-    both = (Cosines(*given[n : n + 2], np.array([given[n + 2], *[0.9] * 12])) for n in (0, 3))
-    measures = vars(leads(*both, *given[6:])) | {"log_duration": 1.0}
+    both = (Cosines(*given[n : n + 3], np.array([given[n + 3], *[0.9] * 12])) for n in (0, 4))
+    measures = vars(leads(*both, *given[8:]))
     for regression in model.voice_calibration.regressions.values():
         assert math.isnan(regression(measures))
 
@@ -101,7 +105,7 @@ def test_no_store_of_made_up_voices_raises_a_score(
     vector = model.supervector_scorer(Band.WIDE).supervector(answer)
     others = [
         Reference(
-            mixed(embedding, voice.embedding),
+            mixed(embedding, voice.embedding.vector),
             EnrolledSupervector(mixed(vector, voice.supervector.vector), *random.random(2)),
         )
         for _ in range(count)
@@ -127,5 +131,7 @@ def test_a_person_with_more_names_scores_as_with_one(model, voices, people, answ
 @pytest.mark.parametrize("part", ["offsets", "embedding", "matched_supervector"])
 def test_a_voiceprint_that_is_not_a_number_gives_no_score(model, people, answers, part):
     voice = people["john"]
-    damaged = replace(voice, **{part: getattr(voice, part) * np.nan})
+    own = getattr(voice, part)
+    own = replace(own, vector=own.vector * np.nan) if part == "embedding" else own * np.nan
+    damaged = replace(voice, **{part: own})
     assert math.isnan(score(model, answers["john"], damaged, [Reference.of(people["cori"])]))

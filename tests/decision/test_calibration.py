@@ -10,6 +10,7 @@ LINEAR = Linear(1.0, {"lead": Term(2.0, high=3), "noise": Term(-1.0, low=0)})
 CLONES = CloneCalibration(Linear(0.9, {"brevity": Term(-0.4)}), 0.1, -2, -1)
 VOICE = VoiceCalibration({}, ((0.001, 6.0), (0.1, 2.0)), CLONES, ())
 HONEST = {"cosine": 0.7, "brevity": 0.5, "naturalness": 0, "enrolled_naturalness": 0}
+HONEST |= {"snr": 40, "on_unlike_channel": 0}
 
 
 def test_each_measure_is_held_within_its_bounds():
@@ -44,6 +45,8 @@ def test_a_rate_that_was_not_measured_is_refused(far):
         # A voice that was synthetic from the start, and one that was unusually natural.
         ({"naturalness": -5, "enrolled_naturalness": -5}, 0),
         ({"naturalness": 1, "enrolled_naturalness": 2}, 0),
+        ({"snr": 26}, -0.5),
+        ({"snr": 15, "on_unlike_channel": 1}, -1),
         # Neither cue makes up for the other.
         ({"cosine": 0.4, "naturalness": 50}, -2.6),
         ({"cosine": 1, "naturalness": -5}, -3),

@@ -217,7 +217,7 @@ def test_trials_made_of_a_corpus_are_what_their_kinds_say(data, model):
     truth = {each.path: each for each in utterances}
     made = calibration_list(data, utterances, model.language, seed=0)
     assert {row.path for row in made.enrolments}.isdisjoint(trial.path for trial in made.trials)
-    assert {trial.kind for trial in made.trials} == set(Kind) - {Kind.IMPOSTOR_WRONG}
+    assert {trial.kind for trial in made.trials} == set(Kind) - {Kind.IMPOSTOR_WRONG, Kind.SPOOF}
     for trial in made.trials:
         spoken = truth[trial.path]
         assert (trial.speaker == spoken.speaker) == trial.kind.startswith("target")

@@ -1,5 +1,6 @@
 """Fits the clone gate to honest speech alone: how close a person usually is to their voiceprint."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -19,7 +20,8 @@ _PREDICTORS = {"attenuation": 1, "brevity": -1, "by_telephone": -1, "on_unlike_c
 # The shares of the honest answers that pass the voice gate, which this gate may then refuse.
 _COST, _STRICT_COST = 0.04, 0.17
 # A corpus of one session a speaker shows too little of how a voice varies from day to day.
-_LEAST_SPREAD, _HIGHEST_THRESHOLD = 0.09, -1.5
+# What its cosines lack of the usual spread lowers the thresholds, so many times over.
+_USUAL_SPREAD, _UNSEEN_DAYS = 0.09, 2.5
 
 
 def fit_clones(groups: Groups, passes_voice_gate: Passes) -> CloneCalibration:
@@ -40,14 +42,15 @@ def fit_clones(groups: Groups, passes_voice_gate: Passes) -> CloneCalibration:
         name: Term(sign * weight, float(trials[name].max()), float(trials[name].min()))
         for (name, sign), weight in zip(_PREDICTORS.items(), fitted.x.tolist(), strict=False)
     }
-    spread = max(float(fitted.fun.std()), _LEAST_SPREAD)
+    seen = float(fitted.fun.std())
+    spread = max(seen, _USUAL_SPREAD)
     calibration = CloneCalibration(Linear(float(fitted.x[-1]), terms), spread, 0.0, 0.0)
     passing = [
         group.where(passes_voice_gate(group)) for group in honest if group.is_clean
     ] or honest
     scores = np.concatenate([calibration.score(group.measures()) for group in passing])
     usual, strict = np.quantile(scores, (_COST, _STRICT_COST)).tolist() if len(scores) else (0, 0)
-    lowered = max(usual - _HIGHEST_THRESHOLD, 0)
+    lowered = _UNSEEN_DAYS * math.sqrt(1 - (seen / spread) ** 2)
     return msgspec.structs.replace(
         calibration, threshold=usual - lowered, strict_threshold=strict - lowered
     )

@@ -25,6 +25,8 @@ SAFE_SPEAKERS = 40
 _LEADS = tuple(field.name for field in fields(Leads))
 # Every way to share twenty parts among the leads. None is ever switched off.
 _SHARES = np.array([each for each in product(range(1, 20), repeat=len(_LEADS)) if sum(each) == 20])
+# The very best is partly chance, so the best few are averaged.
+_AVERAGED = 5
 _USUAL_RATE = 0.01
 _RATES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, _USUAL_RATE, 0.02, 0.05, 0.1, 0.2)
 # A group's few strays in another band say little about their rate.
@@ -94,7 +96,8 @@ class VoiceFitter:
                 passed += [float(np.mean(true @ weights >= need)) for true, _ in own]
             return float(np.mean(passed))
 
-        best = max(_SHARES / (leads.std(axis=0) + 1e-6), key=honest_share)
+        ranked = sorted(_SHARES / (leads.std(axis=0) + 1e-6), key=honest_share)
+        best = np.mean(ranked[-_AVERAGED:], axis=0)
         sizes = np.array([len(part) for part in parts])
         genuine = np.repeat(np.arange(len(parts)) % 2 == 0, sizes)
         scale = Regression(

@@ -15,6 +15,8 @@ from tpsv.units import Floats
 _BEST = 10
 # The simulated voices show only part of what a channel does to real ones.
 _SIMULATED_GAIN, _HIGHEST_SIMULATED_LEVEL = 1.5, 0.8
+# Takes that differ more than one voice does must not make an enrolment easy to pass.
+_LEAST_EMBEDDING_CONSISTENCY, _LEAST_EMBEDDING_SPAN = 0.65, 0.2
 # Below this, a cosine with the matched voices is only chance.
 _LEAST_MATCHED_LEVEL = 0.02
 # Thresholds leave this much room for a likeness that the simulated voices miss. Real references
@@ -27,9 +29,13 @@ _HIGHEST_SPEAKER_TERM_LEAD = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Cosines:
-    """An answer's, by one scorer. references: (references,)"""
+    """An answer's, by one scorer. references: (references,)
+
+    consistency: the cosine between the two halves of the claimed enrolment
+    """
 
     claimed: float
+    consistency: float
     simulated: float
     references: Floats
 
@@ -44,31 +50,34 @@ class Leads:
 
 
 def embedding_level(cosines: Cosines) -> float:
-    simulated = min(_SIMULATED_GAIN * cosines.simulated, _HIGHEST_SIMULATED_LEVEL)
-    return _impostor_level(simulated, cosines.references - _EMBEDDING_ROOM)
+    return _impostor_level(_simulated_level(cosines), cosines.references - _EMBEDDING_ROOM)
 
 
 def supervector_level(cosines: Cosines) -> float:
-    simulated = max(cosines.simulated, _LEAST_MATCHED_LEVEL)
-    return _impostor_level(simulated, cosines.references - _SUPERVECTOR_ROOM)
+    return _impostor_level(_matched_level(cosines), cosines.references - _SUPERVECTOR_ROOM)
 
 
 def leads(
-    embedding: Cosines,
-    supervector: Cosines,
-    consistency: float,
-    speaker_term: float,
-    matched_speaker_term: float,
+    embedding: Cosines, supervector: Cosines, speaker_term: float, matched_speaker_term: float
 ) -> Leads:
     """Each is a share of the way from the impostors' level up to the speaker's own."""
-    level = embedding_level(embedding)
-    # The references stay out of this span, since a smaller one would raise a lead.
-    span = max(consistency - max(supervector.simulated, _LEAST_MATCHED_LEVEL), LEAST_CONSISTENCY)
+    # The references stay out of these spans, since a smaller one would raise a lead.
+    own = max(embedding.consistency, _LEAST_EMBEDDING_CONSISTENCY)
+    embedding_span = max(own - _simulated_level(embedding), _LEAST_EMBEDDING_SPAN)
+    span = max(supervector.consistency - _matched_level(supervector), LEAST_CONSISTENCY)
     return Leads(
-        (embedding.claimed - level) / (1 - level),
+        (embedding.claimed - embedding_level(embedding)) / embedding_span,
         (supervector.claimed - supervector_level(supervector)) / span,
         min((speaker_term - max(matched_speaker_term, 0)) / span, _HIGHEST_SPEAKER_TERM_LEAD),
     )
+
+
+def _simulated_level(embedding: Cosines) -> float:
+    return min(_SIMULATED_GAIN * embedding.simulated, _HIGHEST_SIMULATED_LEVEL)
+
+
+def _matched_level(supervector: Cosines) -> float:
+    return max(supervector.simulated, _LEAST_MATCHED_LEVEL)
 
 
 def _impostor_level(simulated: float, references: Floats) -> float:

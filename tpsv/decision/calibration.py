@@ -22,6 +22,8 @@ _Distance = Annotated[float, Meta(ge=0)]
 # Neither cue can make up for much of the other, or added noise would hide a distant clone.
 _MOST_CLOSENESS, _MOST_NATURALNESS = 1.0, 0.5
 _NATURALNESS_WEIGHT = 0.8
+# Noise, or a line that the enrolment did not have, hides synthesis. So it costs what it would gain.
+_MASKED_COST, _MASKING_SNRS = 1.0, (22.0, 30.0)
 
 
 class TrainingCorpus(Settings, frozen=True):
@@ -122,7 +124,11 @@ class CloneCalibration(Settings, frozen=True):
         closeness, naturalness = self.closeness(measures), self.naturalness(measures)
         score = np.minimum(closeness, _MOST_CLOSENESS)
         score = score + _NATURALNESS_WEIGHT * np.minimum(naturalness, _MOST_NATURALNESS)
-        return np.where(np.isfinite(closeness + naturalness), score, np.nan)
+        masked = np.maximum(
+            np.interp(measures["snr"], _MASKING_SNRS, (1, 0)), measures["on_unlike_channel"]
+        )
+        is_known = np.isfinite(closeness + naturalness + masked + measures["snr"])
+        return np.where(is_known, score - _MASKED_COST * masked, np.nan)
 
 
 class VoiceCalibration(Settings, frozen=True):

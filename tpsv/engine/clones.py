@@ -11,6 +11,7 @@ from tpsv.engine.voice import VoiceMeasures
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.units import Decibels
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class CloneMeasures:
     by_telephone: bool
     on_unlike_channel: bool
     """One side is on the telephone, and the other is not."""
+    snr: Decibels
     naturalness: float
     enrolled_naturalness: float
 
@@ -42,6 +44,7 @@ def measure_clone(
         sum(1 / seconds for seconds in lengths),
         voice.band != Band.WIDE,
         (test.spectrogram.band == Band.WIDE) != (Band.WIDE in voiceprint.bands),
+        test.spectrogram.useful_snr,
         model.detector.naturalness(test, voice.band),
         voiceprint.naturalness[voice.band],
     )

@@ -29,7 +29,7 @@ class VoiceMeasures:
     @property
     def leads(self) -> Leads:
         terms = self.equation_1.speaker_term, self.voice.matched_speaker_term
-        return leads(self.embedding, self.supervector, self.voice.supervector.consistency, *terms)
+        return leads(self.embedding, self.supervector, *terms)
 
     def columns(self) -> dict[str, float]:
         """Under the names that a calibration weighs them by."""
@@ -63,8 +63,13 @@ def measure_voice(
     own, matched = voice.supervector.vector @ vector, voice.matched_supervector @ vector
     return VoiceMeasures(
         band,
-        Cosines(float(claimed @ heard), cohort.shared(claimed, heard), others[0]),
-        Cosines(float(own), float(matched), others[1]),
+        Cosines(
+            float(claimed @ heard),
+            voice.embedding.consistency,
+            cohort.shared(claimed, heard),
+            others[0],
+        ),
+        Cosines(float(own), voice.supervector.consistency, float(matched), others[1]),
         model.hmm_scorer(band).measure(test, voice.offsets),
         voice,
     )

@@ -9,7 +9,8 @@ import numpy as np
 
 from tpsv.audio.spectrogram import Band, Spectrogram, running_speech
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.units import Floats, Ints, Mask, Samples, Seconds
+from tpsv.scoring.voice.supervector import HALF_FRAMES
+from tpsv.units import FRAME_RATE, Floats, Ints, Mask, Samples, Seconds
 
 # Longer speech is embedded in pieces, which bounds a network's memory.
 _LONGEST_PIECE_FRAMES = 800
@@ -37,6 +38,10 @@ class EnrolledEmbedding:
     vector: Floats
     seconds: Seconds
     noise_seconds: Seconds
+
+    @property
+    def consistency(self) -> float:
+        return self.reliability(HALF_FRAMES / FRAME_RATE)
 
     def reliability(self, seconds: Seconds) -> float:
         """The cosine between two recordings of this voice, each so long, on one day."""

@@ -14,7 +14,7 @@ from tpsv.scoring.voice.space import SupervectorSpace
 from tpsv.units import Floats
 
 # Consistency is stated for halves of this many frames, as in an enrolment of the advised length.
-_HALF_FRAMES = 1250
+HALF_FRAMES = 1250
 # Few speakers are less consistent, so a lower figure is mostly the error of a short enrolment.
 LEAST_CONSISTENCY = 0.1
 _MOST_CONSISTENCY = 0.95
@@ -48,7 +48,7 @@ class SupervectorScorer:
         consistency = min(
             max(self._consistency(parts, frames), LEAST_CONSISTENCY), _MOST_CONSISTENCY
         )
-        reliability = _spearman_brown(consistency, frames / _HALF_FRAMES)
+        reliability = _spearman_brown(consistency, frames / HALF_FRAMES)
         return EnrolledSupervector(self.pooled(parts), consistency, reliability)
 
     def supervector(self, test: AlignedUtterance) -> Floats:
@@ -72,7 +72,7 @@ class SupervectorScorer:
         for part in parts[2:]:
             halves[int(halves[1].counts.sum() < halves[0].counts.sum())] += part
         first, second = map(self.space.project, halves)
-        return _spearman_brown(max(float(first @ second), 0), max(2 * _HALF_FRAMES / frames, 1))
+        return _spearman_brown(max(float(first @ second), 0), max(2 * HALF_FRAMES / frames, 1))
 
 
 def _spearman_brown(cosine: float, lengthening: float) -> float:

@@ -10,7 +10,7 @@ from tpsv.units import Floats
 
 _PIECES_A_VOICE = 4
 # Each variance gains this share of the mean one, so that the weakest directions stay weak.
-_REGULARISATION = 0.3
+_REGULARISATION = 1.0
 
 
 def whitened(network: Tdnn, voices: Sequence[Voice]) -> Tdnn:
