@@ -169,6 +169,9 @@ def voice_trials(trial_list: TrialList, most_speakers: int | None) -> TrialList:
     trials = [t for t in trial_list.trials if t.kind in KINDS and t.speaker in kept]
     # Every recording is analysed, so those of other people would cost more than they tell.
     trials = [t for t in trials if trial_list.speaker_of[t.path] in kept]
+    if most_speakers:
+        halved = set([*dict.fromkeys(t.path for t in trials)][::2])
+        trials = [t for t in trials if t.path in halved]
     enrolments = [row for row in trial_list.enrolments if row.speaker in kept]
     return replace(trial_list, enrolments=tuple(enrolments), trials=tuple(trials))
 

@@ -31,11 +31,11 @@ def test_the_leads_can_be_worked_out_by_hand():
     assert embedding_level(embedding) == pytest.approx((8 * 0.3 + 2 * 0.8) / 10)
     assert supervector_level(supervector) == pytest.approx((9 * 0.1 + 0.3) / 10)
     found = leads(embedding, supervector, speaker_term=2, matched_speaker_term=1)
-    assert astuple(found) == pytest.approx((0.3 / 0.5, 0.3 / 0.5, 1 / 0.5))
+    assert astuple(found) == pytest.approx((0.3 / 0.6 * 0.7 / 0.5, 0.3 / 0.5, 1 / 0.5))
     assert leads(embedding, supervector, 50, 1).speaker_term_lead == 3
     # Takes that have nothing in common do not make every voice pass.
     mixed = replace(embedding, consistency=0)
-    assert leads(mixed, supervector, 2, 1).embedding_lead == pytest.approx(0.3 / 0.35)
+    assert leads(mixed, supervector, 2, 1).embedding_lead == pytest.approx(0.3 / 0.6 * 0.7 / 0.35)
 
 
 @settings(max_examples=200)

@@ -12,7 +12,8 @@ from tpsv.cohort.sketch import Sketch
 
 
 def flagged(result):
-    return [(flag.kind, flag.name) for flag in result.flags]
+    """The demo's voices are synthetic, which tests/verifier/test_clones.py is about."""
+    return [(flag.kind, flag.name) for flag in result.flags if flag.kind != "synthetic_voice"]
 
 
 @given(st.floats(0.1, 3.0), st.integers(0, 99))
@@ -42,7 +43,9 @@ def test_a_watched_voice_is_flagged_and_changes_no_score(empty, voices):
     attempt = "john", voices.path("john-prompt-3"), voices.text("john-prompt-3")
     empty.enroll("john", *voices.takes("john"))
     before = empty.verify(*attempt)
-    empty.watchlist.add("fraud", [voices.path(f"john-prompt-{n}") for n in (1, 2)])
+    empty.watchlist.add(
+        "fraud", [voices.path(f"john-{n}") for n in ("prompt-1", "prompt-2", "enrol-01")]
+    )
     after = empty.verify(*attempt)
     assert (flagged(before), flagged(after)) == ([], [("watchlist", "fraud")])
     assert after.accepted and (after.speaker_score, after.references) == (before.speaker_score, 0)

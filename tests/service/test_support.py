@@ -144,7 +144,7 @@ def test_pages_hold_each_item_once(server, name):
     trail = [
         e["action"] for page in pages(server, f"/v1/audit?speaker={name}&limit=2") for e in page
     ]
-    assert [each for each in trail if each != "same-voice"] == [
+    assert [each for each in trail if not each.endswith("-voice")] == [
         "delete",
         "enrol",
         "start-enrolment",

@@ -201,7 +201,7 @@ def test_a_narrow_failure_on_a_worse_channel_is_a_retry(enrolled, voices, condit
 
     def failing_by(margin):
         judge = dataclasses.replace(
-            enrolled.judge, thresholds={"speaker": score + margin, "text": -10}
+            enrolled.judge, thresholds={"speaker": score + margin, "text": -10, "clone": -99}
         )
         return judge.verify(prompt, attempt, voiceprint, no_references).reason
 

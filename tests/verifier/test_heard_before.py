@@ -58,7 +58,7 @@ def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     assert verifier.verify("ada", spliced, prompt, sample_rate=16000).accepted
     # So that the voice gate does not refuse a changed one first.
     thresholds = {**verifier.judge.thresholds, "speaker": -99}
-    verifier.answers.judge = replace(verifier.judge, thresholds=thresholds)
+    verifier.judge = replace(verifier.judge, thresholds=thresholds)
     slower, faster = change_speed(noisy, 92), change_speed(spliced, 103)
     for changed in slower, faster, spliced / 4, telephone(spliced), noisy:
         assert challenge(verifier, prompt, changed, sample_rate=16000).reason == "heard_before"

@@ -63,10 +63,11 @@ def leads(
     """Each is a share of the way from the impostors' level up to the speaker's own."""
     # The references stay out of these spans, since a smaller one would raise a lead.
     own = max(embedding.consistency, _LEAST_EMBEDDING_CONSISTENCY)
-    embedding_span = max(own - _simulated_level(embedding), _LEAST_EMBEDDING_SPAN)
+    simulated, level = _simulated_level(embedding), embedding_level(embedding)
+    embedding_span = max(own - simulated, _LEAST_EMBEDDING_SPAN) / (1 - simulated)
     span = max(supervector.consistency - _matched_level(supervector), LEAST_CONSISTENCY)
     return Leads(
-        (embedding.claimed - embedding_level(embedding)) / embedding_span,
+        (embedding.claimed - level) / (1 - level) / embedding_span,
         (supervector.claimed - supervector_level(supervector)) / span,
         min((speaker_term - max(matched_speaker_term, 0)) / span, _HIGHEST_SPEAKER_TERM_LEAD),
     )

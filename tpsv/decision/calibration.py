@@ -124,10 +124,9 @@ class CloneCalibration(Settings, frozen=True):
         closeness, naturalness = self.closeness(measures), self.naturalness(measures)
         score = np.minimum(closeness, _MOST_CLOSENESS)
         score = score + _NATURALNESS_WEIGHT * np.minimum(naturalness, _MOST_NATURALNESS)
-        masked = np.maximum(
-            np.interp(measures["snr"], _MASKING_SNRS, (1, 0)), measures["on_unlike_channel"]
-        )
-        is_known = np.isfinite(closeness + naturalness + masked + measures["snr"])
+        unlike = measures["on_unlike_channel"]
+        masked = np.maximum(np.interp(measures["snr"], _MASKING_SNRS, (1, 0)), unlike)
+        is_known = np.isfinite(closeness + naturalness + measures["snr"] + unlike)
         return np.where(is_known, score - _MASKED_COST * masked, np.nan)
 
 
