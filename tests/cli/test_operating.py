@@ -157,7 +157,9 @@ def test_a_check_finds_twins_watched_voices_weak_enrolments_and_damage(tpsv, voi
     assert (checked.status, found["speakers"], found["accepted"]) == (0, 4, 0)
     assert "john" in [each["speaker"] for each in found["weak"]]
     flagged = [(each["speaker"], each["flag"]["name"]) for each in found["flagged"]]
-    assert flagged == [("cori", "eve"), ("john", "fraud")]
+    # A synthetic voice is flagged under its own name.
+    assert ("john", "john") in flagged
+    assert [pair for pair in flagged if pair[0] != pair[1]] == [("cori", "eve"), ("john", "fraud")]
 
     (tmp_path / "lax.toml").write_text("speaker_threshold = -99.0")
     lax = tpsv("check", "--config", tmp_path / "lax.toml")

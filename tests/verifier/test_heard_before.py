@@ -62,6 +62,7 @@ def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     slower, faster = change_speed(noisy, 92), change_speed(spliced, 103)
     for changed in slower, faster, spliced / 4, telephone(spliced), noisy:
         assert challenge(verifier, prompt, changed, sample_rate=16000).reason == "heard_before"
+        verifier.unlock("ada")
     assert challenge(verifier, prompt, LOSSY["MP3"](spliced)).reason == "heard_before"
 
 

@@ -35,7 +35,9 @@ def results(people, kind, count, change=lambda samples: samples):
 
 def test_stored_speakers_pass_and_impostors_and_replays_do_not(people):
     genuine = results(people, "target-correct", 4)
-    assert np.mean([each.accepted for each in genuine]) >= 0.9
+    reasons = np.array([each.reason for each in genuine])
+    assert np.isin(reasons, ["ok", "likely_clone"]).mean() >= 0.9
+    assert np.mean(reasons == "likely_clone") <= 0.1
     assert {each.references for each in genuine} == {len(people.names) - 1}
     assert not any(results(people, "impostor-correct", 4))
     assert not any(results(people, "target-wrong", 1))

@@ -89,14 +89,16 @@ class VoiceFitter:
         parts = [part for own in bands for pair in own for part in pair]
         leads = np.vstack(parts)
 
-        def honest_share(weights: Floats) -> float:
-            passed: list[float] = []
+        def merit(weights: Floats) -> tuple[float, float]:
+            """Where as many pass, as when none does, their mean margin decides."""
+            margins: list[Floats] = []
             for own in bands:
                 need = self._needed([false @ weights for _, false in own], _USUAL_RATE, speakers)
-                passed += [float(np.mean(true @ weights >= need)) for true, _ in own]
-            return float(np.mean(passed))
+                margins += [true @ weights - need for true, _ in own]
+            passed, margin = np.mean([(np.mean(m >= 0), m.mean()) for m in margins], axis=0)
+            return passed, margin
 
-        ranked = sorted(_SHARES / (leads.std(axis=0) + 1e-6), key=honest_share)
+        ranked = sorted(_SHARES / (leads.std(axis=0) + 1e-6), key=merit)
         best = np.mean(ranked[-_AVERAGED:], axis=0)
         sizes = np.array([len(part) for part in parts])
         genuine = np.repeat(np.arange(len(parts)) % 2 == 0, sizes)
