@@ -95,7 +95,7 @@ def test_pairs_are_scored_by_voice_alone(voxceleb, tmp_path):
     found = research.evaluate(voxceleb, config=tmp_path / "short.toml")
     impostors = found.metrics.groups["all"].kinds[Kind.IMPOSTOR_CORRECT]
     assert (impostors.deciding.eer_percent, impostors.posterior) == (0, None)
-    assert {each.reason for each in found.trials} <= {"ok", "wrong_speaker"}
+    assert {each.reason for each in found.trials} <= {"ok", "wrong_speaker", "likely_clone"}
     assert found.metrics.text_threshold is None
     # Words that nobody checked must not cap the margin.
     assert all((each.margin > 0) == (each.decision == "accept") for each in found.trials)
