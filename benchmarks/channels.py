@@ -105,13 +105,13 @@ def with_lost_packets(samples: Samples, random: np.random.Generator) -> Samples:
     packets = np.arange(len(samples) // PACKET + 1)
     heard = np.maximum.accumulate(packets * (random.random(len(packets)) > 0.05))
     places = (heard[:, None] * PACKET + np.arange(PACKET)).ravel()
-    return samples[places[: len(samples)]]
+    return np.asarray(samples[places[: len(samples)]])
 
 
 def with_flutter(samples: Samples, _: np.random.Generator) -> Samples:
     """The speed swings by 1.5 %, six times a second."""
     times, turn = np.arange(len(samples)), 2 * np.pi * 6 / SAMPLE_RATE
-    return np.interp(times + 0.015 * np.sin(turn * times) / turn, times, samples).astype(np.float32)
+    return np.asarray(np.interp(times + 0.015 * np.sin(turn * times) / turn, times, samples), "f")
 
 
 def channel_named(name: str) -> Degradation:

@@ -98,7 +98,7 @@ def rows(
         cells, paired = [], login_pairs(runner.trial_list, among).values()
         for each in without, judge, judge.stricter(strict=True):
             margins = login_margins(evidence, each.policy, each.thresholds)
-            shares = [np.mean(margins.alone[among] >= 0)]
+            shares = [float(np.mean(margins.alone[among] >= 0))]
             shares += [pairs.logins(*margins).accepted(each.unsure) for pairs in paired]
             cells.append(" / ".join(f"{100 * share:.1f}" for share in shares))
         yield f"| {name} | `{runner.degradation.name}` | {among.sum()} | {' | '.join(cells)} |"
@@ -126,7 +126,7 @@ def measure_clones(judge: Judge, data: Path) -> Iterator[str]:
 def measure_honest(judge: Judge, data: Path) -> Iterator[str]:
     for name, channels in HONEST.items():
         whole = read_trial_list(data / name)
-        voiceprints, answers = enrol_all(judge, whole), defaultdict(list)
+        voiceprints, answers = enrol_all(judge, whole), defaultdict[str, list[Trial]](list)
         for trial in whole.trials:
             answers[trial.speaker] += [trial] * (trial.kind == Kind.TARGET_CORRECT)
         for channel in channels:
