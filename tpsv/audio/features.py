@@ -106,12 +106,17 @@ def _filters(bank: FilterBank) -> Floats:
     return np.asarray(triangles.clip(min=0) * 2 / (right - left), np.float32)
 
 
+def dct_basis(size: int, count: int) -> Floats:
+    """(size, count): the first columns of the orthonormal DCT-II, with no need for SciPy."""
+    basis = np.cos(np.pi * np.outer(np.arange(size) + 0.5, np.arange(count)) / size)
+    return np.asarray(basis / np.linalg.norm(basis, axis=0))
+
+
 @cache
 def _cosines(front_end: FrontEnd) -> Floats:
     """(bands, cepstra): the orthonormal DCT-II, liftered."""
-    bands, orders = front_end.filters.bands, np.arange(front_end.cepstra)
-    basis = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, orders) / bands)
-    basis /= np.linalg.norm(basis, axis=0)
+    orders = np.arange(front_end.cepstra)
+    basis = dct_basis(front_end.filters.bands, front_end.cepstra)
     if front_end.lifter:
         basis *= 1 + front_end.lifter / 2 * np.sin(np.pi * orders / front_end.lifter)
     return np.asarray(basis, np.float32)

@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tpsv.audio.features import FilterBank
+from tpsv.audio.features import FilterBank, dct_basis
 from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.units import FRAME_RATE, Floats
@@ -69,8 +69,7 @@ def modulation(heard: Spectrogram) -> Floats:
 
 @cache
 def _cosines(size: int) -> Floats:
-    basis = np.cos(np.pi * np.outer(np.arange(size) + 0.5, np.arange(size)) / size)
-    return np.asarray(basis / np.linalg.norm(basis, axis=0), np.float32)
+    return dct_basis(size, size).astype(np.float32)
 
 
 @cache
