@@ -35,6 +35,9 @@ class Judge:
         """Two answers are judged together only by judges that have the same."""
         return f"{self.model.id} {[self.thresholds[gate] for gate in Gate]} {self.unsure}"
 
+    def speaking(self, language: str | None) -> Self:
+        return replace(self, model=self.model.speaking(language))
+
     def stricter(self, far: float | None = None, *, strict: bool = False) -> Self:
         """For one login. A threshold of the config's is raised as far as the model's would be."""
         usual, voice = self.policy.far, self.model.voice_calibration

@@ -19,6 +19,7 @@ def load_judge(
     config: PathName | None = None,
     far: float | None = None,
     lexicons: PathName | Sequence[PathName] = (),
+    language: str | None = None,
 ) -> Judge:
     """The arguments are those of `Verifier`."""
     if not isinstance(far, Real | None):
@@ -27,13 +28,15 @@ def load_judge(
     policy = read_policy(_path(config, "config") if config else None)
     named = policy.countermeasure
     countermeasure = (Path(named), policy.countermeasure_spread) if named else None
-    loaded = load_model(folder, _lexicon_paths(lexicons), countermeasure)
+    loaded = load_model(folder, _lexicon_paths(lexicons), countermeasure, language)
     thresholds = policy.thresholds(loaded.id, loaded.calibration, far)
     unsure = policy.unsure_range(loaded.calibration, far)
     if far is not None:
         policy = msgspec.structs.replace(policy, far=far)
     # Opened now, so that a failed download spends no challenge and fails no speaker of a list.
     _ = loaded.embedder, loaded.cohort, loaded.detector
+    if language:
+        _ = loaded.language  # An unknown one is named at once.
     return Judge(loaded, policy, thresholds, unsure)
 
 

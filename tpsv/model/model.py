@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from uuid import UUID, uuid4
@@ -12,6 +13,8 @@ import msgspec
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.simulated import SimulatedCohort
 from tpsv.decision.calibration import Calibration, TextCalibration, VoiceCalibration
+from tpsv.errors import TpsvError
+from tpsv.files import LEXICON
 from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.model import folder as files
@@ -24,13 +27,15 @@ from tpsv.scoring.voice.embedding import Embedder
 from tpsv.scoring.voice.mixtures import TiedMixtures
 from tpsv.scoring.voice.supervector import SupervectorScorer
 from tpsv.scoring.voiceprint import VOICEPRINT_LAYOUT
-from tpsv.text.language import ENGLISH, Language
+from tpsv.text.language import ENGLISH, Language, built_in_languages
 
 DEFAULT_MODEL = Path(__file__).parent / "english"
 NEURAL_MODEL = DEFAULT_MODEL.with_name("english-neural")
 """It differs from the default model only in its embedding, and shares that one's other files."""
 SCORING_VERSION = 3
 """Raise this when the same model would give other scores. Fitted thresholds are then refused."""
+
+_SHARED_PARTS = ("aligner", "embedder", "cohort", "detector", "voice_calibration", "voiceprint_id")
 
 _log = logging.getLogger("tpsv.model")
 
@@ -44,9 +49,12 @@ class Model:
     lexicons: tuple[Path, ...]
     countermeasure: tuple[Path, float] | None = None
     """A user's file in place of the built-in detector of synthesis, with its score's spread."""
+    language_code: str | None = None
+    """A language that comes with tpsv, in place of the model's own. `lexicons` add to it."""
     _loading: UUID = field(default_factory=uuid4)
     _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
     _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
+    _other_languages: dict[str, "Model"] = field(default_factory=dict)
 
     @cached_property
     def id(self) -> str:
@@ -79,10 +87,43 @@ class Model:
 
     @cached_property
     def language(self) -> Language:
-        own = self.arrays_folder / files.LANGUAGE_FOLDER
-        is_english = self.description.phonemes in (None, load_model().description.phonemes)
-        folder = ENGLISH if is_english and not own.exists() else own
+        code = self.language_code
+        folder = LEXICON / self._built_in(code) if code else self._own_language
         return Language.load(folder, self.aligner.phonemes.symbols, self.lexicons)
+
+    @property
+    def _own_language(self) -> Path:
+        own = self.arrays_folder / files.LANGUAGE_FOLDER
+        return ENGLISH if self._has_english_phonemes and not own.exists() else own
+
+    @cached_property
+    def _has_english_phonemes(self) -> bool:
+        return self.description.phonemes in (None, load_model().description.phonemes)
+
+    @cached_property
+    def languages(self) -> tuple[str, ...]:
+        """Those that come with tpsv and that it can hear. They all borrow English phonemes."""
+        return built_in_languages() if self._has_english_phonemes else ()
+
+    def _built_in(self, language: str) -> str:
+        """`es-MX` and `ES` are both `es`."""
+        code = re.split("[-_]", str(language).strip().lower())[0]
+        if code not in self.languages:
+            advice = f"Choose from {', '.join(self.languages)}" if self.languages else "Name none"
+            raise TpsvError(
+                "unknown_language", f"The model has no language {str(language)[:40]!r}. {advice}."
+            )
+        return code
+
+    def speaking(self, language: str | None) -> "Model":
+        """The same voices and sounds, with another language's words. None changes nothing."""
+        if language is None or (code := self._built_in(language)) == self.language.code:
+            return self
+        if code not in self._other_languages:
+            other = replace(self, language_code=code, lexicons=())
+            vars(other).update({part: getattr(self, part) for part in _SHARED_PARTS})
+            self._other_languages[code] = other
+        return self._other_languages[code]
 
     @property
     def bands(self) -> tuple[Band, ...]:
@@ -165,16 +206,19 @@ class Model:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A worker is sent the folder's name, and reads it once for each time it is loaded."""
-        return _read_in_worker, (self.folder, self.lexicons, self.countermeasure, self._loading)
+        given = self.folder, self.lexicons, self.countermeasure, self.language_code
+        return _read_in_worker, (*given, self._loading)
 
 
 def load_model(
     folder: Path = DEFAULT_MODEL,
     lexicons: tuple[Path, ...] = (),
     countermeasure: tuple[Path, float] | None = None,
+    language: str | None = None,
 ) -> Model:
     lexicons = tuple(path.absolute() for path in lexicons)
-    return Model(folder.absolute(), files.read_description(folder), lexicons, countermeasure)
+    description = files.read_description(folder)
+    return Model(folder.absolute(), description, lexicons, countermeasure, language)
 
 
 def has_shipped_back_end(embedding: EmbeddingDescription) -> bool:
@@ -188,6 +232,7 @@ def _read_in_worker(
     folder: Path,
     lexicons: tuple[Path, ...],
     countermeasure: tuple[Path, float] | None,
+    language: str | None,
     loading: UUID,
 ) -> Model:
-    return load_model(folder, lexicons, countermeasure)
+    return load_model(folder, lexicons, countermeasure, language)

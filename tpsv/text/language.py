@@ -56,6 +56,10 @@ class LanguageSettings(Settings, frozen=True):
     respellings: dict[str, str] = msgspec.field(default_factory=dict)
 
 
+def built_in_languages() -> tuple[str, ...]:
+    return tuple(sorted(path.parent.name for path in LEXICON.glob("*/language.toml")))
+
+
 @dataclass(frozen=True)
 class Language:
     """It holds paths instead of dictionaries, so it is small to pickle and sees every edit."""
@@ -80,6 +84,11 @@ class Language:
         language = cls(folder, tuple(phonemes), settings, base, dictionaries)
         language.lexicon()  # A bad file is named now, not in the middle of a job.
         return language
+
+    @property
+    def code(self) -> str | None:
+        """Such as `es`. None for the language of a trained model."""
+        return self.folder.name if self.folder.parent == LEXICON.absolute() else None
 
     def lexicon(self) -> Lexicon:
         return Lexicon(self.dictionaries, self.phonemes, self.base)
