@@ -30,6 +30,8 @@ _WORD: Seconds = 0.3
 class Ending(StrEnum):
     FINISHED = "finished"
     STOPPED = "stopped"
+    UNFINISHED = "unfinished"
+    KEY_PRESSED = "key_pressed"
     SILENCE = "silence"
     HUNG_UP = "hung_up"
     STALLED = "stalled"
@@ -43,6 +45,8 @@ class Ending(StrEnum):
 
 
 _ADVICE = {
+    Ending.UNFINISHED: "Only part of that was heard. Try again, and say all of it.",
+    Ending.KEY_PRESSED: "A key was pressed. Say your answer aloud instead.",
     Ending.SILENCE: "Nothing was heard. Check that you are not muted, and try again.",
     Ending.HUNG_UP: "The call ended before the answer did.",
     Ending.STALLED: "The sound stopped coming through. Try again.",
