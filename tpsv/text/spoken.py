@@ -2,7 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from xml.sax.saxutils import escape
+from functools import cache
+from xml.sax.saxutils import escape, quoteattr
+
+from tpsv.files import LEXICON, read_config
+from tpsv.text.language import ENGLISH, LanguageSettings
 
 _GROUP_DIGITS = 4
 _BETWEEN_GROUPS = '<break time="600ms"/>'
@@ -16,15 +20,29 @@ class SpokenPrompt:
     ssml: str
 
 
-def spoken(prompt: str) -> SpokenPrompt:
-    """Digits come in groups. Commas keep them single in every engine, which `<say-as>` does not."""
+def spoken(prompt: str, language: str | None = None) -> SpokenPrompt:
+    """Digits come in groups. Commas keep them single in every engine, which `<say-as>` does not.
+
+    `language` is the code of one that comes with tpsv.
+    """
+    # Engines assume English, and callers' programs cut off its root as a bare `<speak>`.
+    code = None if language == ENGLISH.name else language
     words = prompt.split()
     if all(len(word) == 1 and word.isdecimal() for word in words):
-        parts = [f"{', '.join(group)}." for group in _groups(words)]
+        # In German, "5." is "fifth".
+        names = [_digit_names(code)[int(word)] for word in words] if code else words
+        parts = [f"{', '.join(group)}." for group in _groups(names)]
     else:
         parts = [" ".join(words)]
     content = _BETWEEN_GROUPS.join(escape(_without_controls(part)) for part in parts)
-    return SpokenPrompt(" ".join(parts), f'<speak><prosody rate="90%">{content}</prosody></speak>')
+    root = f"speak xml:lang={quoteattr(code)}" if code else "speak"
+    return SpokenPrompt(" ".join(parts), f'<{root}><prosody rate="90%">{content}</prosody></speak>')
+
+
+@cache
+def _digit_names(code: str) -> tuple[str, ...]:
+    settings = read_config(LEXICON / code / "language.toml", LanguageSettings)
+    return tuple(names[0] for names in settings.digits)
 
 
 def _groups(digits: list[str]) -> list[list[str]]:
