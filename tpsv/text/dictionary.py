@@ -23,6 +23,9 @@ _COMMENT_LINE = re.compile(r'\s*"?(?:;;|#)|[\s,;"]*$')
 _SEPARATOR = re.compile(r'\s*(?!\d[\d,]*\d\s)(?:"[^"]*"|[^\s,;]+)([,;])')
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NOT_A_WORD = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|!sil")
+_FIRST_WORD = re.compile(r'^(?:[^\S\n]|")*([^\s,;"(]*)', re.MULTILINE)
+_UNINDEXED = re.compile(r"[^\w\n]|[\dʼ]")
+_SAMPLED_LINES = 200
 _MFA_COLUMNS = 4
 _FEW_ENTRIES = 5
 _PROBABILITY = re.compile(r"[01]|\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+", re.IGNORECASE)
@@ -72,9 +75,49 @@ def read_entries(path: Path, phonemes: Collection[str] = ()) -> list[Entry]:
     A model's `phonemes` help to tell a symbol that starts with # from a comment.
     """
     lines = _composed(read_text(path, MAX_DICTIONARY_BYTES)).splitlines()
-    rows = {n: _cells(line) for n, line in enumerate(lines, 1) if not _COMMENT_LINE.match(line)}
-    in_columns = sum(len(cells) > 1 and " " not in cells[0] for cells in rows.values())
-    has_columns = 2 * in_columns > len(rows)
+    rows = _rows(enumerate(lines, 1))
+    return _entries(rows, _has_columns(rows), path, phonemes)
+
+
+class IndexedDictionary:
+    """A file of which only the words are read at first. A line is parsed when it is looked up."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines = read_text(path, MAX_DICTIONARY_BYTES).splitlines()
+        step = len(self._lines) // _SAMPLED_LINES + 1
+        self._has_columns = _has_columns(_rows(enumerate(self._lines[::step])))
+        # One long string is folded many times faster than each of its words.
+        words = "\n".join(_FIRST_WORD.findall("\n".join(self._lines)))
+        self._words = f"\n{_index_key(words)}\n"
+
+    def entries(self, word: str) -> list[Entry]:
+        first_word = _FIRST_WORD.findall(word)[0]
+        wanted, lines, number, counted = f"\n{_index_key(first_word)}\n", [], 0, 0
+        while (at := self._words.find(wanted, counted)) >= 0:
+            number += self._words.count("\n", counted, at + 1)
+            counted = at + 1
+            lines.append((number, _composed(self._lines[number - 1])))
+        found = _entries(_rows(lines), self._has_columns, self._path, ())
+        return [entry for entry in found if entry.word == word]
+
+
+def _index_key(words: str) -> str:
+    """Coarser than `lookup_key`, and quick."""
+    return _UNINDEXED.sub("", unicodedata.normalize("NFKD", words.casefold()))
+
+
+def _rows(lines: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
+    return {number: _cells(line) for number, line in lines if not _COMMENT_LINE.match(line)}
+
+
+def _has_columns(rows: dict[int, list[str]]) -> bool:
+    return 2 * sum(len(cells) > 1 and " " not in cells[0] for cells in rows.values()) > len(rows)
+
+
+def _entries(
+    rows: dict[int, list[str]], has_columns: bool, path: Path, phonemes: Collection[str]
+) -> list[Entry]:
     entries = [entry for n, cells in rows.items() if (entry := _entry(cells, n, has_columns))]
     entries = _without_comments(entries, phonemes)
     weighted = all(_leading_numbers(entry) for entry in entries)

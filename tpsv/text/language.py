@@ -12,7 +12,7 @@ from typing import Annotated, Self
 import msgspec
 
 from tpsv.errors import TpsvError
-from tpsv.files import LEXICON, Settings, read_config
+from tpsv.files import LEXICON, MAX_CONFIG_BYTES, Settings, read_config, read_text
 from tpsv.text.grammar import Grammar, RandBelow, read_grammar, read_lines, read_word_list
 from tpsv.text.lexicon import Lexicon
 from tpsv.text.phonemes import Phoneme, read_phonemes
@@ -50,6 +50,9 @@ class BaseDictionary(Settings, frozen=True):
 
 class LanguageSettings(Settings, frozen=True):
     base: BaseDictionary | None = None
+    borrows: bool = False
+    """Whether its .dict files are in the IPA, to be said with the nearest English phonemes."""
+    borrowed: dict[str, str] = msgspec.field(default_factory=dict)
     ignore_accents: bool = False
     digits: _TenNames = tuple((digit,) for digit in "0123456789")
     numbers: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
@@ -91,7 +94,21 @@ class Language:
         return self.folder.name if self.folder.parent == LEXICON.absolute() else None
 
     def lexicon(self) -> Lexicon:
-        return Lexicon(self.dictionaries, self.phonemes, self.base)
+        borrowed = self.settings.borrowed if self.settings.borrows else None
+        return Lexicon(self.dictionaries, self.phonemes, self.base, borrowed)
+
+    @cached_property
+    def messages(self) -> dict[str, str]:
+        """What speakers are told, by key. Empty for a folder without messages.json."""
+        path = self.folder / "messages.json"
+        if not path.exists():
+            return {}
+        try:
+            return msgspec.json.decode(read_text(path, MAX_CONFIG_BYTES), type=dict[str, str])
+        except msgspec.DecodeError as error:
+            raise TpsvError(
+                "bad_config", f"Mend {path}: {error}. Write one object of keys and texts."
+            ) from error
 
     @property
     def inventory(self) -> dict[str, Phoneme]:

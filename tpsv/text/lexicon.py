@@ -2,16 +2,27 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
 from tpsv.files import read_bytes, reading
-from tpsv.text.dictionary import MAX_DICTIONARY_BYTES, Entry, PhonemeSet, read_entries
+from tpsv.text.borrowing import Borrowing
+from tpsv.text.dictionary import (
+    MAX_DICTIONARY_BYTES,
+    Entry,
+    IndexedDictionary,
+    PhonemeSet,
+    read_entries,
+)
 from tpsv.text.spelling import lookup_key
 from tpsv.text.transcript import Pronunciation
 
+MAX_PARSED_IPA_BYTES = 2**16
+"""A larger file in the IPA is indexed, so its bad lines are named only when they are used."""
+
+_Overrides: TypeAlias = tuple[tuple[str, str], ...]
 _Layer: TypeAlias = Callable[[str], Sequence[Pronunciation] | None]
 _VARIANT = re.compile(rb"\(\d+\)$")
 
@@ -20,21 +31,28 @@ class Lexicon:
     """A snapshot of the dictionaries. Later ones add pronunciations to earlier ones.
 
     Making one is cheap: a file is parsed again only when its bytes have changed. `base` is a
-    dictionary in Sphinx's form, sorted by word, which is searched and never parsed whole.
+    dictionary in Sphinx's form, sorted by word, which is searched and never parsed whole. With
+    `borrowed`, a language's own changes to the table of borrowing, the `paths` are in the IPA.
     """
 
     def __init__(
-        self, paths: Sequence[Path], phonemes: Sequence[str], base: Path | None = None
+        self,
+        paths: Sequence[Path],
+        phonemes: Sequence[str],
+        base: Path | None = None,
+        borrowed: Mapping[str, str] | None = None,
     ) -> None:
         symbols = tuple(phonemes)
         self._layers: list[_Layer] = []
         if base is not None:
-            with reading(base):
-                status = base.stat()
-            self._layers.append(_sorted_layer(base, (status.st_mtime_ns, status.st_size), symbols))
+            self._layers.append(_sorted_layer(base, _stamp(base), symbols))
+        overrides = None if borrowed is None else tuple(borrowed.items())
         for path in paths:
-            content = read_bytes(path, MAX_DICTIONARY_BYTES)
-            self._layers.append(_parsed(path, content, symbols).get)
+            if overrides is not None and (stamp := _stamp(path))[0] > MAX_PARSED_IPA_BYTES:
+                self._layers.append(_indexed_layer(path, stamp, symbols, overrides))
+            else:
+                content = read_bytes(path, MAX_DICTIONARY_BYTES)
+                self._layers.append(_parsed(path, content, symbols, overrides).get)
 
     def pronunciations(self, word: str) -> tuple[Pronunciation, ...]:
         """Empty for an unknown word."""
@@ -70,19 +88,42 @@ class _SortedDictionary:
         return _VARIANT.sub(b"", word) if word.endswith(b")") else word
 
 
+def _stamp(path: Path) -> tuple[int, int]:
+    with reading(path):
+        status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
 @lru_cache(maxsize=4)
 def _sorted_layer(path: Path, stamp: object, phonemes: tuple[str, ...]) -> _Layer:
     """`stamp` is only the cache's key: a model may be trained again into the same folder."""
     return lru_cache(maxsize=20_000)(_SortedDictionary(path, phonemes).find)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
+def _indexed_layer(
+    path: Path, stamp: object, phonemes: tuple[str, ...], overrides: _Overrides
+) -> _Layer:
+    dictionary, borrowing = IndexedDictionary(path), Borrowing(phonemes, dict(overrides))
+
+    @lru_cache(maxsize=20_000)
+    def find(word: str) -> list[Pronunciation]:
+        return [
+            said for entry in dictionary.entries(word) for said in borrowing.resolve(entry, path)
+        ]
+
+    return find
+
+
+@lru_cache(maxsize=32)
 def _parsed(
-    path: Path, content: bytes, phonemes: tuple[str, ...]
+    path: Path, content: bytes, phonemes: tuple[str, ...], overrides: _Overrides | None
 ) -> dict[str, list[Pronunciation]]:
     """`content` is only the cache's key: a file's time stamp can miss a quick edit."""
     phoneme_set = PhonemeSet(phonemes)
+    borrowing = None if overrides is None else Borrowing(phonemes, dict(overrides))
     words: dict[str, list[Pronunciation]] = {}
     for entry in read_entries(path, phonemes):
-        words.setdefault(entry.word, []).append(phoneme_set.resolve(entry, path))
+        said = borrowing.resolve(entry, path) if borrowing else [phoneme_set.resolve(entry, path)]
+        words.setdefault(entry.word, []).extend(said)
     return words
