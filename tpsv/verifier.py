@@ -9,8 +9,9 @@ from uuid import UUID, uuid4
 
 from tpsv.audio.decode import AudioSource, load_audio, load_channels
 from tpsv.engine.answer import analyse_prompted
+from tpsv.engine.enrolment.calls import takes_of_calls
 from tpsv.engine.enrolment.enrol import check_take, describe, enrol
-from tpsv.engine.enrolment.takes import Take, from_store, load_takes, load_untranscribed
+from tpsv.engine.enrolment.takes import Take, from_store, load_takes
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.loading import load_judge
 from tpsv.engine.results import Enrolment, LeftOut, SpeakerReport, Verification
@@ -105,14 +106,15 @@ class Verifier:
         existing = self.may_enroll(speaker, add=add, replace=replace)
         if no_text and text is not None:
             raise TpsvError("bad_request", "Either give the text or do without, not both.")
+        left_out: list[LeftOut] = []
         if no_text:
-            takes = load_untranscribed(audio, sample_rate)
+            takes, left_out = takes_of_calls(self.judge, audio, sample_rate)
         else:
             takes = load_takes(self.model.language, audio, text, sample_rate, tier)
         new, report = self.learn(speaker, takes, add=add)
         revision = existing.revision if existing else None
         self.store.save_speaker(speaker, new, expected_revision=revision)
-        return report
+        return dataclasses.replace(report, left_out=(*left_out, *report.left_out))
 
     def learn(
         self, speaker: str, takes: Sequence[Take], *, add: bool

@@ -9,8 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tpsv.audio.containers import Span
-from tpsv.audio.decode import AudioSource, encode_flac, load_audio, load_one_voice
+from tpsv.audio.decode import AudioSource, encode_flac, load_audio
 from tpsv.corpus.folders import sidecar_text
 from tpsv.corpus.textgrids import Segment, read_phonemes, read_words, textgrid_beside
 from tpsv.errors import TpsvError
@@ -74,18 +73,6 @@ def load_takes(
             raise no_transcript(names[-1])
         texts.append(said)
     return list(map(Take, names, texts, _labels(language, names, texts, labelled), recordings))
-
-
-def load_untranscribed(
-    audio: AudioSource | Sequence[AudioSource], sample_rate: int | None = None
-) -> list[Take]:
-    """Of a recording that is longer than a take may be, only the opening is used."""
-    takes, opening = [], Span(0, MAX_TAKE_SECONDS)
-    for number, source in enumerate(as_list(audio), start=1):
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else f"take {number}"
-        takes += untranscribed(name, load_one_voice(source, sample_rate, opening))
-        check_amount([take.samples for take in takes])
-    return takes
 
 
 def untranscribed(name: str, samples: Samples) -> list[Take]:
