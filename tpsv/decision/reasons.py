@@ -27,6 +27,8 @@ class Reason(StrEnum):
     ECHO = "echo"
     CLIPPED = "clipped"
     WHISPERED = "whispered"
+    SHOUTED = "shouted"
+    DROPOUT = "dropout"
     UNLIKE_CHANNEL = "unlike_channel"
     SECOND_ANSWER = "second_answer"
 
@@ -67,6 +69,8 @@ _MESSAGES = {
     Reason.CLIPPED: "The sound is distorted by being too loud. Speak from further away.",
     Reason.ECHO: "The room echoes too much to judge. Speak close to your device.",
     Reason.WHISPERED: "A whisper cannot be judged. Speak in your usual voice.",
+    Reason.SHOUTED: "A raised voice cannot be judged. Speak calmly, in your usual voice.",
+    Reason.DROPOUT: "The sound cut out. Check your headset or connection, and say it again.",
     Reason.UNLIKE_CHANNEL: "Use the kind of device or phone line that you enrolled with.",
     Reason.SECOND_ANSWER: "One more answer is needed to be sure.",
 }
