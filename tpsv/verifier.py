@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 from uuid import UUID, uuid4
@@ -15,6 +15,7 @@ from tpsv.engine.enrolment.takes import Take, from_store, load_takes
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.loading import load_judge
 from tpsv.engine.results import Enrolment, LeftOut, SpeakerReport, Verification
+from tpsv.enrolled.drift import ATTEMPTS_WEIGHED, drift_of
 from tpsv.enrolled.references import StoredReferences
 from tpsv.enrolled.voiceprints import read_voiceprint, to_save
 from tpsv.errors import TpsvError
@@ -25,10 +26,14 @@ from tpsv.screening.flags import Screening, as_matches
 from tpsv.screening.identify import DEFAULT_TOP, Identification, Identifier
 from tpsv.screening.search import SpeakerSearch
 from tpsv.screening.watchlist import WatchedVoices
+from tpsv.store.consent import read_consent
 from tpsv.store.database.location import Location
 from tpsv.store.encryption.key_file import KeyInMemory, KeyPlace
 from tpsv.store.names import speaker_name
+from tpsv.store.records import Consent
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
+from tpsv.store.tables.audit import DECISIONS
+from tpsv.text.language import Language
 from tpsv.units import Seconds
 
 
@@ -41,7 +46,9 @@ class Verifier:
         else "english"
     config: a policy file, such as `tpsv calibrate` writes
     far: the share of impostors who may get in by one login, 0.01 by default
-    lexicons: files of more pronunciations; by default `TPSV_LEXICON`
+    lexicons: files of more pronunciations, in that language; by default `TPSV_LEXICON`
+    language: of new speakers, such as "es"; by default the model's own. A speaker keeps theirs,
+        and a method's `language` overrules both.
 
     Audio is a path, a file's bytes, or an array with its `sample_rate`. Bad input raises
     `TpsvError` and stores nothing.
@@ -56,8 +63,9 @@ class Verifier:
         config: PathName | None = None,
         far: float | None = None,
         lexicons: PathName | Sequence[PathName] = (),
+        language: str | None = None,
     ) -> None:
-        judge = load_judge(model, config, far, lexicons)
+        judge = load_judge(model, config, far, lexicons, language)
         key = (
             key_file if isinstance(key_file, KeyInMemory) else Path(key_file) if key_file else None
         )
@@ -96,35 +104,54 @@ class Verifier:
         replace: bool = False,
         tier: str | None = None,
         no_text: bool = False,
+        language: str | None = None,
+        consent: Consent | Mapping[str, object] | None = None,
     ) -> Enrolment:
         """Enrol from one take or several, with one text for all or one for each.
 
         With no `text`, each take's is read from the TextGrid beside it (`tier` names its phonemes),
         or else from the `.txt` or `.lab` file. With `no_text`, the words need not be known.
+        `consent` is your own record that the person agreed: its `reference`, and its `time`.
         """
-        speaker = speaker_name(speaker)
+        speaker, consent = speaker_name(speaker), read_consent(consent)
         existing = self.may_enroll(speaker, add=add, replace=replace)
+        language = self.enrolment_language(existing, language)
         if no_text and text is not None:
             raise TpsvError("bad_request", "Either give the text or do without, not both.")
         left_out: list[LeftOut] = []
         if no_text:
             takes, left_out = takes_of_calls(self.judge, audio, sample_rate)
         else:
-            takes = load_takes(self.model.language, audio, text, sample_rate, tier)
-        new, report = self.learn(speaker, takes, add=add)
+            takes = load_takes(self._words(language), audio, text, sample_rate, tier)
+        new, report = self.prepare(speaker, takes, add=add, language=language, consent=consent)
         revision = existing.revision if existing else None
         self.store.save_speaker(speaker, new, expected_revision=revision)
         return dataclasses.replace(report, left_out=(*left_out, *report.left_out))
 
-    def learn(
-        self, speaker: str, takes: Sequence[Take], *, add: bool
+    def enrolment_language(self, existing: SpeakerInfo | None, named: str | None) -> str | None:
+        """The code of the one named, or else of the speaker's, or else of this verifier's."""
+        if existing:
+            return self.answers.language_of(existing.name, named)
+        return self.model.chosen_language(named)
+
+    def prepare(
+        self,
+        speaker: str,
+        takes: Sequence[Take],
+        *,
+        add: bool,
+        language: str | None,
+        consent: Consent | None,
     ) -> tuple[NewSpeaker, Enrolment]:
         """What an enrolment would save and report."""
         earlier = self.store.takes(speaker) if add else []
-        known = from_store(self.model.language, earlier)
-        enrolled = enrol(self.judge, speaker, takes, known, self.references.source(speaker))
+        judge = self.judge.speaking(language)
+        known = from_store(judge.model.language, earlier)
+        enrolled = enrol(judge, speaker, takes, known, self.references.source(speaker))
         flags = self.screening.of_enrolment(speaker, enrolled.voiceprint, enrolled.aligned)
-        new = to_save(self.model, enrolled, earlier)
+        new = dataclasses.replace(
+            to_save(self.model, enrolled, earlier), language=language, consent=consent
+        )
         return (
             dataclasses.replace(new, is_addition=add, matches=as_matches(flags)),
             dataclasses.replace(enrolled.report, flags=flags),
@@ -142,23 +169,35 @@ class Verifier:
             )
         return existing
 
-    def try_take(self, audio: AudioSource, text: str, *, sample_rate: int | None = None) -> Seconds:
+    def try_take(
+        self,
+        audio: AudioSource,
+        text: str,
+        *,
+        sample_rate: int | None = None,
+        language: str | None = None,
+    ) -> Seconds:
         """The seconds of speech that a take would add; `bad_take` if it would be left out."""
-        [take] = load_takes(self.model.language, audio, text, sample_rate)
-        checked = check_take(self.judge, take)
+        judge = self.judge.speaking(self.model.chosen_language(language))
+        [take] = load_takes(judge.model.language, audio, text, sample_rate)
+        checked = check_take(judge, take)
         if isinstance(checked, LeftOut):
             raise TpsvError("bad_take", checked.why)
         return checked.word_seconds
 
-    def prompt(self, speaker: str | None = None, *, digits: int | None = None) -> str:
+    def prompt(
+        self, speaker: str | None = None, *, digits: int | None = None, language: str | None = None
+    ) -> str:
         """A fresh sentence, or a string of so many digits.
 
-        With a speaker it becomes their challenge, unless they have one already: then it is that.
+        With a speaker it is in their language and becomes their challenge, unless they have one
+        already: then it is that.
         """
         if speaker is None:
-            return self.answers.draw_prompt(digits)
-        fresh = self.answers.draw_challenge(digits)
-        return self.store.attempts.challenge(speaker, fresh, self.answers.limits, digits).prompt
+            return self.answers.draw_prompt(digits, self.model.chosen_language(language))
+        form = digits, self.answers.language_of(speaker, language)
+        fresh = self.answers.draw_challenge(*form)
+        return self.store.attempts.challenge(speaker, fresh, self.answers.limits, *form).prompt
 
     def verify(
         self,
@@ -169,6 +208,7 @@ class Verifier:
         sample_rate: int | None = None,
         channel: int | None = None,
         strict: bool = False,
+        language: str | None = None,
     ) -> Verification:
         """Judge an answer to the speaker's challenge, which this spends.
 
@@ -176,7 +216,7 @@ class Verifier:
         enrolment, or of an accepted answer, is rejected.
         After a `retry` for `second_answer`, prompt again: the two answers are one login.
         With a `prompt` of the caller's, one answer decides, and freshness and attempt limits are
-        the caller's.
+        the caller's. Its `language` is by default the speaker's.
         `channel` counts from 0. By default it is the one that holds the prompt.
         `strict` is for a large payment: fewer clones and impostors pass, and fewer honest people.
         """
@@ -187,11 +227,12 @@ class Verifier:
         if prompt is None:
             spent = self.store.attempts.spend(speaker, self.answers.limits, judge.id)
             judged = self.answers.judge_answer(
-                samples, spent.prompt, speaker, spent.first, judge=judge
+                samples, spent.prompt, speaker, spent.first, judge=judge.speaking(spent.language)
             )
             self.answers.settle(spent, judged)
             return judged.result
-        voiceprint, test = self.voiceprint(speaker), analyse_prompted(self.model, samples, prompt)
+        judge = judge.speaking(self.answers.language_of(speaker, language))
+        voiceprint, test = self.voiceprint(speaker), analyse_prompted(judge.model, samples, prompt)
         result = judge.verify(prompt, test, voiceprint, self.references.source(speaker))
         flags = self.screening.of_answer(test)
         self.store.record_matches(speaker, as_matches(flags))
@@ -221,9 +262,19 @@ class Verifier:
     def show(self, speaker: str) -> SpeakerReport:
         info = self.store.speaker(speaker)
         voiceprint = self.voiceprint(speaker)
-        enrolment = describe(self.judge, info.name, info.takes, info.speech_seconds, voiceprint)
-        history = self.store.attempts.history(speaker, self.answers.limits)
-        return SpeakerReport(**vars(enrolment), **vars(history))
+        judge = self.judge.speaking(self.answers.language_of(speaker, None))
+        enrolment = describe(judge, info.name, info.takes, info.speech_seconds, voiceprint)
+        learned = tuple(self.store.learned.described(speaker))
+        attempts = self.store.events(
+            ATTEMPTS_WEIGHED, speaker, actions=DECISIONS, since=info.updated
+        )
+        return SpeakerReport(
+            **vars(dataclasses.replace(enrolment, learned=learned)),
+            **vars(self.store.attempts.history(speaker, self.answers.limits)),
+            language=judge.model.language.code,
+            consents=info.consents,
+            drift=drift_of((each.scores for each in attempts), self.model.id),
+        )
 
     def delete(self, speaker: str) -> None:
         self.store.delete(speaker)
@@ -233,6 +284,9 @@ class Verifier:
 
     def voiceprint(self, speaker: str) -> Voiceprint:
         return read_voiceprint(self.model, self.store, speaker)
+
+    def _words(self, language: str | None) -> Language:
+        return self.model.speaking(language).language
 
 
 _opened: dict[UUID, Verifier] = {}

@@ -149,7 +149,7 @@ def test_a_twin_must_be_on_the_same_terms(attempts, answered, other):
 
 @pytest.mark.parametrize(
     ("outstanding", "asked", "is_shared"),
-    [(8, 8, True), (16, 8, True), (None, 16, True), (8, 16, False), (16, None, False)],
+    [(8, 8, True), (16, 8, True), (None, 16, False), (8, 16, False), (16, None, False)],
 )
 def test_a_login_never_gets_an_easier_prompt_than_it_asked_for(
     store, attempts, outstanding, asked, is_shared

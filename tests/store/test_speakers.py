@@ -10,7 +10,7 @@ def test_a_speaker_survives_reopening(store):
     saved = store.save_speaker(
         "Ann", NewSpeaker(takes, 31.5, "m1", b"print"), expected_revision=None
     )
-    assert saved == SpeakerInfo("Ann", 1000, 1000, 12, 31.5, saved.revision, 1000)
+    assert saved == SpeakerInfo("Ann", 1000, 1000, 12, 31.5, saved.revision, 1000, None, ())
     with Store() as again:
         assert again.speakers() == [again.speaker("Ann")] == [saved]
         assert again.takes("Ann") == takes

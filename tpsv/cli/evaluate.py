@@ -40,6 +40,7 @@ def evaluate(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure error rates on a trial list. Your store is left alone.
@@ -67,7 +68,7 @@ def evaluate(
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
     else:
-        judge = load_judge(model, config, far, lexicons or ())
+        judge = load_judge(model, config, far, lexicons or (), language)
         loaded = judge.model
         score = partial(
             evaluate,
@@ -107,6 +108,7 @@ def calibrate(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Fit the thresholds to a trial list, or to the store.
@@ -127,7 +129,7 @@ def calibrate(
         )
     check_replaceable(out)
     if folder:
-        judge = load_judge(model, config, lexicons=lexicons or ())
+        judge = load_judge(model, config, lexicons=lexicons or (), language=language)
         trial_list = read_any_trials(folder, enroll_from)
         make_folder(out.parent)
         with long_job(scheduler, folder, judge.model) as progress:

@@ -45,6 +45,12 @@ Lexicons = Annotated[
     list[Path] | None,
     Option("--lexicon", help="A file of `word PH ON EMES` lines; by default TPSV_LEXICON."),
 ]
+Language = Annotated[
+    str | None,
+    Option(
+        metavar="CODE", help="en, es, fr, de, pt or zh. By default the speaker's, or the model's."
+    ),
+]
 Baseline = Annotated[
     Measure | None,
     Option(

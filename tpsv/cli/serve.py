@@ -35,6 +35,9 @@ def serve(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="That of new speakers, where a request names none.")
+    ] = None,
 ) -> None:
     """Run the HTTP service.
 
@@ -49,7 +52,7 @@ def serve(
     from tpsv.service import server
     from tpsv.service.runtime import Settings
 
-    settings = Settings(store, None, model, config, far, tuple(lexicons or ()))
+    settings = Settings(store, None, model, config, far, tuple(lexicons or ()), language)
     count = workers or min(cpu_count(), _MAX_DEFAULT_WORKERS)
     server.serve(settings, (host, port), count, origins or (), _announce, offers_try_out=try_out)
 

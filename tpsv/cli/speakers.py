@@ -1,6 +1,7 @@
 """`tpsv enroll`, `speakers`, `show` and `delete`."""
 
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from tpsv.corpus.folders import sidecar_text
 from tpsv.engine.enrolment.takes import MAX_TAKE_SECONDS, no_transcript
 from tpsv.engine.results import Enrolment, SpeakerReport
 from tpsv.errors import TpsvError
+from tpsv.store.consent import read_consent
 from tpsv.store.store import Store
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
 from tpsv.verifier import Verifier
@@ -42,6 +44,13 @@ def enroll(
     ] = None,
     add: Annotated[bool, Option("--add", help="Add to an enrolled speaker's takes.")] = False,
     replace: Annotated[bool, Option("--replace", help="Drop their takes, start again.")] = False,
+    consent: Annotated[
+        str | None, Option(metavar="REFERENCE", help="Your record that the person agreed.")
+    ] = None,
+    consent_time: Annotated[
+        str | None,
+        Option(metavar="TIME", help="When they did, as 2027-01-31T14:30; by default now."),
+    ] = None,
     tier: options.Tier = None,
     encoding: BareEncoding = None,
     sample_rate: BareRate = None,
@@ -50,6 +59,7 @@ def enroll(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
 ) -> None:
     """Learn a speaker's voice from about 30 s of speech.
 
@@ -59,6 +69,11 @@ def enroll(
 
     Example: tpsv enroll ada one.wav two.wav three.wav
     """
+    open_verifier = partial(
+        Verifier, store, model=model, config=config, lexicons=lexicons or (), language=language
+    )
+    has_consent = consent is not None or consent_time is not None
+    agreed = read_consent({"reference": consent, "time": consent_time} if has_consent else None)
     if corpus:
         if speaker or text or add or replace or tier or encoding or sample_rate:
             raise TpsvError(
@@ -66,7 +81,7 @@ def enroll(
                 "--from enrols the new speakers of a whole corpus. Give no name, recording, "
                 "--text, --add, --replace, --tier, --encoding or --sample-rate.",
             )
-        with Verifier(store, model=model, config=config, lexicons=lexicons or ()) as verifier:
+        with open_verifier() as verifier:
             return enroll_corpus(verifier, corpus, out, no_text=no_text, as_json=as_json)
     if speaker is None or out or (no_text and not audio):
         raise TpsvError(
@@ -75,25 +90,24 @@ def enroll(
             "--out is for a corpus, and --no-text is for recordings.",
         )
     refuse_recording_as_name(speaker, "enroll")
-    with Verifier(store, model=model, config=config, lexicons=lexicons or ()) as verifier:
+    with open_verifier() as verifier:
+        enroll = partial(
+            verifier.enroll, speaker, add=add, replace=replace, language=language, consent=agreed
+        )
         if audio:
             texts = text[0] if text and len(text) == 1 else text
             sources = [audio_argument(name, encoding, sample_rate) for name in audio]
             if not (texts or no_text) and sources != audio:  # Bytes have no file beside them.
                 texts = [_text_beside(name) for name in audio]
-            result = verifier.enroll(
-                speaker, sources, texts, add=add, replace=replace, tier=tier, no_text=no_text
-            )
+            result = enroll(sources, texts, tier=tier, no_text=no_text)
         else:
             existing = verifier.may_enroll(speaker, add=add, replace=replace)
-            takes = _record_takes(verifier, text, existing.takes if existing and add else 0)
-            result = verifier.enroll(
-                speaker,
+            spoken = verifier.enrolment_language(existing, language)
+            takes = _record_takes(verifier, text, existing.takes if existing and add else 0, spoken)
+            result = enroll(
                 [samples for _, samples in takes],
                 [sentence for sentence, _ in takes],
                 sample_rate=SAMPLE_RATE,
-                add=add,
-                replace=replace,
             )
     return _report(result, as_json)
 
@@ -164,20 +178,23 @@ def _text_beside(name: str) -> str:
 
 
 def _record_takes(
-    verifier: Verifier, own_texts: list[str] | None, read_before: int
+    verifier: Verifier, own_texts: list[str] | None, read_before: int, language: str | None
 ) -> list[tuple[str, Samples]]:
     """Go through the sentences until there is enough speech, starting after those already read."""
-    standard = verifier.model.language.enrolment_sentences
+    words = verifier.model.speaking(language).language
+    standard = words.enrolment_sentences
     first = read_before % len(standard)
     sentences = own_texts or [*standard[first:], *standard[:first]]
-    verifier.model.language.check_words(sentences)
+    words.check_words(sentences)
     wanted = verifier.policy.advised_enrolment_seconds
     takes: list[tuple[str, Samples]] = []
     seconds: Seconds = 0
     for sentence in sentences:
         try:
             samples = record_reading(sentence, MAX_TAKE_SECONDS - 1)
-            seconds += verifier.try_take(samples, sentence, sample_rate=SAMPLE_RATE)
+            seconds += verifier.try_take(
+                samples, sentence, sample_rate=SAMPLE_RATE, language=words.code
+            )
         except TpsvError as error:
             if error.code not in ("no_microphone", "no_terminal"):
                 tell(f"Left out: {error.message}")

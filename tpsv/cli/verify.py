@@ -40,6 +40,7 @@ def prompt(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
 ) -> None:
     """Print a fresh sentence to read aloud.
 
@@ -48,9 +49,11 @@ def prompt(
 
     Example: tpsv prompt ada
     """
-    with Verifier(store, model=model, config=config, lexicons=lexicons or ()) as verifier:
+    with Verifier(
+        store, model=model, config=config, lexicons=lexicons or (), language=language
+    ) as verifier:
         if rate is None:
-            drawn = verifier.prompt(speaker, digits=digits)
+            drawn = verifier.prompt(speaker, digits=digits, language=language)
             if digits and not (drawn.replace(" ", "").isdecimal() and len(drawn.split()) == digits):
                 tell("An earlier challenge is still to be answered:")
             say(drawn)
@@ -83,6 +86,7 @@ def verify(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
 ) -> None:
     """Decide whether the speaker said the prompt.
 
@@ -97,17 +101,21 @@ def verify(
     # On one thread, as in the service, the scores are the same to the last digit.
     with (
         threadpool_limits(1),
-        Verifier(store, model=model, config=config, far=far, lexicons=lexicons or ()) as verifier,
+        Verifier(
+            store, model=model, config=config, far=far, lexicons=lexicons or (), language=language
+        ) as verifier,
     ):
         if audio is None:
             verifier.store.speaker(speaker)
-            result = _verify_by_microphone(verifier, speaker, prompt, strict)
+            result = _verify_by_microphone(verifier, speaker, prompt, strict, language)
             if result.reason is Reason.SECOND_ANSWER:
                 tell(result.message)
-                result = _verify_by_microphone(verifier, speaker, prompt, strict)
+                result = _verify_by_microphone(verifier, speaker, prompt, strict, language)
         else:
             recording = audio_argument(audio, encoding, sample_rate)
-            result = verifier.verify(speaker, recording, prompt, channel=channel, strict=strict)
+            result = verifier.verify(
+                speaker, recording, prompt, channel=channel, strict=strict, language=language
+            )
     if as_json:
         print_json(result)
     else:
@@ -116,11 +124,13 @@ def verify(
 
 
 def _verify_by_microphone(
-    verifier: Verifier, speaker: str, prompt: str | None, strict: bool
+    verifier: Verifier, speaker: str, prompt: str | None, strict: bool, language: str | None
 ) -> Verification:
-    shown = verifier.prompt(speaker) if prompt is None else prompt
+    shown = verifier.prompt(speaker, language=language) if prompt is None else prompt
     samples = record_reading(shown, MAX_ATTEMPT_SECONDS - 1)
-    return verifier.verify(speaker, samples, prompt, sample_rate=SAMPLE_RATE, strict=strict)
+    return verifier.verify(
+        speaker, samples, prompt, sample_rate=SAMPLE_RATE, strict=strict, language=language
+    )
 
 
 def _show_rating(rating: Rating) -> None:

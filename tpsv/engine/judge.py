@@ -14,6 +14,7 @@ from tpsv.decision.rule import decide, decide_in_login
 from tpsv.decision.unsure import Unsure
 from tpsv.engine.evidence import Measurement, weigh
 from tpsv.engine.results import Verification
+from tpsv.engine.voice import channel_of
 from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
@@ -37,6 +38,9 @@ class Judge:
 
     def speaking(self, language: str | None) -> Self:
         return replace(self, model=self.model.speaking(language))
+
+    def message(self, reason: Reason) -> str:
+        return self.model.language.messages.get(reason.value, reason.message)
 
     def stricter(self, far: float | None = None, *, strict: bool = False) -> Self:
         """For one login. A threshold of the config's is raised as far as the model's would be."""
@@ -110,7 +114,7 @@ class Judge:
         return Verification(
             reason.decision,
             reason,
-            reason.message,
+            self.message(reason),
             prompt,
             measured.evidence.scores.get(Gate.SPEAKER),
             measured.evidence.scores.get(Gate.TEXT),
@@ -121,4 +125,6 @@ class Judge:
             len(measured.voice.embedding.references) if measured.voice else 0,
             clone_score=measured.evidence.scores.get(Gate.CLONE),
             clone_threshold=self.thresholds[Gate.CLONE],
+            channel=channel_of(test) if test else None,
+            language=self.model.language.code,
         )

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from tpsv.decision.evidence import Gate
 from tpsv.decision.reasons import Decision, Reason
 from tpsv.scoring.utterance import WordScore
-from tpsv.store.records import Attempt
+from tpsv.store.records import Attempt, Channel, Consent, LearnedTake
 from tpsv.units import Seconds
 
 FlagKind: TypeAlias = Literal["watchlist", "same_voice", "synthetic_voice"]
@@ -53,6 +53,10 @@ class Verification:
     clone_score: float | None = None
     """How like this person's own speech it is, and unlike a clone's. About 0 is usual."""
     clone_threshold: float | None = None
+    channel: Channel | None = None
+    """What the sound's bandwidth suggests."""
+    language: str | None = None
+    """That of the prompt and the message. None for a trained model's own."""
 
     def gates(self) -> dict[Gate, tuple[float, float]]:
         """The score and the threshold of each gate that has a score."""
@@ -93,12 +97,18 @@ class Enrolment:
     advice: str | None
     left_out: tuple[LeftOut, ...] = ()
     flags: tuple[Flag, ...] = ()
+    learned: tuple[LearnedTake, ...] = ()
+    """The confirmed answers that the voiceprint holds besides, the oldest first."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SpeakerReport(Enrolment):
     """With the fields of the store's `History`."""
 
+    language: str | None
+    consents: tuple[Consent, ...]
+    drift: float | None
+    """How far their speaker score has lately fallen, if that is more than chance."""
     failures: int
     locked_until: Seconds | None
     attempts: tuple[Attempt, ...]

@@ -11,10 +11,11 @@ from tpsv.cohort.lead import Cosines, Leads, leads
 from tpsv.cohort.matched import MatchedVoices
 from tpsv.cohort.references import References, ReferenceSource
 from tpsv.model.model import Model
-from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voice.adapted_hmm import Equation1
 from tpsv.scoring.voice.embedding import embedding_of, enrol_embedding
 from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint
+from tpsv.store.records import Channel
 from tpsv.units import Floats
 
 
@@ -90,6 +91,10 @@ def reference_cosines(
 
     # An evaluation scores one answer against many speakers, who share a pool.
     return test.cached(pool, with_pool)[:, references.used]
+
+
+def channel_of(utterance: AnalysedUtterance) -> Channel:
+    return "wideband" if utterance.spectrogram.band == Band.WIDE else "telephone"
 
 
 def vectors_of(model: Model, band: Band, test: AlignedUtterance) -> tuple[Floats, Floats]:

@@ -40,6 +40,7 @@ def to_save(model: Model, enrolled: Enrolled, earlier: Sequence[StoredTake] = ()
         enrolled.voiceprint.to_bytes(),
         index_entries(model, enrolled.voiceprint),
         fingerprints_of(enrolled.aligned),
+        language=model.chosen_language(None),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from tpsv.audio.decode import encode_flac
 from tpsv.decision.policy import Policy
 from tpsv.decision.reasons import Reason
 from tpsv.engine.answer import analyse_prompted
@@ -20,7 +21,7 @@ from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_o
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.screening.flags import Screening, as_matches
 from tpsv.store.attempts import SpentChallenge
-from tpsv.store.records import FirstAnswer, Limits
+from tpsv.store.records import FirstAnswer, KeptAnswer, Limits, Scores, StoredTake
 from tpsv.store.store import Store
 from tpsv.units import Samples
 
@@ -33,6 +34,7 @@ class JudgedAnswer(NamedTuple):
     result: Verification
     remember: Callable[[bytes | None], bytes]
     first: FirstAnswer | None
+    kept: KeptAnswer | None = None
 
 
 class Answers:
@@ -45,18 +47,27 @@ class Answers:
         self.references, self.screening = references, screening
         self.memories = StoredMemories(judge.model, store)
 
-    def draw_prompt(self, digits: int | None) -> str:
-        language, draws = self.judge.model.language, self.judge.policy.prompt_draws
-        return best_sentence(language, draws) if digits is None else language.digits(digits)
+    def language_of(self, speaker: str, named: str | None) -> str | None:
+        """The code of the `named` one, or else of the speaker's."""
+        model = self.judge.model
+        if named is not None:
+            return model.built_in(named)
+        known = self.store.likely_language(speaker, model.chosen_language(None))
+        # A trained model has one language, whichever model enrolled them.
+        return known if known in model.languages else None
 
-    def draw_challenge(self, digits: int | None) -> str:
+    def draw_prompt(self, digits: int | None, language: str | None = None) -> str:
+        words, draws = self.judge.model.speaking(language).language, self.judge.policy.prompt_draws
+        return best_sentence(words, draws) if digits is None else words.digits(digits)
+
+    def draw_challenge(self, digits: int | None, language: str | None = None) -> str:
         if digits is not None and digits < MIN_CHALLENGE_DIGITS:
             raise TpsvError(
                 "bad_digit_count",
                 f"A challenge of {digits} digits is too easy to have recorded. "
                 f"Ask for at least {MIN_CHALLENGE_DIGITS}.",
             )
-        return self.draw_prompt(digits)
+        return self.draw_prompt(digits, language)
 
     def judge_answer(
         self,
@@ -66,13 +77,17 @@ class Answers:
         first: FirstAnswer | None = None,
         stand_in: StandIn | None = None,
         judge: Judge | None = None,
+        *,
+        keeps: bool = False,
     ) -> JudgedAnswer:
         """Nothing is spent, counted or remembered.
 
         `first` is the login's first answer, if this is its second. `stand_in` serves for an
-        unknown name. `judge` is this login's, if it is stricter than the usual.
+        unknown name. `judge` is this login's, if it is stricter than the usual or has another
+        language. With `keeps`, the answer's sound is to be saved until it can be confirmed.
         """
-        judge, model = judge or self.judge, self.judge.model
+        judge = judge or self.judge
+        model = judge.model
         voiceprint = (
             stand_in.voiceprint if stand_in else read_voiceprint(model, self.store, speaker)
         )
@@ -80,28 +95,33 @@ class Answers:
         first_words = unpack(first.fingerprints if first else None)
         test = analyse_prompted(model, samples, prompt)
         words = heard_words(test) if isinstance(test, AlignedUtterance) else []
+        is_reused = is_heard_before(words, memory + first_words)
         result = judge.verify_in_login(
             prompt,
             test,
             voiceprint,
             self.references.source(speaker),
-            is_heard_before=is_heard_before(words, memory + first_words),
+            is_heard_before=is_reused,
             first_score=first.speaker_score if first else None,
             stand_in_score=stand_in.speaker_score if stand_in else None,
         )
-        result, kept = replace(result, flags=self.screening.of_answer(test)), None
+        result, waiting, kept = replace(result, flags=self.screening.of_answer(test)), None, None
         if result.reason is Reason.SECOND_ANSWER and result.speaker_score is not None:
             heard, lifetime = pack(memory_of(words)), judge.policy.second_answer_seconds
-            kept = FirstAnswer(judge.id, result.speaker_score, heard, lifetime)
-        return JudgedAnswer(result, partial(with_answer, words, first=first_words), kept)
+            waiting = FirstAnswer(judge.id, result.speaker_score, heard, lifetime)
+        if keeps and isinstance(test, AlignedUtterance):
+            kept = KeptAnswer(StoredTake(prompt, encode_flac(test.samples)), is_reused)
+        return JudgedAnswer(result, partial(with_answer, words, first=first_words), waiting, kept)
 
     def settle(
         self, spent: SpentChallenge, judged: JudgedAnswer, packed: bytes | None = None
     ) -> None:
         """`packed` is the result as its ticket is to keep it."""
-        result, remember, first = judged
-        decided = result.decision, result.reason, packed
-        self.store.attempts.settle(spent, *decided, remember, first, as_matches(result.flags))
+        result, remember, first, kept = judged
+        decided, matches = (result.decision, result.reason, packed), as_matches(result.flags)
+        gates = {gate.value: pair for gate, pair in result.gates().items()}
+        scores = Scores(self.judge.model.id, result.channel, gates)
+        self.store.attempts.settle(spent, *decided, remember, first, matches, scores, kept)
 
 
 def limits_of(policy: Policy) -> Limits:

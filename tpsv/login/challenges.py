@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -18,6 +19,7 @@ from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.store.attempts import Login
 from tpsv.store.records import FirstAnswer
 from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued, StreamEnd
+from tpsv.text.language import built_in_messages
 from tpsv.units import Samples, Seconds
 
 _STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
@@ -38,6 +40,7 @@ class ChallengeState:
     result: Verification | None
     stream: StreamEnd | None
     reference: str | None
+    language: str | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Verdict:
 
 def verdict(result: Verification) -> Verdict:
     if result.decision is Decision.REJECT:
-        return Verdict(result.decision, "no_match", _NO_MATCH)
+        told = built_in_messages(result.language).get("no_match", _NO_MATCH)
+        return Verdict(result.decision, "no_match", told)
     return Verdict(result.decision, result.reason.value, result.message)
 
 
@@ -72,28 +76,23 @@ class Challenges:
         digits: int | None,
         actor: str,
         *,
-        may_wait: bool = False,
-        reference: str | None = None,
+        language: str | None = None,
         far: float | None = None,
-        strict: bool = False,
+        **terms: Any,
     ) -> Issued[ChallengeTicket]:
-        """`reference` is the caller's own. `far` can only be stricter than the usual."""
+        """`language` is by default the speaker's. `far` can only be stricter than the usual.
+
+        terms: the rest of `Attempts.issue`'s
+        """
         self._answers.judge.stricter(far)
-        prompt, limits = self._answers.draw_challenge(digits), self._limits
+        language = self._answers.language_of(speaker, language)
+        prompt = self._answers.draw_challenge(digits, language)
         return self._attempts.issue(
-            speaker,
-            prompt,
-            limits,
-            actor,
-            digits=digits,
-            may_wait=may_wait,
-            reference=reference,
-            far=far,
-            strict=strict,
+            speaker, prompt, self._limits, actor, digits=digits, language=language, far=far, **terms
         )
 
     def renew(self, ticket: ChallengeTicket) -> None:
-        self._attempts.renew(ticket, self._answers.draw_challenge(ticket.digits), self._limits)
+        self._attempts.renew(ticket, self._answers.draw_challenge(*ticket.form), self._limits)
 
     def login(self, challenge_id: str) -> Login:
         return self._attempts.login(challenge_id, self._limits)
@@ -106,10 +105,12 @@ class Challenges:
         """What cannot be decoded is no answer, and spends nothing."""
         samples = load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
         answers = self._answers
-        judge = answers.judge.stricter(ticket.far, strict=ticket.strict)
+        judge = answers.judge.stricter(ticket.far, strict=ticket.strict).speaking(ticket.language)
         spent = self._attempts.spend_ticket(ticket, self._limits, judge.id)
         hear = answers.judge_answer if spent.owner else self._refuse
-        judged = hear(samples, spent.prompt, spent.speaker, spent.first, judge=judge)
+        judged = hear(
+            samples, spent.prompt, spent.speaker, spent.first, judge=judge, keeps=ticket.learn
+        )
         answers.settle(spent, judged, msgspec.json.encode(judged.result))
         return judged.result
 
@@ -117,9 +118,8 @@ class Challenges:
         """Read the whole model now, so that the first answer takes no longer than the rest."""
         samples = load_audio(_STAND_IN_TAKES[0], max_seconds=MAX_ATTEMPT_SECONDS)
         stand_in = StandIn(self._stand_in, None)
-        self._answers.judge_answer(
-            samples, self._answers.draw_prompt(None), "nobody", None, stand_in
-        )
+        prompt = self._answers.draw_prompt(None, self._answers.judge.model.chosen_language(None))
+        self._answers.judge_answer(samples, prompt, "nobody", None, stand_in)
         self._answers.references.catch_up()
         self._answers.screening.watchlist.refresh()
 
@@ -131,6 +131,7 @@ class Challenges:
         first: FirstAnswer | None,
         *,
         judge: Judge,
+        keeps: bool,
     ) -> JudgedAnswer:
         """Takes as long as a real judgement, and asks for another try where that would."""
         answers, score = self._answers, None
@@ -139,11 +140,13 @@ class Challenges:
                 answers.judge.model.voice_calibration, answers.store.name_hash(speaker)
             )
         stand_in = StandIn(self._stand_in, score)
-        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, judge)
+        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, judge, keeps=keeps)
         result = judged.result
         passes_voice = result.reason in (Reason.OK, Reason.LIKELY_CLONE)
         reason = Reason.WRONG_SPEAKER if passes_voice else result.reason
-        result = replace(result, decision=reason.decision, reason=reason, message=reason.message)
+        result = replace(
+            result, decision=reason.decision, reason=reason, message=judge.message(reason)
+        )
         result = replace(result, speaker_score=None, posterior_score=None, clone_score=None)
         return judged._replace(result=result)
 
@@ -172,4 +175,5 @@ def challenge_state(ticket: ChallengeTicket, result: Verification | None) -> Cha
         result,
         ticket.stream,
         ticket.reference,
+        ticket.language,
     )

@@ -54,7 +54,7 @@ class Model:
     _loading: UUID = field(default_factory=uuid4)
     _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
     _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
-    _other_languages: dict[str, "Model"] = field(default_factory=dict)
+    _other_languages: dict[str | None, "Model"] = field(default_factory=dict)
 
     @cached_property
     def id(self) -> str:
@@ -87,11 +87,19 @@ class Model:
 
     @cached_property
     def language(self) -> Language:
-        code = self.language_code
-        folder = LEXICON / self._built_in(code) if code else self._own_language
-        return Language.load(folder, self.aligner.phonemes.symbols, self.lexicons)
+        return Language.load(self._language_folder, self.aligner.phonemes.symbols, self.lexicons)
 
-    @property
+    @cached_property
+    def _language_folder(self) -> Path:
+        code = self.chosen_language(None)
+        return LEXICON / code if code else self._own_language
+
+    def chosen_language(self, named: str | None) -> str | None:
+        """The code of that one, or else of the one that the model was loaded with, if any."""
+        named = self.language_code if named is None else named
+        return None if named is None else self.built_in(named)
+
+    @cached_property
     def _own_language(self) -> Path:
         own = self.arrays_folder / files.LANGUAGE_FOLDER
         return ENGLISH if self._has_english_phonemes and not own.exists() else own
@@ -105,7 +113,7 @@ class Model:
         """Those that come with tpsv and that it can hear. They all borrow English phonemes."""
         return built_in_languages() if self._has_english_phonemes else ()
 
-    def _built_in(self, language: str) -> str:
+    def built_in(self, language: str) -> str:
         """`es-MX` and `ES` are both `es`."""
         code = re.split("[-_]", str(language).strip().lower())[0]
         if code not in self.languages:
@@ -116,8 +124,9 @@ class Model:
         return code
 
     def speaking(self, language: str | None) -> "Model":
-        """The same voices and sounds, with another language's words. None changes nothing."""
-        if language is None or (code := self._built_in(language)) == self.language.code:
+        """The same voices and sounds, with another language's words. None is the model's own."""
+        code = None if language is None else self.built_in(language)
+        if (LEXICON / code if code else self._own_language) == self._language_folder:
             return self
         if code not in self._other_languages:
             other = replace(self, language_code=code, lexicons=())

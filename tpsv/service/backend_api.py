@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from tpsv.errors import TpsvError
 from tpsv.login.challenges import ChallengeState, challenge_state
 from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.callers import Caller, allowed
@@ -18,11 +19,29 @@ from tpsv.text.spoken import SpokenPrompt, spoken
 from tpsv.units import Seconds
 
 MAX_TEXT_CHARACTERS = 4000
+MAX_PAUSE_SECONDS = 20
 
 
-class _Body(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Body(_Strict):
     speaker: str
+    language: Annotated[
+        str | None, Field(description="Such as `es`. By default the speaker's, or the service's.")
+    ] = None
+    pause_seconds: Annotated[
+        float | None,
+        Field(ge=1, le=MAX_PAUSE_SECONDS, description="How long a stream waits inside a prompt."),
+    ] = None
+
+
+class NewConsent(_Strict):
+    """Your own record that the person agreed. `time` is in seconds or ISO 8601; by default, now."""
+
+    reference: str
+    time: float | str | None = None
 
 
 class NewEnrolment(_Body):
@@ -34,6 +53,7 @@ class NewEnrolment(_Body):
     add: bool = False
     replace: bool = False
     digits: int | None = None
+    consent: NewConsent | None = None
 
 
 class NewChallenge(_Body):
@@ -45,6 +65,7 @@ class NewChallenge(_Body):
     `reference` is the caller's own, such as a call's id, for the result and the audit trail.
     `far` is a lower false-accept rate than the service's, for this login. `strict` is for a large
     payment: it lets in fewer clones and impostors, and fewer honest people too.
+    With `learn`, the answer is kept until the token expires, so that you can confirm it.
     """
 
     digits: int | None = None
@@ -52,6 +73,7 @@ class NewChallenge(_Body):
     reference: Annotated[str, Field(pattern=REFERENCE_PATTERN)] | None = None
     far: Annotated[float, Field(gt=0, lt=1)] | None = None
     strict: bool = False
+    learn: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,12 +85,20 @@ class Started:
     prompt: str
     spoken: SpokenPrompt
     expires: Seconds
+    language: str | None
 
     @classmethod
     def of(cls, issued: Issued[ChallengeTicket] | Issued[EnrolmentTicket]) -> Self:
         ticket = issued.ticket
         prompt = ticket.prompt if isinstance(ticket, ChallengeTicket) else ticket.sentences[0]
-        return cls(ticket.id, issued.token, prompt, spoken(prompt), ticket.expires)
+        return cls(
+            ticket.id,
+            issued.token,
+            prompt,
+            spoken(prompt, ticket.language),
+            ticket.expires,
+            ticket.language,
+        )
 
 
 def backend_api(handlers: Handlers) -> APIRouter:
@@ -107,9 +137,14 @@ def _enrolments(router: APIRouter, handlers: Handlers) -> None:
     async def add_take(
         audio: Audio,
         text: Annotated[str | None, Query(max_length=MAX_TEXT_CHARACTERS)] = None,
+        no_text: Annotated[bool, Query(description="Its words are not known.")] = False,
         ticket: EnrolmentTicket = by_id,
     ) -> Progress:
-        """Add a recording of `text`, or else of the sentence that is next."""
+        """Add a recording of `text`, or else of the sentence that is next, or an old call."""
+        if no_text and text is not None:
+            raise TpsvError("bad_request", "Give either `text` or `no_text`, not both.")
+        if no_text:
+            return await handlers.add_call(ticket, audio)
         return await handlers.add_take(ticket, audio, text)
 
     @router.post("/enrolments/{id}/finish")
@@ -126,13 +161,8 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
     async def issue_challenge(body: NewChallenge, caller: Caller = verifier) -> Started:
         """A name that is not enrolled gets one too, which cannot be passed."""
         may_wait = body.digits is None if body.may_wait is None else body.may_wait
-        issue = partial(
-            challenges.issue,
-            may_wait=may_wait,
-            reference=body.reference,
-            far=body.far,
-            strict=body.strict,
-        )
+        terms = body.model_dump(exclude={"speaker", "digits", "may_wait"})
+        issue = partial(challenges.issue, may_wait=may_wait, **terms)
         return Started.of(await handlers.call(issue, body.speaker, body.digits, caller.name))
 
     @router.get("/challenges/{id}")

@@ -98,6 +98,11 @@ class Handlers:
             audio = await upload.read()
             return await self._score(scoring.add_take, self.runtime.settings, ticket, audio, text)
 
+    async def add_call(self, ticket: EnrolmentTicket, upload: AudioBody) -> Progress:
+        with self._one_at_a_time(ticket):
+            audio = await upload.read()
+            return await self._score(scoring.add_call, self.runtime.settings, ticket, audio)
+
     async def finish(self, ticket: EnrolmentTicket) -> EnrolmentState:
         if ticket.status == "done":  # The caller may have missed the first reply.
             return self.runtime.enrolments.state(ticket)

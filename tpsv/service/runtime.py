@@ -19,6 +19,7 @@ class Settings:
     config: Path | None = None
     far: float | None = None
     lexicons: tuple[Path, ...] = ()
+    language: str | None = None
 
 
 class Runtime:

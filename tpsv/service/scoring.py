@@ -57,6 +57,10 @@ def add_take(
     return _runtime(settings).enrolments.add_take(ticket, audio, text)
 
 
+def add_call(settings: Settings, ticket: EnrolmentTicket, audio: bytes) -> Progress:
+    return _runtime(settings).enrolments.add_call(ticket, audio)
+
+
 def finish(settings: Settings, ticket: EnrolmentTicket) -> EnrolmentState:
     return _runtime(settings).enrolments.finish(ticket)
 

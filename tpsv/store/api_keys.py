@@ -28,6 +28,7 @@ class Scope(StrEnum):
 
     VERIFY = "verify"
     ENROL = "enrol"
+    CONFIRM = "confirm"
     MANAGE = "manage"
     SUPPORT = "support"
     WATCHLIST = "watchlist"

@@ -3,23 +3,36 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec.structs import replace
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.transactions import Database, Transaction
 from tpsv.store.names import speaker_name
-from tpsv.store.records import Attempt, Challenge, FirstAnswer, History, Limits, Match, Owner
+from tpsv.store.records import (
+    Attempt,
+    Challenge,
+    FirstAnswer,
+    Form,
+    History,
+    KeptAnswer,
+    Limits,
+    Match,
+    Owner,
+    Scores,
+)
 from tpsv.store.tables import (
     audit,
     challenges,
     fingerprints,
     first_answers,
+    kept_answers,
     lockouts,
     speakers,
     tickets,
 )
-from tpsv.store.tables.audit import LOCAL
+from tpsv.store.tables.audit import DECISIONS, LOCAL
 from tpsv.store.tables.lockouts import LockoutState, MustWaitError
 from tpsv.store.tables.speakers import speaker_transaction
 from tpsv.store.tables.tickets import LOGIN_LIFETIME, ChallengeTicket, Issued
@@ -28,8 +41,6 @@ from tpsv.units import Seconds
 TIME_TO_READ: Seconds = 30.0
 """A recorder shows no prompt that has less time left than this, or than a quarter of its life."""
 ATTEMPTS_SHOWN = 10
-
-_DECISIONS = ("accept", "reject", "retry")
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,7 @@ class SpentChallenge:
     ticket: ChallengeTicket | None = None
     first: FirstAnswer | None = None
     counted: LockoutState | None = None
+    language: str | None = None
 
     @property
     def actor(self) -> str:
@@ -77,16 +89,27 @@ class Attempts:
         self._database = database
 
     def challenge(
-        self, name: str, prompt: str, limits: Limits, digits: int | None = None
+        self,
+        name: str,
+        prompt: str,
+        limits: Limits,
+        digits: int | None = None,
+        language: str | None = None,
     ) -> Challenge:
-        """Return the outstanding challenge if it is hard enough, or else issue `prompt`."""
+        """The challenge that `spend` will use. It is `prompt` if no outstanding one will do.
+
+        `spend` cannot tell its callers apart, so an easier one never takes the place of a harder.
+        """
+        form = Form(digits, language)
         with speaker_transaction(self._database, name, "write") as (tx, name):
             speakers.lock_known(tx, name)
-            if challenge := _shareable(tx, name, digits):
-                return challenge
-            challenge = _draw(tx, name, prompt, digits, limits)
-            audit.record(tx, LOCAL, "challenge", name)
-            return challenge
+            for each in challenges.outstanding(tx, name):
+                if each.is_local and each.form.hardness > form.hardness:
+                    return each
+            if not (challenge := _shareable(tx, name, form)):
+                challenge = _draw(tx, name, prompt, form, limits)
+                audit.record(tx, LOCAL, "challenge", name)
+            return challenges.make_local(tx, name, challenge)
 
     def issue(
         self,
@@ -96,24 +119,25 @@ class Attempts:
         actor: str,
         *,
         digits: int | None = None,
+        language: str | None = None,
         may_wait: bool = False,
-        reference: str | None = None,
-        far: float | None = None,
-        strict: bool = False,
+        **terms: Any,
     ) -> Issued[ChallengeTicket]:
         """A new ticket on the outstanding challenge, for any name, enrolled or not.
 
         Each caller gets a ticket of their own, or one caller's answer would let another in.
         With `may_wait`, a name that must wait gets a ticket with no challenge, to renew later.
+
+        terms: other fields of the ticket
         """
-        name = speaker_name(name)
+        name, form = speaker_name(name), Form(digits, language)
         self._database.create()
         with self._database.transaction("write") as tx:
             owner = speakers.lock(tx, name)
-            challenge = _shareable(tx, name, digits)
+            challenge = _shareable(tx, name, form)
             if not challenge and may_wait and _wait(tx, name, limits):
-                challenge = Challenge("", "", tx.now, tx.now)
-            challenge = challenge or _draw(tx, name, prompt, digits, limits)
+                challenge = Challenge("", "", tx.now, tx.now, form)
+            challenge = challenge or _draw(tx, name, prompt, form, limits)
             ticket = ChallengeTicket(
                 speaker=name,
                 actor=actor,
@@ -123,10 +147,9 @@ class Attempts:
                 enrolled=owner is not None,
                 issued=tx.now,
                 digits=digits,
-                reference=reference,
-                far=far,
-                strict=strict,
+                language=language,
                 renewable_until=max(tx.now + LOGIN_LIFETIME, challenge.expires),
+                **terms,
             )
             _record_for(tx, ticket, "challenge")
             return tickets.add(tx, ticket)
@@ -147,7 +170,7 @@ class Attempts:
             challenge = _readable(tx, ticket, limits)
             if not challenge and _wait(tx, name, limits):
                 return
-            challenge = challenge or _draw(tx, name, prompt, ticket.digits, limits)
+            challenge = challenge or _draw(tx, name, prompt, ticket.form, limits)
             if challenge.id == ticket.challenge_id:
                 return
             renewed = replace(
@@ -190,15 +213,19 @@ class Attempts:
             return Login(ticket, _seconds_left(tx, end, limits), wait)
 
     def spend(self, name: str, limits: Limits, judge: str = "") -> SpentChallenge:
-        """Use up the outstanding challenge. Of several concurrent callers, only one succeeds.
+        """Use up the outstanding challenges. Of several concurrent callers, only one succeeds.
 
+        The answer is to the one that `challenge` last gave, or if it gave none, to the hardest.
         It also uses up a waiting first answer, which it gives only to that answer's `judge`.
         """
         with speaker_transaction(self._database, name, "write") as (tx, name):
             owner = speakers.lock_known(tx, name)
-            challenge = challenges.read(tx, name)
+            issued = challenges.read(tx, name)
+            challenge = max(issued, key=lambda c: (c.is_local, c.form.hardness), default=None)
             if challenge and challenge.is_current(tx.now):
-                return _spend(tx, SpentChallenge(name, challenge.prompt, owner), limits, judge)
+                language = challenge.form.language
+                spent = SpentChallenge(name, challenge.prompt, owner, language=language)
+                return _spend(tx, spent, limits, judge)
             challenges.remove(tx, name)
             _check_unlocked(tx, name)
         advice = "Run `tpsv prompt` with the speaker's name, and say the new prompt."
@@ -218,7 +245,9 @@ class Attempts:
                 raise ticket.closed_error()
             ticket = replace(current, status="scoring")
             tickets.rewrite(tx, ticket)
-            spent = SpentChallenge(ticket.speaker, ticket.prompt, owner, ticket)
+            spent = SpentChallenge(
+                ticket.speaker, ticket.prompt, owner, ticket, language=ticket.language
+            )
             return _spend(tx, spent, limits, judge)
 
     def settle(
@@ -230,12 +259,15 @@ class Attempts:
         remember: Callable[[bytes | None], bytes] | None = None,
         first: FirstAnswer | None = None,
         matches: Sequence[Match] = (),
+        scores: Scores | None = None,
+        kept: KeptAnswer | None = None,
     ) -> None:
         """Record the decision, which must not be acted on unless this returns.
 
         On acceptance, `remember` turns the stored fingerprints of answers into the new ones. It
         runs under the speaker's lock, so that of two answers at once neither is lost.
         `first` is kept for the name's next answer, unless this one was a second itself.
+        `kept` stays with the ticket, for its caller to confirm.
         An answer with no speech told nobody anything, so its failure is taken back. Its prompt
         stays spent, and the limit on prompts is what bounds such answers.
         """
@@ -258,18 +290,20 @@ class Attempts:
                 lockouts.write(tx, spent.speaker, state.less_answer(spent.counted))
             if spent.ticket:
                 _give_result(tx, spent.ticket, result, bool(owner) and decision == "accept")
-            _record(tx, spent, decision, reason)
+                if kept:
+                    kept_answers.add(tx, spent.ticket, kept)
+            _record(tx, spent, decision, reason, scores)
             for match in matches:
                 _record(tx, spent, match.action, match.id)
 
     def history(self, name: str, limits: Limits) -> History:
         with speaker_transaction(self._database, name, "snapshot") as (tx, name):
-            events = audit.latest(tx, ATTEMPTS_SHOWN, audit.Search(name, actions=_DECISIONS))
+            events = audit.latest(tx, ATTEMPTS_SHOWN, audit.Search(name, actions=DECISIONS))
             wait = _wait(tx, name, limits)
             return History(
                 lockouts.read(tx, name).failures,
                 tx.now + wait.seconds if wait else None,
-                tuple(Attempt(e.time, e.action, e.detail, e.reference) for e in events),
+                tuple(Attempt(e.time, e.action, e.detail, e.reference, e.scores) for e in events),
             )
 
     def unlock(self, name: str, actor: str = LOCAL) -> None:
@@ -286,11 +320,11 @@ def _check_unlocked(tx: Transaction, name: str) -> None:
         lockouts.read(tx, name).check_unlocked(tx.now)
 
 
-def _draw(tx: Transaction, name: str, prompt: str, digits: int | None, limits: Limits) -> Challenge:
+def _draw(tx: Transaction, name: str, prompt: str, form: Form, limits: Limits) -> Challenge:
     """Only a new prompt counts against the limit, since seeing the same one again gains nothing."""
     _check_unlocked(tx, name)
     lockouts.write(tx, name, lockouts.read(tx, name).after_request(tx.now, limits))
-    return challenges.replace(tx, name, prompt, limits.challenge_seconds, digits)
+    return challenges.add(tx, name, prompt, limits.challenge_seconds, form)
 
 
 def _wait(tx: Transaction, name: str, limits: Limits) -> MustWaitError | None:
@@ -307,14 +341,13 @@ def _seconds_left(tx: Transaction, end: Seconds, limits: Limits) -> Seconds:
     return max(0.0, end - min(TIME_TO_READ, limits.challenge_seconds / 4) - tx.now)
 
 
-def _shareable(tx: Transaction, name: str, digits: int | None) -> Challenge | None:
-    """The outstanding challenge, unless it is easier than the one that is asked for."""
-    challenge = challenges.outstanding(tx, name)
-    return challenge if challenge and challenge.is_as_hard_as(digits) else None
+def _shareable(tx: Transaction, name: str, form: Form) -> Challenge | None:
+    """The latest outstanding challenge that serves for that form."""
+    return next((c for c in challenges.outstanding(tx, name) if c.form.serves(form)), None)
 
 
 def _readable(tx: Transaction, ticket: ChallengeTicket, limits: Limits) -> Challenge | None:
-    challenge = _shareable(tx, ticket.speaker, ticket.digits)
+    challenge = _shareable(tx, ticket.speaker, ticket.form)
     return challenge if challenge and _seconds_left(tx, challenge.expires, limits) else None
 
 
@@ -343,8 +376,7 @@ def _give_result(
 
 
 def _is_outstanding(tx: Transaction, ticket: ChallengeTicket) -> bool:
-    challenge = challenges.outstanding(tx, ticket.speaker)
-    return challenge is not None and challenge.id == ticket.challenge_id
+    return any(c.id == ticket.challenge_id for c in challenges.outstanding(tx, ticket.speaker))
 
 
 def _spend(tx: Transaction, spent: SpentChallenge, limits: Limits, judge: str) -> SpentChallenge:
@@ -366,11 +398,15 @@ def _spend(tx: Transaction, spent: SpentChallenge, limits: Limits, judge: str) -
     return spent
 
 
-def _record(tx: Transaction, spent: SpentChallenge, action: str, detail: str = "") -> None:
-    if spent.ticket:
-        _record_for(tx, spent.ticket, action, detail)
-    else:
-        audit.record(tx, LOCAL, action, spent.speaker, detail)
+def _record(
+    tx: Transaction,
+    spent: SpentChallenge,
+    action: str,
+    detail: str = "",
+    scores: Scores | None = None,
+) -> None:
+    about = spent.ticket and spent.ticket.id, spent.reference
+    audit.record(tx, spent.actor, action, spent.speaker, detail, *about, scores=scores)
 
 
 def _record_for(tx: Transaction, ticket: ChallengeTicket, action: str, detail: str = "") -> None:

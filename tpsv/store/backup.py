@@ -24,11 +24,15 @@ _Amend: TypeAlias = Callable[[Transaction], None]
 _Versions: TypeAlias = dict[OwnerKey, set[object]]
 
 # A restored challenge, ticket or first answer could be used a second time.
-_NOT_COPIED = (schema.CHALLENGES, schema.FIRST_ANSWERS, schema.TICKETS, schema.DRAFT_TAKES)
+_NOT_COPIED = (
+    *(schema.CHALLENGES, schema.FIRST_ANSWERS),
+    *(schema.TICKETS, schema.DRAFT_TAKES, schema.KEPT_ANSWERS),
+)
 # One of these changes whenever anything of a speaker or a recording does.
 _VERSIONS = {
     SPEAKERS: (
         select(SPEAKERS.c.id, SPEAKERS.c.revision, SPEAKERS.c.used),
+        select(schema.LEARNED_TAKES.c.speaker_id, schema.LEARNED_TAKES.c.id),
         select(schema.VOICEPRINTS.c.speaker_id, schema.VOICEPRINTS.c.model_id),
         select(schema.FINGERPRINTS.c.speaker_id, schema.FINGERPRINTS.c.source),
         select(schema.REFERENCES.c.speaker_id, schema.REFERENCES.c.number),
@@ -92,6 +96,7 @@ class _Copy:
         self._source, self._target, self._sql, self._progress = source, target, sql, progress
         self._copied: _Versions = {}
         self._last_event = self._event_count = 0
+        self._events_key = ""
         self.damaged: dict[OwnerKey, Damage] = {}
 
     def catch_up(self, reader: _Reader) -> int:
@@ -143,8 +148,10 @@ class _Copy:
             is_all = len(rows) < _EVENTS_AT_ONCE
             earlier = select(func.count()).where(~is_later)
             was_trimmed = is_all and tx.sql.scalar(earlier) != self._event_count
+            is_stale = was_trimmed or self._events_key not in ("", tx.sealer.key_check)
+            self._events_key = tx.sealer.key_check
         with self._target.database.explaining_errors():
-            if was_trimmed:
+            if is_stale:
                 self._sql.execute(delete(AUDIT))
                 self._last_event = self._event_count = 0
             elif rows:
@@ -152,7 +159,7 @@ class _Copy:
                 self._last_event = max(row.pop("number") for row in rows)
                 self._event_count += len(rows)
                 self._sql.execute(insert(AUDIT), rows)
-        return was_trimmed or not is_all
+        return is_stale or not is_all
 
 
 def _versions(tx: Transaction) -> _Versions:

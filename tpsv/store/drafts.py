@@ -1,6 +1,7 @@
 """Enrolments in progress. Their takes are stored, so that any instance can continue one."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -30,9 +31,12 @@ class Drafts:
         self._database = database
 
     def issue(
-        self, name: str, sentences: tuple[str, ...], revision: str | None, actor: str, *, add: bool
+        self, name: str, sentences: tuple[str, ...], revision: str | None, actor: str, **terms: Any
     ) -> Issued[EnrolmentTicket]:
-        """`revision` is the one that finishing will expect, as in `Store.save_speaker`."""
+        """`revision` is the one that finishing will expect, as in `Store.save_speaker`.
+
+        terms: `add`, and other fields of the ticket
+        """
         name = speaker_name(name)
         self._database.create()
         with self._database.transaction("write") as tx:
@@ -42,9 +46,9 @@ class Drafts:
                 actor=actor,
                 expires=tx.now + ENROLMENT_LIFETIME,
                 issued=tx.now,
-                add=add,
                 revision=revision,
                 sentences=sentences,
+                **terms,
             )
             audit.record(tx, actor, "start-enrolment", name, ticket_id=ticket.id)
             return tickets.add(tx, ticket)
@@ -59,11 +63,11 @@ class Drafts:
         with self._database.transaction("read") as tx:
             return _takes(tx, ticket)
 
-    def record_try(self, ticket: EnrolmentTicket, take: DraftTake | None) -> EnrolmentTicket:
-        """Count a try and store its take, which is None if it was refused."""
+    def record_try(self, ticket: EnrolmentTicket, *takes: DraftTake) -> EnrolmentTicket:
+        """Count a try and store its takes, of which a refused one has none."""
         with self._database.transaction("write") as tx:
             _lock_unchanged(tx, ticket)
-            if take:
+            for take in takes:
                 _add_take(tx, ticket, ticket.takes, take)
                 seconds = ticket.speech_seconds + take.speech_seconds
                 ticket = replace(ticket, takes=ticket.takes + 1, speech_seconds=seconds)

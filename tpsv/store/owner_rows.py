@@ -15,6 +15,7 @@ from tpsv.errors import TpsvError
 from tpsv.store.damage import Damage, pseudonym_of
 from tpsv.store.database.schema import (
     FINGERPRINTS,
+    LEARNED_TAKES,
     PROCESSED_RECORDINGS,
     RECORDINGS,
     REFERENCES,
@@ -24,8 +25,8 @@ from tpsv.store.database.schema import (
 )
 from tpsv.store.database.transactions import Transaction
 from tpsv.store.encryption.sealing import Context, Sealer
-from tpsv.store.records import Owner, name_context
-from tpsv.store.tables import recordings, references, speakers
+from tpsv.store.records import Owner, name_context, profile_context
+from tpsv.store.tables import learned, recordings, references, speakers
 
 Row: TypeAlias = dict[str, Any]
 OwnerKey: TypeAlias = tuple[Table, str]
@@ -38,7 +39,7 @@ _QUERIES = {
         **{t: select(t).where(t.c[column] == _ID).order_by(*t.primary_key) for t in children},
     }
     for parent, column, children in (
-        (SPEAKERS, "speaker_id", (TAKES, VOICEPRINTS, FINGERPRINTS, REFERENCES)),
+        (SPEAKERS, "speaker_id", (TAKES, LEARNED_TAKES, VOICEPRINTS, FINGERPRINTS, REFERENCES)),
         (RECORDINGS, "recording_id", (PROCESSED_RECORDINGS, REFERENCES)),
     )
 }
@@ -122,6 +123,9 @@ def _of_speaker(tx: Transaction, rows: dict[Table, list[Row]], faults: list[str]
     owner = Owner(row["id"], name, row["revision"])
     own = row["id"], row["name_hash"], row["revision"]
     values = named, *_speaker_values(owner, row["take_count"], rows), *_reference_values(own, rows)
+    if row["sealed_profile"] is not None:
+        context = profile_context(row["id"], row["name_hash"])
+        values += (SealedValue(SPEAKERS, row, "sealed_profile", context, "language and consents"),)
     subject = Damage("speaker", pseudonym_of(row["name_hash"]), name or None, ())
     return OwnerRows(subject, rows, values, tuple(faults))
 
@@ -133,6 +137,10 @@ def _speaker_values(
         for part in "text", "audio", "sounds":
             context = owner.take_context(row["position"], takes, part)
             yield SealedValue(TAKES, row, f"sealed_{part}", context, f"take {number} {part}")
+    for row in rows[LEARNED_TAKES]:
+        for part in "about", "text", "audio", "sounds":
+            context, what = learned.context(owner, row["id"], part), f"learned take {row['id']}"
+            yield SealedValue(LEARNED_TAKES, row, f"sealed_{part}", context, f"{what} {part}")
     for row in rows[VOICEPRINTS]:
         context, what = owner.voiceprint_context(row["model_id"]), f"voiceprint {row['model_id']}"
         yield SealedValue(VOICEPRINTS, row, "sealed_voiceprint", context, what)

@@ -1,8 +1,9 @@
 """What goes into the store and what comes out. Times are seconds since the Unix epoch."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from tpsv.store.clock import is_current
 from tpsv.store.encryption.sealing import Context
@@ -14,6 +15,10 @@ MAX_WATCHED_VOICES = 1000
 
 def name_context(speaker_id: str, name_hash: str) -> Context:
     return (speaker_id, name_hash, "name")
+
+
+def profile_context(speaker_id: str, name_hash: str) -> Context:
+    return (speaker_id, name_hash, "profile")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,45 @@ class StoredTake:
     text: str
     audio: bytes = field(repr=False)
     sounds: bytes = field(default=b"", repr=False)
+
+
+Channel: TypeAlias = Literal["wideband", "telephone"]
+
+
+@dataclass(frozen=True)
+class LearnedTake:
+    """A confirmed answer that the voiceprint holds. `speaker_score` is by the enrolment alone."""
+
+    id: str
+    time: Seconds
+    speech_seconds: Seconds
+    channel: Channel
+    speaker_score: float
+    reference: str | None = None
+
+
+@dataclass(frozen=True)
+class KeptAnswer:
+    """An answer to a challenge that was made with `learn`."""
+
+    take: StoredTake
+    is_heard_before: bool
+
+
+@dataclass(frozen=True)
+class Consent:
+    """The caller's own record that the person agreed: where to find it, and when they did."""
+
+    reference: str
+    time: Seconds
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`language` is None for the model's own."""
+
+    language: str | None = None
+    consents: tuple[Consent, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +126,8 @@ class Match:
 class NewSpeaker:
     """All that an enrolment saves.
 
-    `fingerprints` are those of the takes. Those of earlier answers stay only if `is_addition`.
+    `fingerprints` are those of the takes. Those of earlier answers stay only if `is_addition`,
+    and so do the learned takes. `consent` joins any earlier ones.
     """
 
     takes: Sequence[StoredTake]
@@ -93,6 +138,8 @@ class NewSpeaker:
     fingerprints: bytes | None = field(default=None, repr=False)
     is_addition: bool = False
     matches: Sequence[Match] = ()
+    language: str | None = None
+    consent: Consent | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +155,8 @@ class Fingerprints:
 class SpeakerInfo:
     """`revision` is a random token, drawn anew each time that the speaker's takes are saved.
 
-    `used` is when they were last enrolled or accepted, to within an hour.
+    `used` is when they were last enrolled or accepted, to within an hour. `language` is None for
+    the model's own.
     """
 
     name: str
@@ -118,6 +166,17 @@ class SpeakerInfo:
     speech_seconds: Seconds
     revision: str
     used: Seconds
+    language: str | None
+    consents: tuple[Consent, ...]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What an answer was decided by. `gates` has each one's score and threshold."""
+
+    model: str
+    channel: Channel | None
+    gates: dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -128,6 +187,7 @@ class Attempt:
     decision: str
     reason: str
     reference: str | None
+    scores: Scores | None = None
 
 
 @dataclass(frozen=True)
@@ -140,25 +200,39 @@ class History:
     """The last few, oldest first."""
 
 
+class Form(NamedTuple):
+    """What kind of prompt. `digits` is None for a sentence, and `language` for the model's own."""
+
+    digits: int | None = None
+    language: str | None = None
+
+    @property
+    def hardness(self) -> float:
+        """A sentence counts as harder than any digits, which ten recordings can say."""
+        return self.digits or math.inf
+
+    def serves(self, asked: "Form") -> bool:
+        """Digits stand in for fewer digits, and nothing else for anything."""
+        is_alike = (self.language, self.digits is None) == (asked.language, asked.digits is None)
+        return is_alike and self.hardness >= asked.hardness
+
+
 @dataclass(frozen=True)
 class Challenge:
     """A prompt that one speaker may answer once, before `expires`.
 
-    `digits` is None for a sentence.
+    is_local: it was last asked for with no ticket, by the library or the command line
     """
 
     id: str
     prompt: str
     expires: Seconds
     issued: Seconds
-    digits: int | None = None
+    form: Form
+    is_local: bool = False
 
     def is_current(self, now: Seconds) -> bool:
         return is_current(now, self.issued, self.expires)
-
-    def is_as_hard_as(self, digits: int | None) -> bool:
-        """A sentence counts as harder than any digits, which ten recordings can say."""
-        return self.digits is None or (digits is not None and self.digits >= digits)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,17 @@
 """Removing what has expired, and what a retention rule no longer allows."""
 
-from sqlalchemy import ColumnElement, Table, delete, exists, func, select
+from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_
 
 from tpsv.store.clock import MAX_CLOCK_SKEW
-from tpsv.store.database.schema import AUDIT, CHALLENGES, FIRST_ANSWERS, LOCKOUTS, SPEAKERS, TICKETS
+from tpsv.store.database.schema import (
+    AUDIT,
+    CHALLENGES,
+    FIRST_ANSWERS,
+    KEPT_ANSWERS,
+    LOCKOUTS,
+    SPEAKERS,
+    TICKETS,
+)
 from tpsv.store.database.transactions import Transaction
 from tpsv.store.store import Store
 from tpsv.store.tables import audit, speakers
@@ -13,13 +21,18 @@ from tpsv.units import Seconds
 
 UNENROLLED_LOCKOUT_LIFETIME: Seconds = 30 * 86_400.0
 
-_EXPIRING = {CHALLENGES: READABLE_AFTER_EXPIRY, TICKETS: READABLE_AFTER_EXPIRY, FIRST_ANSWERS: 0.0}
+_EXPIRING = {
+    CHALLENGES: READABLE_AFTER_EXPIRY,
+    TICKETS: READABLE_AFTER_EXPIRY,
+    FIRST_ANSWERS: 0.0,
+    KEPT_ANSWERS: 0.0,
+}
 # What expires later than any policy allows was issued by a clock that was ahead.
 _LONGEST_LIFETIME: Seconds = 86_400 + MAX_CLOCK_SKEW
 
 
 def sweep(store: Store) -> None:
-    """Erase old challenges, tickets, takes and first answers, and counts of names not enrolled."""
+    """Erase old challenges, tickets, takes and answers, and counts of names not enrolled."""
     with store.database.transaction("write") as tx:
         for table, kept_for in _EXPIRING.items():
             latest = tx.now + _LONGEST_LIFETIME
@@ -68,6 +81,11 @@ def trim_audit(store: Store, older_than: Seconds, *, dry_run: bool = False) -> i
 
 def _remove(tx: Transaction, table: Table, condition: ColumnElement[bool]) -> None:
     # A sweep locks no names. It skips locked rows, so it cannot deadlock with other writers.
-    [key] = table.primary_key
-    stale = select(key).where(condition).with_for_update(skip_locked=True).correlate(None)
+    key = tuple_(*table.primary_key)
+    stale = (
+        select(*table.primary_key)
+        .where(condition)
+        .with_for_update(skip_locked=True)
+        .correlate(None)
+    )
     tx.sql.execute(delete(table).where(key.in_(stale)))

@@ -38,6 +38,7 @@ def rotate_key(store: Store, new_key_file: Path, progress: Progress = no_progres
             progress("Encrypting", done, len(everyone))
         for table in (schema.CHALLENGES, schema.FIRST_ANSWERS, schema.TICKETS):
             new.sql.execute(delete(table))
+        audit.reseal(old.sealer, new)
         new.sql.execute(update(schema.HEADER).values(new.sealer.header()))
         audit.record(new, LOCAL, "rotate-key")
     return damaged

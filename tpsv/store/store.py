@@ -13,6 +13,7 @@ from tpsv.store.database.location import backend_at, key_path, locate
 from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
 from tpsv.store.encryption.key_file import KeyPlace
+from tpsv.store.learning import LearnedTakes
 from tpsv.store.names import speaker_name
 from tpsv.store.records import (
     Fingerprints,
@@ -56,6 +57,7 @@ class Store:
         self.database = Database(backend, self.key_file, clock, is_backup=is_backup)
         self.attempts = Attempts(self.database)
         self.drafts = Drafts(self.database)
+        self.learned = LearnedTakes(self.database)
         self.references = References(self.database)
         self.watchlist = Watchlist(self.database)
         self.api_keys = ApiKeys(self.database)
@@ -145,6 +147,15 @@ class Store:
     def speaker(self, name: str) -> SpeakerInfo:
         with speaker_transaction(self.database, name, "read") as (tx, name):
             return speakers.find_known(tx, name)
+
+    def likely_language(self, name: str, default: str | None) -> str | None:
+        """Of any name, and it does not tell whether that is enrolled. `default` if nobody is."""
+        name = speaker_name(name)
+        if not self.database.exists():
+            return default
+        with self.database.transaction("read") as tx:
+            profile = speakers.likely_profile(tx, name)
+        return profile.language if profile else default
 
     def takes(self, name: str) -> list[StoredTake]:
         with speaker_transaction(self.database, name, "read") as (tx, name):

@@ -4,7 +4,7 @@ import math
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Self
@@ -100,15 +100,7 @@ class Language:
     @cached_property
     def messages(self) -> dict[str, str]:
         """What speakers are told, by key. Empty for a folder without messages.json."""
-        path = self.folder / "messages.json"
-        if not path.exists():
-            return {}
-        try:
-            return msgspec.json.decode(read_text(path, MAX_CONFIG_BYTES), type=dict[str, str])
-        except msgspec.DecodeError as error:
-            raise TpsvError(
-                "bad_config", f"Mend {path}: {error}. Write one object of keys and texts."
-            ) from error
+        return _read_messages(self.folder)
 
     @property
     def inventory(self) -> dict[str, Phoneme]:
@@ -191,3 +183,20 @@ class Language:
         path = self.folder / "enrolment.txt"
         lines = read_lines(path) if path.exists() else []
         return tuple(lines or (self.sentence() for _ in range(DRAWN_ENROLMENT_SENTENCES)))
+
+
+@cache
+def built_in_messages(code: str | None) -> dict[str, str]:
+    return _read_messages(LEXICON / code) if code else {}
+
+
+def _read_messages(folder: Path) -> dict[str, str]:
+    path = folder / "messages.json"
+    if not path.exists():
+        return {}
+    try:
+        return msgspec.json.decode(read_text(path, MAX_CONFIG_BYTES), type=dict[str, str])
+    except msgspec.DecodeError as error:
+        raise TpsvError(
+            "bad_config", f"Mend {path}: {error}. Write one object of keys and texts."
+        ) from error

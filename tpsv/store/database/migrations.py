@@ -90,13 +90,48 @@ def _upgrade_to_format_3(sql: Connection, sealer: Sealer) -> None:
     # tables makes every statement of theirs fail.
     for table in (
         *("speakers", "takes", "voiceprints", "fingerprints", "recordings", "processed_recordings"),
-        *("references", "challenges", "first_answers", "tickets", "draft_takes"),
+        *("references", "first_answers", "tickets", "draft_takes"),
         *("api_keys", "audit"),
     ):
         sql.exec_driver_sql(f"ALTER TABLE tpsv_{table} RENAME TO tpsv_store_{table}")
-    double = "DOUBLE" if sql.dialect.name == "sqlite" else "DOUBLE PRECISION"
+    is_sqlite = sql.dialect.name == "sqlite"
+    blob, double = ("BLOB", "DOUBLE") if is_sqlite else ("BYTEA", "DOUBLE PRECISION")
     for statement in (
         "DROP TABLE tpsv_reference_keys",
+        f"""CREATE TABLE tpsv_store_challenges (
+            id VARCHAR(32) NOT NULL,
+            name_hash VARCHAR(64) NOT NULL,
+            expires {double} NOT NULL,
+            sealed_prompt {blob} NOT NULL,
+            issued {double} NOT NULL,
+            PRIMARY KEY (id)
+        )""",
+        """INSERT INTO tpsv_store_challenges
+            SELECT id, name_hash, expires, sealed_prompt, issued FROM tpsv_challenges""",
+        "DROP TABLE tpsv_challenges",
+        "CREATE INDEX ix_tpsv_store_challenges_name_hash ON tpsv_store_challenges (name_hash)",
+        f"""CREATE TABLE tpsv_store_learned_takes (
+            id VARCHAR(32) NOT NULL,
+            speaker_id VARCHAR(32) NOT NULL,
+            sealed_about {blob} NOT NULL,
+            sealed_text {blob} NOT NULL,
+            sealed_audio {blob} NOT NULL,
+            sealed_sounds {blob} NOT NULL,
+            PRIMARY KEY (id),
+            FOREIGN KEY (speaker_id) REFERENCES tpsv_store_speakers (id) ON DELETE CASCADE
+        )""",
+        """CREATE INDEX ix_tpsv_store_learned_takes_speaker_id
+            ON tpsv_store_learned_takes (speaker_id)""",
+        f"""CREATE TABLE tpsv_store_kept_answers (
+            ticket_id VARCHAR(32) NOT NULL,
+            turn INTEGER NOT NULL,
+            expires {double} NOT NULL,
+            sealed_answer {blob} NOT NULL,
+            PRIMARY KEY (ticket_id, turn),
+            FOREIGN KEY (ticket_id) REFERENCES tpsv_store_tickets (id) ON DELETE CASCADE
+        )""",
+        f"ALTER TABLE tpsv_store_speakers ADD sealed_profile {blob}",
+        f"ALTER TABLE tpsv_store_audit ADD sealed_scores {blob}",
         "ALTER TABLE tpsv_standings RENAME TO tpsv_store_lockouts",
         "ALTER TABLE tpsv_store ADD lineage VARCHAR(64)",
         "ALTER TABLE tpsv_store ADD origin VARCHAR",

@@ -75,6 +75,8 @@ SPEAKERS = Table(
     Column("take_count", Integer, nullable=False),
     Column("speech_seconds", Double, nullable=False),
     Column("sealed_name", Erasable, nullable=False),
+    # Their language and consents. It is null for a speaker who has neither.
+    Column("sealed_profile", Erasable),
 )
 
 TAKES = Table(
@@ -82,6 +84,17 @@ TAKES = Table(
     METADATA,
     Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
+    Column("sealed_text", Erasable, nullable=False),
+    Column("sealed_audio", Erasable, nullable=False),
+    Column("sealed_sounds", Erasable, nullable=False),
+)
+
+LEARNED_TAKES = Table(
+    "tpsv_store_learned_takes",
+    METADATA,
+    Column("id", String(32), primary_key=True),
+    Column("speaker_id", ForeignKey(SPEAKERS.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("sealed_about", Erasable, nullable=False),
     Column("sealed_text", Erasable, nullable=False),
     Column("sealed_audio", Erasable, nullable=False),
     Column("sealed_sounds", Erasable, nullable=False),
@@ -154,11 +167,11 @@ REFERENCES = Table(
 CHALLENGES = Table(
     "tpsv_store_challenges",
     METADATA,
-    Column("name_hash", String(64), primary_key=True),
-    Column("id", String(32), nullable=False),
+    Column("id", String(32), primary_key=True),
+    Column("name_hash", String(64), nullable=False, index=True),
     Column("expires", Double, nullable=False),
     Column("sealed_prompt", Erasable, nullable=False),
-    Column("issued", Double, nullable=False, server_default="0"),
+    Column("issued", Double, nullable=False),
 )
 
 FIRST_ANSWERS = Table(
@@ -199,6 +212,15 @@ DRAFT_TAKES = Table(
     Column("sealed_take", Erasable, nullable=False),
 )
 
+KEPT_ANSWERS = Table(
+    "tpsv_store_kept_answers",
+    METADATA,
+    Column("ticket_id", ForeignKey(TICKETS.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("turn", Integer, primary_key=True),
+    Column("expires", Double, nullable=False),
+    Column("sealed_answer", Erasable, nullable=False),
+)
+
 DELETIONS = Table(
     "tpsv_store_deletions",
     METADATA,
@@ -228,4 +250,6 @@ AUDIT = Table(
     Column("detail", String, nullable=False),
     Column("ticket_id", String(32)),
     Column("reference", String),
+    # Not `Erasable`: a page for each login would be most of a store, and these describe no voice.
+    Column("sealed_scores", LargeBinary),
 )

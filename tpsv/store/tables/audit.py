@@ -1,22 +1,31 @@
-"""The audit trail: who did what, when, about whom. It holds no name, score, prompt or audio."""
+"""The audit trail: who did what, when, about whom. It holds no name, prompt or audio.
 
+An attempt's scores are encrypted.
+"""
+
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import insert, select
+import msgspec
+from sqlalchemy import insert, select, update
 
 from tpsv.errors import TpsvError
 from tpsv.store.damage import pseudonym_of
 from tpsv.store.database.schema import AUDIT, SPEAKERS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.records import name_context
+from tpsv.store.encryption.sealing import Context, Sealer
+from tpsv.store.records import Scores, name_context
 from tpsv.units import Seconds
 
 LOCAL = "local"
 """The actor for the command line and the library. Every other actor is an API key's name."""
 
+DECISIONS = ("accept", "reject", "retry")
+
 _INSERT = insert(AUDIT).inline()
+_EVENTS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Event:
     ticket_id: str | None
     reference: str | None
     number: int
+    scores: Scores | None = None
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,10 @@ def record(
     reference: str | None = None,
     *,
     name_hash: str | None = None,
+    scores: Scores | None = None,
 ) -> None:
     """Call this in the transaction of the change, so that both are committed or neither is."""
-    row = {
+    row: dict[str, Any] = {
         "time": tx.now,
         "actor": actor,
         "action": action,
@@ -70,7 +81,16 @@ def record(
         "ticket_id": ticket_id,
         "reference": reference,
     }
-    tx.sql.execute(_INSERT, row)
+    sealed = scores and tx.sealer.seal(msgspec.msgpack.encode(scores), _context(row))
+    tx.sql.execute(_INSERT, {**row, "sealed_scores": sealed})
+
+
+def reseal(old: Sealer, new: Transaction) -> None:
+    """Scores that are damaged are dropped, so that the old key reads nothing."""
+    for row in _with_scores(new):
+        plain = _unsealed(old, row)
+        sealed = plain and new.sealer.seal(plain, _context(row))
+        new.sql.execute(update(AUDIT).filter_by(number=row["number"]).values(sealed_scores=sealed))
 
 
 def latest(tx: Transaction, count: int | None, search: Search) -> list[Event]:
@@ -104,4 +124,26 @@ def _event(tx: Transaction, row: Any) -> Event:
                 row.sealed_name, name_context(row.id, row.name_hash)
             ).decode()
     about = speaker, pseudonym, row.ticket_id, row.reference
-    return Event(row.time, row.actor, row.action, row.detail, *about, row.number)
+    plain = _unsealed(tx.sealer, row._mapping)
+    scores = msgspec.msgpack.decode(plain, type=Scores) if plain else None
+    return Event(row.time, row.actor, row.action, row.detail, *about, row.number, scores)
+
+
+def _context(row: Any) -> Context:
+    """A backup numbers its events afresh, so the number is no part of it."""
+    return ("scores", row["name_hash"], float(row["time"]), row["action"], row["detail"])
+
+
+def _unsealed(sealer: Sealer, row: Any) -> bytes | None:
+    with suppress(TpsvError):  # An event is still shown if its scores are damaged.
+        if row["sealed_scores"]:
+            return sealer.unseal(row["sealed_scores"], _context(row))
+    return None
+
+
+def _with_scores(tx: Transaction) -> Iterator[Any]:
+    query = select(AUDIT).where(AUDIT.c.sealed_scores.is_not(None)).order_by(AUDIT.c.number)
+    query, last = query.limit(_EVENTS_AT_ONCE), -1
+    while rows := tx.sql.execute(query.where(AUDIT.c.number > last)).mappings().all():
+        yield from rows
+        last = rows[-1]["number"]

@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import msgspec
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from tpsv.errors import TpsvError
@@ -13,6 +14,7 @@ from tpsv.store.database.backend import Access
 from tpsv.store.database.schema import (
     CHALLENGES,
     FIRST_ANSWERS,
+    LEARNED_TAKES,
     LOCKOUTS,
     REFERENCES,
     SPEAKERS,
@@ -27,9 +29,11 @@ from tpsv.store.records import (
     NewReference,
     NewSpeaker,
     Owner,
+    Profile,
     SpeakerInfo,
     StoredTake,
     name_context,
+    profile_context,
 )
 from tpsv.store.tables import (
     audit,
@@ -51,6 +55,8 @@ _NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 # Built once, as building a statement takes longer than running it.
 _OWNER = select(SPEAKERS.c.id, SPEAKERS.c.revision).where(_NAMED)
 _FIND = select(SPEAKERS).where(_NAMED)
+_IN_ORDER = select(SPEAKERS).order_by(SPEAKERS.c.name_hash).limit(1)
+_FROM_NAME = _IN_ORDER.where(SPEAKERS.c.name_hash >= bindparam("name_hash"))
 _MARK_USED = update(SPEAKERS).where(SPEAKERS.c.id == bindparam("owner"))
 _VOICEPRINT = (
     select(SPEAKERS.c.id, SPEAKERS.c.revision, VOICEPRINTS.c.sealed_voiceprint)
@@ -96,6 +102,13 @@ def lock(tx: Transaction, name: str) -> Owner | None:
     return None if row is None else Owner(row.id, name, row.revision)
 
 
+def owner_of(tx: Transaction, name: str) -> Owner:
+    """With no lock."""
+    if (row := tx.sql.execute(_OWNER, {"name_hash": tx.sealer.name_hash(name)}).first()) is None:
+        raise unknown_speaker(name)
+    return Owner(row.id, name, row.revision)
+
+
 def lock_known(tx: Transaction, name: str) -> Owner:
     if (owner := lock(tx, name)) is None:
         raise unknown_speaker(name)
@@ -122,6 +135,9 @@ def save(
     answers = fingerprints.read(tx, old, "answers") if old and new.is_addition else None
     owner = _revise(tx, old, new) if old else _add(tx, name, new)
     write_takes(tx, owner, new.takes)
+    _write_profile(tx, owner, new)
+    if not new.is_addition:
+        tx.sql.execute(delete(LEARNED_TAKES).filter_by(speaker_id=owner.id))
     write_voiceprint(tx, owner, new.model_id, new.voiceprint)
     write_references(tx, owner, new.model_id, new.references)
     fingerprints.write(tx, owner, "takes", new.fingerprints)
@@ -172,6 +188,18 @@ def find_known(tx: Transaction, name: str) -> SpeakerInfo:
     if (info := find(tx, name)) is None:
         raise unknown_speaker(name)
     return info
+
+
+def likely_profile(tx: Transaction, name: str) -> Profile | None:
+    """The speaker's profile. A name that nobody has gets that of the next speaker by their hashes.
+
+    So its prompts are in the store's languages as often as anyone's are. None in an empty store.
+    """
+    row = tx.sql.execute(_FROM_NAME, {"name_hash": tx.sealer.name_hash(name)}).first()
+    if row := row or tx.sql.execute(_IN_ORDER).first():
+        with suppress(TpsvError):  # Damage is named when that speaker answers.
+            return _profile(tx, row)
+    return None
 
 
 def everyone(tx: Transaction) -> list[SpeakerInfo]:
@@ -256,6 +284,10 @@ def write_voiceprint(tx: Transaction, owner: Owner, model_id: str, data: bytes) 
     tx.sql.execute(insert(VOICEPRINTS), {**key, "sealed_voiceprint": sealed})
 
 
+def remove_voiceprints(tx: Transaction, owner: Owner) -> None:
+    tx.sql.execute(delete(VOICEPRINTS).filter_by(speaker_id=owner.id))
+
+
 def write_references(
     tx: Transaction, owner: Owner, model_id: str, new: Sequence[NewReference]
 ) -> None:
@@ -302,6 +334,24 @@ def _revise(tx: Transaction, old: Owner, new: NewSpeaker) -> Owner:
     return owner
 
 
+def _write_profile(tx: Transaction, owner: Owner, new: NewSpeaker) -> None:
+    row = tx.sql.execute(_FIND, {"name_hash": tx.sealer.name_hash(owner.name)}).one()
+    consents = _profile(tx, row).consents + ((new.consent,) if new.consent else ())
+    profile, sealed = Profile(new.language, tuple(dict.fromkeys(consents))), None
+    if profile != Profile():
+        sealed = tx.sealer.seal(
+            msgspec.json.encode(profile), profile_context(row.id, row.name_hash)
+        )
+    tx.sql.execute(update(SPEAKERS).filter_by(id=owner.id).values(sealed_profile=sealed))
+
+
+def _profile(tx: Transaction, row: Any) -> Profile:
+    if row.sealed_profile is None:
+        return Profile()
+    plain = tx.sealer.unseal(row.sealed_profile, profile_context(row.id, row.name_hash))
+    return msgspec.json.decode(plain, type=Profile)
+
+
 def _name_columns(tx: Transaction, owner: Owner) -> dict[str, Any]:
     name_hash = tx.sealer.name_hash(owner.name)
     sealed = tx.sealer.seal(owner.name.encode(), name_context(owner.id, name_hash))
@@ -333,6 +383,6 @@ def _info(tx: Transaction, row: Any) -> SpeakerInfo:
     if not is_well_formed(row._mapping):
         raise corrupt_store()
     name = tx.sealer.unseal(row.sealed_name, name_context(row.id, row.name_hash)).decode()
-    return SpeakerInfo(
-        name, row.created, row.updated, row.take_count, row.speech_seconds, row.revision, row.used
-    )
+    clear = row.created, row.updated, row.take_count, row.speech_seconds, row.revision, row.used
+    profile = _profile(tx, row)
+    return SpeakerInfo(name, *clear, profile.language, profile.consents)

@@ -15,6 +15,7 @@ from tpsv.store.api_keys import is_revoked
 from tpsv.store.clock import is_current
 from tpsv.store.database.schema import TICKETS
 from tpsv.store.database.transactions import Transaction
+from tpsv.store.records import Consent, Form
 from tpsv.units import Seconds
 
 LOGIN_LIFETIME: Seconds = 900.0
@@ -34,7 +35,11 @@ class StreamEnd:
 
 
 class _Ticket(msgspec.Struct, frozen=True, tag=True, kw_only=True):
-    """`result` is opaque to the store: the verifier writes and reads it."""
+    """`result` is opaque to the store: the verifier writes and reads it.
+
+    `language` is None for the model's own. `pause_seconds` is how long a stream waits for the rest
+    of a prompt.
+    """
 
     id: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
     speaker: str
@@ -43,6 +48,8 @@ class _Ticket(msgspec.Struct, frozen=True, tag=True, kw_only=True):
     issued: Seconds = 0.0
     result: bytes | None = None
     stream: StreamEnd | None = None
+    language: str | None = None
+    pause_seconds: Seconds | None = None
 
     @property
     def token_expires(self) -> Seconds:
@@ -58,8 +65,8 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
 
     Until it is accepted, it may move on to the name's next challenge, up to `renewable_until`.
     `expires` is that of its challenge. While the name must wait, it may have none.
-    `twin` is the id of another ticket whose token the same browser holds. `reference`, `far`
-    and `strict` are the caller's own.
+    `twin` is the id of another ticket whose token the same browser holds. `reference`, `far`,
+    `strict` and `learn` are the caller's own.
     """
 
     challenge_id: str
@@ -74,6 +81,11 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
     reference: str | None = None
     far: float | None = None
     strict: bool = False
+    learn: bool = False
+
+    @property
+    def form(self) -> Form:
+        return Form(self.digits, self.language)
 
     @property
     def token_expires(self) -> Seconds:
@@ -87,7 +99,7 @@ class ChallengeTicket(_Ticket, frozen=True, kw_only=True):
     @property
     def terms(self) -> tuple[object, ...]:
         """What its caller asked for. An answer counts for another ticket only on the same terms."""
-        return self.reference, self.far, self.strict, self.digits
+        return self.reference, self.far, self.strict, self.learn, self.form
 
     def closed_error(self) -> TpsvError:
         message = "This challenge has been answered, or has expired. Ask for a new one."
@@ -104,10 +116,11 @@ class EnrolmentTicket(_Ticket, frozen=True, kw_only=True):
     takes: int = 0
     speech_seconds: Seconds = 0.0
     status: EnrolmentStatus = "open"
+    consent: Consent | None = None
 
     @property
     def terms(self) -> tuple[object, ...]:
-        return self.add, self.revision
+        return self.add, self.revision, self.language, self.consent
 
     def closed_error(self) -> TpsvError:
         message = "This enrolment has ended, or expired. Start a new one."
