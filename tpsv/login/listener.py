@@ -31,6 +31,7 @@ class Ending(StrEnum):
     FINISHED = "finished"
     STOPPED = "stopped"
     UNFINISHED = "unfinished"
+    OTHER_WORDS = "other_words"
     KEY_PRESSED = "key_pressed"
     SILENCE = "silence"
     HUNG_UP = "hung_up"
@@ -46,6 +47,7 @@ class Ending(StrEnum):
 
 _ADVICE = {
     Ending.UNFINISHED: "Only part of that was heard. Try again, and say all of it.",
+    Ending.OTHER_WORDS: "Those were not the words that were asked for. Try again.",
     Ending.KEY_PRESSED: "A key was pressed. Say your answer aloud instead.",
     Ending.SILENCE: "Nothing was heard. Check that you are not muted, and try again.",
     Ending.HUNG_UP: "The call ended before the answer did.",
