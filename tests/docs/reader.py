@@ -19,7 +19,6 @@ from tests.docs.manual import LINES
 from tests.french import WORDS, speak
 from tests.service.launcher import SENTENCE
 from tpsv import Verifier
-from tpsv.audio.channels import telephone
 from tpsv.audio.decode import load_audio
 from tpsv.cli import terminal
 from tpsv.cli.main import run
@@ -39,9 +38,7 @@ RECORDINGS = {
 }
 SMALL_SIZES = """
 [sizes]
-phoneme_gaussians = 6
-hidden = [96]
-steps = 250
+adaptation_steps = 10
 copies = 1
 """
 _EVALUATED = {"results": ("--out", "results"), "telephone": ("--degrade", "telephone")}
@@ -152,7 +149,7 @@ class Reader:
         elif name == "french.dict":
             path.symlink_to(self._french() / name)
         elif name == "corpus" and command == "train":
-            self._write_french(path)
+            self._write_calls(path)
         elif name in ("my-corpus", "LibriSpeech/dev-clean"):
             self._write_corpus(path)
         elif name == "my-list" and "--second-answer" in words:
@@ -196,14 +193,6 @@ class Reader:
         folder.mkdir()
         write_table(folder / "enroll.tsv", ("speaker", "audio", "text"), takes)
         write_table(folder / "trials.tsv", ("speaker", "audio", "prompt", "kind"), trials)
-
-    def _write_french(self, folder):
-        """In a folder for each voice. By telephone, there is no wide band to train."""
-        for each in read_corpus(self._french() / "corpus").utterances:
-            (folder / each.speaker).mkdir(parents=True, exist_ok=True)
-            copy = folder / each.speaker / each.path.name
-            soundfile.write(copy, telephone(each.load()), 16000)
-            copy.with_suffix(".txt").write_text(each.text, encoding="utf-8")
 
     def _write_calls(self, folder):
         for voice, start in itertools.product(("m5", "m8", "belinda", "aunty"), range(5)):

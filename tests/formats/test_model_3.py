@@ -20,6 +20,17 @@ def verifier():
         yield verifier
 
 
+def test_one_that_borrows_decides_with_the_installed_arrays():
+    with Verifier(model=MODEL.with_name("borrower")) as verifier:
+        verifier.enroll("Zoé", SPEECH / "take.opus")
+        assert set(verifier.prompt().lower().split()) < set(VOCABULARY)
+        genuine, impostor = (
+            verifier.verify("Zoé", SPEECH / f"{name}.opus", PROMPT)
+            for name in ("genuine", "impostor")
+        )
+    assert genuine.accepted and not impostor.accepted
+
+
 def test_it_prompts_and_decides_with_the_shipped_voice_model(verifier, model):
     assert json.loads((MODEL / "model.json").read_bytes())["format"] == 3
     assert verifier.model.voice_calibration == model.voice_calibration

@@ -70,6 +70,7 @@ def home(tmp_path_factory, french):
 def runs(home):
     """What `tpsv train` printed before it was killed, and when it was run again."""
     words = "-m tpsv train corpus --lexicon french.dict --recipe quick.toml --out modèle"
+    words += " --from-scratch"
     command, killed = [sys.executable, *words.split()], []
     with subprocess.Popen(command, cwd=home, stderr=subprocess.PIPE, encoding="utf-8") as first:
         for line in first.stderr:
@@ -212,9 +213,9 @@ def test_textgrids_stand_in_for_transcripts_and_a_flat_start(trained, french, ho
         soundfile.write(corpus / each.speaker / each.path.name, telephone(each.load()), 16000)
     (tmp_path / "words.txt").write_text("\n".join(WORDS[:40]), encoding="utf-8")
     given = (corpus,), tmp_path / "model", read_recipe(home / "quick.toml"), (home / "french.dict",)
-    passes = []
+    request, passes = Request(*given, prompts=tmp_path / "words.txt", from_scratch=True), []
 
-    result = train_model(Request(*given, prompts=tmp_path / "words.txt"), show_pass=passes.append)
+    result = train_model(request, show_pass=passes.append)
 
     assert result.bands == (Band.NARROW, Band.HANDSET) and not result.problems
     gains = np.diff([each.log_likelihood for each in passes])
@@ -275,8 +276,9 @@ def test_a_faulty_lexicon_or_grammar_is_refused_before_any_work(
     (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
     files = {"lexicon": french / "french.dict", "prompts": None, name: tmp_path / "mine.toml"}
     given = (french / "corpus",), tmp_path / "model", read_recipe(), (files["lexicon"],)
+    request = Request(*given, prompts=files["prompts"], from_scratch=name == "lexicon")
     with pytest.raises(TpsvError, match=named):
-        train_model(Request(*given, prompts=files["prompts"]), lambda *_: pytest.fail("it began"))
+        train_model(request, lambda *_: pytest.fail("it began"))
     assert not (tmp_path / "model").exists()
 
 

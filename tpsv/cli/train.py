@@ -16,23 +16,33 @@ from tpsv.reports.output import make_folder
 
 
 def train(
-    corpus: Annotated[
-        list[Path],
-        Argument(help="One or more corpora; or the folder from which a recipe's paths start."),
-    ],
     out: Annotated[Path, Option(help="The model folder to make.")],
+    corpus: Annotated[
+        list[Path] | None,
+        Argument(help="Any corpora; or the folder from which a recipe's paths start."),
+    ] = None,
     lexicons: Annotated[
         list[Path] | None,
-        Option("--lexicon", help="A pronouncing dictionary: lines of `word PH ON EMES`."),
+        Option(
+            "--lexicon",
+            help="Lines of a word and its IPA; with a corpus, any phonemes.",
+        ),
     ] = None,
     base: Annotated[
         Path | None,
-        Option(help="Keep the models and language of this one; `english` is built in."),
+        Option(help="Start from this model; `english` and `english-neural` are built in."),
     ] = None,
     prompts: Annotated[
         Path | None,
-        Option(help="A grammar (.toml) or word list; by default words that many speakers said."),
+        Option(help="A grammar (.toml) or word list; by default words of the corpus or lexicon."),
     ] = None,
+    digits: Annotated[
+        str | None, Option(help="The words for 0 to 9, in quotes. `un|une` is either word.")
+    ] = None,
+    from_scratch: Annotated[
+        bool,
+        Option("--from-scratch", help="Train the lexicon's own phonemes, and borrow none."),
+    ] = False,
     recipe: Annotated[
         Path | None, Option(help="Settings that differ from the defaults, such as the seed.")
     ] = None,
@@ -47,28 +57,30 @@ def train(
     ] = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a model for a language. After a kill, the same command carries on.
+    """Make a model for a language, even with no corpus. After a kill, the command carries on.
 
-    Example: tpsv train corpus --lexicon french.dict --out french
+    Example: tpsv train --lexicon french.dict --out french
     """
     import rich
 
-    from tpsv.reports.training.report import closing_lines, held_out_table, pass_line
+    from tpsv.reports.training.report import closing_lines, pass_line, tables
     from tpsv.training.recipe import read_recipe
     from tpsv.training.request import Request
     from tpsv.training.train import train_model
 
-    given = tuple(corpus), out, read_recipe(recipe), tuple(lexicons or ())
+    corpora = tuple(corpus or ())
+    given = corpora, out, read_recipe(recipe), tuple(lexicons or ())
     kept = load_model(find_model(base)) if base else None
-    request = Request(*given, kept, prompts, tier, embedding, toolkit)
+    request = Request(*given, kept, prompts, tier, embedding, toolkit, digits, from_scratch)
     make_folder(out)
     try:
-        with workers(scheduler, [*corpus, out]), progress_bars() as progress:
+        with workers(scheduler, [*corpora, out]), progress_bars() as progress:
             trained = train_model(request, progress, lambda done: tell(pass_line(done)))
     except KeyboardInterrupt:
         raise TpsvError(
             "interrupted", "Training was stopped. The same command carries on."
         ) from None
-    rich.print(held_out_table(trained))
+    for table in tables(trained):
+        rich.print(table)
     for line in closing_lines(trained, out):
         say(line)

@@ -98,8 +98,24 @@ class Description(Settings, frozen=True):
     phonemes: Inventory | None = None
     """None stands for the default model's HMMs, which are Sphinx's English ones."""
     embedding: EmbeddingDescription | None = None
+    borrows: bool = False
+    """Whether it uses the default model's arrays, whichever release those are of."""
+    has_network: bool = False
+    """Whether one that `borrows` holds a phoneme network and a text gate of its own."""
     digest: str = ""
     """Of the rest and of the arrays: all that a voiceprint depends on."""
+
+    def borrowing_from(self, default: "Description") -> "Description":
+        """With the front ends and constants of the arrays that it shares, as they are today."""
+        network = self if self.has_network else default
+        stated = msgspec.structs.asdict(network.constants)
+        own = {name: value for name, value in stated.items() if name.startswith("network_")}
+        return msgspec.structs.replace(
+            self,
+            front_ends=default.front_ends,
+            network_filters=network.network_filters,
+            constants=msgspec.structs.replace(default.constants, **own),
+        )
 
 
 def band_file(folder: Path, band: Band) -> Path:

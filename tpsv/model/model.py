@@ -73,12 +73,18 @@ class Model:
 
     @property
     def arrays_folder(self) -> Path:
-        return DEFAULT_MODEL if self.folder == NEURAL_MODEL else self.folder
+        shares = self.folder == NEURAL_MODEL or self.description.borrows
+        return DEFAULT_MODEL if shares else self.folder
+
+    @property
+    def network_folder(self) -> Path:
+        """It holds the phoneme network, and the text gate that goes with it."""
+        return self.folder if self.description.has_network else self.arrays_folder
 
     @cached_property
     def aligner(self) -> Aligner:
         inputs = self.description.constants.network_input(self.description.network_filters)
-        return Aligner(self._read_phonemes(), files.read_network(self.arrays_folder, inputs))
+        return Aligner(self._read_phonemes(), files.read_network(self.network_folder, inputs))
 
     def _read_phonemes(self) -> PhonemeModels:
         if inventory := self.description.phonemes:
@@ -101,7 +107,7 @@ class Model:
 
     @cached_property
     def _own_language(self) -> Path:
-        own = self.arrays_folder / files.LANGUAGE_FOLDER
+        own = self.folder / files.LANGUAGE_FOLDER
         return ENGLISH if self._has_english_phonemes and not own.exists() else own
 
     @cached_property
@@ -202,7 +208,7 @@ class Model:
 
     @cached_property
     def text_calibration(self) -> TextCalibration:
-        return files.read_text_calibration(self.arrays_folder)
+        return files.read_text_calibration(self.network_folder)
 
     @cached_property
     def voice_calibration(self) -> VoiceCalibration:
@@ -227,6 +233,8 @@ def load_model(
 ) -> Model:
     lexicons = tuple(path.absolute() for path in lexicons)
     description = files.read_description(folder)
+    if description.borrows:
+        description = description.borrowing_from(files.read_description(DEFAULT_MODEL))
     return Model(folder.absolute(), description, lexicons, countermeasure, language)
 
 

@@ -50,7 +50,7 @@ class Borrowing:
         self._marks: dict[str, Sound] = {}
         self._runs: dict[str, list[Sound]] = {}
         sounds: dict[_Key, Sound] = {}
-        for ipa, english in (*_table().items(), *overrides.items()):
+        for ipa, english in (*default_table().items(), *overrides.items()):
             sound = Sound(ipa, self._choices(ipa, english))
             if key := _letters(ipa):
                 sounds[key] = sound
@@ -111,7 +111,7 @@ class Borrowing:
 
 
 @cache
-def _table() -> dict[str, str]:
+def default_table() -> dict[str, str]:
     return read_config(TABLE, dict[str, str])
 
 

@@ -39,6 +39,8 @@ class Entry(NamedTuple):
     word: str
     symbols: Pronunciation
     line: int | None
+    written: str = ""
+    """The word before its letter case was folded."""
 
     def place(self, path: Path) -> str:
         return f"{path}, line {self.line}" if self.line else str(path)
@@ -168,10 +170,13 @@ def _entry(cells: list[str], line: int, has_columns: bool) -> Entry | None:
     """Return None for an entry that is not one word: `<unk>`, a phrase or a lone accent."""
     written, *symbols = " ".join(cells).split() or [""]
     is_phrase = has_columns and len(cells) > 1 and cells[0] != written and cells[1][0] != "#"
-    word = lookup_key(_VARIANT.sub("", written))
+    written = _VARIANT.sub("", written)
+    word = lookup_key(written)
     if is_phrase or word.split() != [word] or _NOT_A_WORD.fullmatch(word):
         return None
-    return Entry(word, tuple(symbol for symbol in symbols if symbol not in _SOUNDLESS), line)
+    return Entry(
+        word, tuple(symbol for symbol in symbols if symbol not in _SOUNDLESS), line, written
+    )
 
 
 def _without_comments(entries: list[Entry], phonemes: Collection[str]) -> list[Entry]:
@@ -179,7 +184,7 @@ def _without_comments(entries: list[Entry], phonemes: Collection[str]) -> list[E
     known = {symbol for entry in entries for symbol in _before_marks(entry.symbols)}
     marks = {
         symbol
-        for _, symbols, _ in entries
+        for _, symbols, *_ in entries
         for at, symbol in enumerate(symbols[:-1][:MAX_WORD_PHONEMES])
         if symbol[0] == "#" and known.issuperset(symbols[at + 1 :])
     }

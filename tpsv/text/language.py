@@ -51,7 +51,7 @@ class BaseDictionary(Settings, frozen=True):
 class LanguageSettings(Settings, frozen=True):
     base: BaseDictionary | None = None
     borrows: bool = False
-    """Whether its .dict files are in the IPA, to be said with the nearest English phonemes."""
+    """Whether its dictionaries are in the IPA, to be said with the nearest English phonemes."""
     borrowed: dict[str, str] = msgspec.field(default_factory=dict)
     ignore_accents: bool = False
     digits: _TenNames = tuple((digit,) for digit in "0123456789")
@@ -125,6 +125,10 @@ class Language:
         return Transcriber(
             self.lexicon(), rules.digits, rules.numbers, rules.ignore_accents, rules.respellings
         )
+
+    @property
+    def has_prompts(self) -> bool:
+        return any((self.folder / name).exists() for name in ("prompts.toml", "words.txt"))
 
     @cached_property
     def grammar(self) -> Grammar:

@@ -23,6 +23,7 @@ MAX_PARSED_IPA_BYTES = 2**16
 """A larger file in the IPA is indexed, so its bad lines are named only when they are used."""
 
 _Overrides: TypeAlias = tuple[tuple[str, str], ...]
+_Resolver: TypeAlias = Callable[[Entry, Path], list[Pronunciation]]
 _Layer: TypeAlias = Callable[[str], Sequence[Pronunciation] | None]
 _VARIANT = re.compile(rb"\(\d+\)$")
 
@@ -32,7 +33,7 @@ class Lexicon:
 
     Making one is cheap: a file is parsed again only when its bytes have changed. `base` is a
     dictionary in Sphinx's form, sorted by word, which is searched and never parsed whole. With
-    `borrowed`, a language's own changes to the table of borrowing, the `paths` are in the IPA.
+    `borrowed`, a language's own changes to the table of borrowing, all are in the IPA.
     """
 
     def __init__(
@@ -44,9 +45,9 @@ class Lexicon:
     ) -> None:
         symbols = tuple(phonemes)
         self._layers: list[_Layer] = []
-        if base is not None:
-            self._layers.append(_sorted_layer(base, _stamp(base), symbols))
         overrides = None if borrowed is None else tuple(borrowed.items())
+        if base is not None:
+            self._layers.append(_sorted_layer(base, _stamp(base), symbols, overrides))
         for path in paths:
             if overrides is not None and (stamp := _stamp(path))[0] > MAX_PARSED_IPA_BYTES:
                 self._layers.append(_indexed_layer(path, stamp, symbols, overrides))
@@ -63,10 +64,10 @@ class Lexicon:
 class _SortedDictionary:
     """Binary search in a file's bytes: parsing CMUdict would take most of a verification's time."""
 
-    def __init__(self, path: Path, phonemes: Sequence[str]) -> None:
+    def __init__(self, path: Path, resolve: _Resolver) -> None:
         self._path = path
         self._data = read_bytes(path, MAX_DICTIONARY_BYTES)
-        self._phonemes = PhonemeSet(phonemes)
+        self._resolve = resolve
 
     def find(self, word: str) -> list[Pronunciation]:
         wanted = word.encode(errors="replace")
@@ -75,7 +76,7 @@ class _SortedDictionary:
         while offset < len(self._data) and self._word_at(offset) == wanted:
             line = self._line_at(offset)
             symbols = tuple(line.decode(errors="replace").split()[1:])
-            found.append(self._phonemes.resolve(Entry(word, symbols, None), self._path))
+            found += self._resolve(Entry(word, symbols, None), self._path)
             offset += len(line) + 1
         return found
 
@@ -88,6 +89,14 @@ class _SortedDictionary:
         return _VARIANT.sub(b"", word) if word.endswith(b")") else word
 
 
+@lru_cache(maxsize=16)
+def _resolver(phonemes: tuple[str, ...], overrides: _Overrides | None) -> _Resolver:
+    if overrides is not None:
+        return Borrowing(phonemes, dict(overrides)).resolve
+    phoneme_set = PhonemeSet(phonemes)
+    return lambda entry, path: [phoneme_set.resolve(entry, path)]
+
+
 def _stamp(path: Path) -> tuple[int, int]:
     with reading(path):
         status = path.stat()
@@ -95,22 +104,22 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=4)
-def _sorted_layer(path: Path, stamp: object, phonemes: tuple[str, ...]) -> _Layer:
+def _sorted_layer(
+    path: Path, stamp: object, phonemes: tuple[str, ...], overrides: _Overrides | None
+) -> _Layer:
     """`stamp` is only the cache's key: a model may be trained again into the same folder."""
-    return lru_cache(maxsize=20_000)(_SortedDictionary(path, phonemes).find)
+    return lru_cache(maxsize=20_000)(_SortedDictionary(path, _resolver(phonemes, overrides)).find)
 
 
 @lru_cache(maxsize=8)
 def _indexed_layer(
     path: Path, stamp: object, phonemes: tuple[str, ...], overrides: _Overrides
 ) -> _Layer:
-    dictionary, borrowing = IndexedDictionary(path), Borrowing(phonemes, dict(overrides))
+    dictionary, resolve = IndexedDictionary(path), _resolver(phonemes, overrides)
 
     @lru_cache(maxsize=20_000)
     def find(word: str) -> list[Pronunciation]:
-        return [
-            said for entry in dictionary.entries(word) for said in borrowing.resolve(entry, path)
-        ]
+        return [said for entry in dictionary.entries(word) for said in resolve(entry, path)]
 
     return find
 
@@ -120,10 +129,8 @@ def _parsed(
     path: Path, content: bytes, phonemes: tuple[str, ...], overrides: _Overrides | None
 ) -> dict[str, list[Pronunciation]]:
     """`content` is only the cache's key: a file's time stamp can miss a quick edit."""
-    phoneme_set = PhonemeSet(phonemes)
-    borrowing = None if overrides is None else Borrowing(phonemes, dict(overrides))
+    resolve = _resolver(phonemes, overrides)
     words: dict[str, list[Pronunciation]] = {}
     for entry in read_entries(path, phonemes):
-        said = borrowing.resolve(entry, path) if borrowing else [phoneme_set.resolve(entry, path)]
-        words.setdefault(entry.word, []).extend(said)
+        words.setdefault(entry.word, []).extend(resolve(entry, path))
     return words

@@ -2,31 +2,65 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
 from tpsv.files import read_text, write_text
-from tpsv.text.dictionary import PhonemeSet, read_entries
+from tpsv.text.borrowing import default_table
+from tpsv.text.dictionary import Entry, PhonemeSet, read_entries
 from tpsv.text.grammar import WORD_LIST_BITS, WORD_LIST_LENGTHS, read_grammar, read_word_list
+from tpsv.text.transcript import Pronunciation
 
 _GRAMMAR, _WORD_LIST = "prompts.toml", "words.txt"
+_SETTINGS = "language.toml"
 _FEW_WORDS = 30
 
 
 def save_dictionary(folder: Path, lexicons: Sequence[Path], phonemes: Sequence[str]) -> None:
     """Merge the lexicons into one sorted base, which opens at once however large it is."""
     phoneme_set = PhonemeSet(phonemes)
-    entries = dict.fromkeys(
+    entries = (
         (entry.word, phoneme_set.resolve(entry, path))
         for path in lexicons
         for entry in read_entries(path, phonemes)
     )
-    in_order = sorted(entries, key=lambda entry: entry[0])
+    _save_sorted(folder, entries)
+
+
+def save_ipa_dictionary(folder: Path, entries: Iterable[Entry]) -> None:
+    """It stays in the IPA, so that the language's `[borrowed]` table can still be changed."""
+    _save_sorted(folder, ((entry.word, entry.symbols) for entry in entries))
+    _save_settings(folder, _settings(folder) | {"borrows": True})
+
+
+def save_digits(folder: Path, names: Sequence[Sequence[str]]) -> None:
+    _save_settings(folder, _settings(folder) | {"digits": names})
+
+
+def keep_borrowing_table(folder: Path) -> None:
+    """A network that has learnt one table must not be given a later release's."""
+    stated = _settings(folder)
+    _save_settings(folder, stated | {"borrowed": default_table() | stated.get("borrowed", {})})
+
+
+def _settings(folder: Path) -> dict[str, Any]:
+    path = folder / _SETTINGS
+    return tomllib.loads(read_text(path)) if path.exists() else {}
+
+
+def _save_settings(folder: Path, settings: dict[str, Any]) -> None:
+    write_text(folder / _SETTINGS, tomli_w.dumps(settings))
+
+
+def _save_sorted(folder: Path, entries: Iterable[tuple[str, Pronunciation]]) -> None:
+    in_order = sorted(dict.fromkeys(entries), key=lambda entry: entry[0])
     lines = (f"{word} {' '.join(symbols)}\n" for word, symbols in in_order)
     write_text(folder / "dictionary.sorted", "".join(lines))
-    write_text(folder / "language.toml", '[base]\npath = "dictionary.sorted"\n')
+    _save_settings(folder, {"base": {"path": "dictionary.sorted"}})
 
 
 def copy_language(source: Path, folder: Path, lexicons: Sequence[Path]) -> None:

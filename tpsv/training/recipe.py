@@ -40,6 +40,8 @@ class Sizes(Settings, frozen=True):
     steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     copies: _Copies | None = None
     """How many versions of each recording the network gets, at other speeds and in rooms."""
+    adaptation_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    """In place of `steps`, for a borrowed network."""
     # The rest are for a recipe with `voices`.
     speaker_gaussians: _Count = 512
     axes: _Count = 128

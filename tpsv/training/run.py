@@ -1,7 +1,7 @@
 """What every stage of one training works with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tpsv.corpus.problems import Problem
 from tpsv.model.folder import Constants
@@ -36,6 +36,12 @@ class TrainingRun:
     show_pass: Callable[[Pass], None]
     problems: list[Problem]
     passes: list[Pass]
+
+    def branch(self, name: str) -> "TrainingRun":
+        """For another model of the same request, with stages of its own."""
+        workspace = replace(self.workspace, folder=self.workspace.folder / name)
+        workspace.model.mkdir(parents=True, exist_ok=True)
+        return replace(self, workspace=workspace)
 
     @property
     def constants(self) -> Constants:

@@ -35,6 +35,10 @@ def choose_sizes(stated: Sizes, speech: Sequence[UsableUtterance], phonemes: int
     )
 
 
+def adaptation_steps(stated: Sizes, speech: Sequence[UsableUtterance]) -> int:
+    return stated.adaptation_steps or _within(500 * math.sqrt(hours_of(speech)), 100, 4000)
+
+
 def _within(value: float, least: int, most: int) -> int:
     return min(max(round(value), least), most)
 

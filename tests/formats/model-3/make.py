@@ -1,7 +1,7 @@
-"""How this model was made, from espeak-ng's synthetic French. Its test uses model-1's recordings.
+"""How these models were made, from espeak-ng's synthetic French. Tests use model-1's recordings.
 
-It takes the shipped voice model. The corpus is heard through a handset, so that there is one band
-to keep. Do not run it again: the point of these files is that an earlier release wrote them.
+`model` takes the shipped voice model. The corpus is heard through a handset, so that there is one
+band to keep. Do not run it again: the point of these files is that an earlier release wrote them.
 """
 
 from pathlib import Path
@@ -26,5 +26,6 @@ with TemporaryDirectory() as name:
     corpus, lexicon = write_corpus(work / "espeak-ng French"), write_lexicon(work / "french.dict")
     for each in read_corpus(corpus).utterances:
         soundfile.write(each.path, degradation("steep-telephone").test(each.load()), 16000)
-    options = "--lexicon", lexicon, "--recipe", work / "recipe.toml", "--out", out
+    options = "--lexicon", lexicon, "--recipe", work / "recipe.toml", "--out", out, "--from-scratch"
     run(["train", *map(str, (corpus, *options))])
+    run(["train", "--lexicon", str(lexicon), "--out", str(out.with_name("borrower"))])

@@ -1,6 +1,6 @@
 """What `tpsv train` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tpsv.audio.spectrogram import Band
@@ -9,7 +9,7 @@ from tpsv.calibration.voice import SAFE_SPEAKERS
 from tpsv.corpus.trials import Kind
 from tpsv.engine.effectiveness import MIN_PROMPT_BITS
 from tpsv.reports.tables import Row, Table, figure
-from tpsv.training.result import Trained
+from tpsv.training.result import Calibrated, Trained, Tried, Way
 from tpsv.training.run import Pass
 from tpsv.training.train import PROBLEM_FILE
 
@@ -19,6 +19,17 @@ _COLUMNS = {
     Kind.TARGET_WRONG: "replay",
     Kind.TARGET_NEAR: "near",
 }
+_WAYS = {
+    Way.BORROWED: "The model borrows the nearest English phonemes.",
+    Way.ADAPTED: "The model borrows English phonemes, and its network was adapted to the corpus.",
+    Way.FROM_SCRATCH: "The model's phonemes were trained from scratch.",
+    Way.BASE: "The base model's phoneme models were kept.",
+}
+_GAIN = "That made clearly fewer errors on the speakers held apart, and no more of any kind."
+_NO_GAIN = (
+    "Training on the corpus was not clearly better for the speakers held apart. Add speakers."
+)
+_PAIRS_SHOWN = 10
 
 
 def pass_line(done: Pass) -> str:
@@ -31,17 +42,20 @@ def pass_line(done: Pass) -> str:
 
 def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
     yield ""
+    yield _WAYS[trained.way]
+    if trained.tried:
+        yield _NO_GAIN if trained.way == Way.BORROWED else _GAIN
+    yield from trained.notes
     if learnt := trained.learnt:
         yield (
             f"Trained on {learnt.hours:.2f} hours from {learnt.speakers} speakers, "
             f"{learnt.transcribed_hours:.2f} of them transcribed."
         )
-    else:
-        yield "The base model's phoneme models were kept."
     calibrated = trained.calibrated
-    gates = ["text"] * calibrated.fitted_text + ["voice"] * calibrated.fitted_voice
-    yield f"Fitted to {calibrated.speakers} speakers: the {' and the '.join(gates)} gate."
-    if not calibrated.fitted_voice:
+    fitted_voice = calibrated is not None and calibrated.fitted_voice
+    if calibrated and (gates := ["text"] * calibrated.fitted_text + ["voice"] * fitted_voice):
+        yield f"Fitted to {calibrated.speakers} speakers: the {' and the '.join(gates)} gate."
+    if not fitted_voice:
         yield "The voice is judged by the thresholds that come with its embedding."
     yield f"Prompts have {trained.prompt_bits:.1f} bits of entropy."
     if Band.WIDE not in trained.bands:
@@ -54,7 +68,7 @@ def closing_lines(trained: Trained, out: Path) -> Iterator[str]:
 
 
 def _cautions(trained: Trained) -> Iterator[str]:
-    if trained.calibrated.fitted_voice and trained.calibrated.speakers < SAFE_SPEAKERS:
+    if (fitted := trained.calibrated) and fitted.fitted_voice and fitted.speakers < SAFE_SPEAKERS:
         yield (
             "the corpus is too small to set safe thresholds for this embedding, which takes "
             f"{SAFE_SPEAKERS} speakers held apart. These are estimates with a margin: more genuine "
@@ -64,13 +78,39 @@ def _cautions(trained: Trained) -> Iterator[str]:
         )
     if trained.prompt_bits < MIN_PROMPT_BITS:
         yield "a prompt may come again, and a recording then passes. Add to the language's prompts."
-    if trained.learnt and (rare := trained.learnt.rare_phonemes):
+    if alike := trained.alike_words:
+        pairs = ", ".join(" and ".join(pair) for pair in alike[:_PAIRS_SHOWN])
+        yield (
+            f"some words of the prompts sound alike to the model, so a recording of one passes for "
+            f"the other. Delete one of each pair. Pairs: {len(alike)}, such as {pairs}."
+        )
+    if (
+        trained.way == Way.FROM_SCRATCH
+        and trained.learnt
+        and (rare := trained.learnt.rare_phonemes)
+    ):
         yield f"these phonemes were hardly heard, and fit badly: {' '.join(rare)}"
 
 
-def held_out_table(trained: Trained) -> Table:
+def tables(trained: Trained) -> Iterator[Table]:
+    if trained.tried:
+        yield _tried_table(trained.tried)
+    if trained.calibrated:
+        yield _held_out_table(trained.calibrated)
+
+
+def _tried_table(tried: Sequence[Tried]) -> Table:
+    return Table(
+        "Trials whose words passed",
+        ("phoneme models", *(_COLUMNS[kind] for kind in tried[0].passes), "threshold raised by"),
+        [Row((each.way, *map(str, each.passes.values()), f"{each.caution:g}")) for each in tried],
+        note="The same trials of the speakers held apart, under all conditions.",
+    )
+
+
+def _held_out_table(calibrated: Calibrated) -> Table:
     rows = []
-    for each in trained.calibrated.held_out:
+    for each in calibrated.held_out:
         percent = {kind: 100 * share for kind, share in each.accepted.items()}
         rows.append(
             Row((each.trial_list, each.condition, *(figure(percent.get(k)) for k in _COLUMNS)))
@@ -79,12 +119,17 @@ def held_out_table(trained: Trained) -> Table:
         "Accepted, in per cent",
         ("list", "condition", *_COLUMNS.values()),
         rows,
-        note="With nobody else enrolled. "
-        + (
-            "Each row is judged by a calibration that was fitted without its list, its "
-            "family of channels or, if there is one list, its speakers."
-            if trained.calibrated.speakers >= SPEAKERS_TO_CROSS_VALIDATE
-            else "It was calibrated on these very trials: others will do worse."
-        ),
+        note=f"With nobody else enrolled. {_how_judged(calibrated)}",
         text_columns=2,
+    )
+
+
+def _how_judged(calibrated: Calibrated) -> str:
+    if not (calibrated.fitted_text or calibrated.fitted_voice):
+        return "Nothing was trained on these speakers."
+    if calibrated.speakers < SPEAKERS_TO_CROSS_VALIDATE:
+        return "It was calibrated on these very trials: others will do worse."
+    return (
+        "Each row is judged by a calibration that was fitted without its list, its "
+        "family of channels or, if there is one list, its speakers."
     )

@@ -19,11 +19,12 @@ from tpsv.training.data.augment import random_line, random_room
 from tpsv.training.data.labels import label
 from tpsv.training.data.survey import UsableUtterance
 from tpsv.training.run import TrainingRun
-from tpsv.training.sizes import ModelSizes
+from tpsv.training.sizes import ModelSizes, adaptation_steps
 from tpsv.units import FRAME_RATE, Floats, Ints
 
 MAX_NETWORK_HOURS = 36
 """The most speech, with its copies, to train on: all its frames are in memory at once."""
+_ADAPTATION_COPIES = 3
 _SPEEDS = (85, 90, 95, 100, 105, 110, 115, 125)
 
 
@@ -57,6 +58,26 @@ def train_network(
         progress("Training the phoneme network", step, sizes.steps)
     log_priors = np.log(counts / counts.sum()).astype(np.float32)
     return PhonemeNetwork(shape, layers, log_priors)
+
+
+def adapt_network(
+    run: TrainingRun, aligner: Aligner, speech: Sequence[UsableUtterance]
+) -> PhonemeNetwork:
+    """Trains a copy of the aligner's network a little further, on its own alignments."""
+    start, stated = aligner.network, run.request.recipe.sizes
+    assert start is not None
+    random, progress = np.random.default_rng(run.seed), run.progress
+    examples = [NetworkExample(each, stated.copies or _ADAPTATION_COPIES) for each in speech]
+    work = partial(_labelled_copies, aligner, run.language, start.inputs, run.seed)
+    parts = map_batched(work, _some(examples, random), "Labelling frames", progress, size=8)
+    inputs, classes = _gathered(chain.from_iterable(parts), start.inputs.filters.bands)
+    layers = tuple(layer.astype(np.float32) for layer in start.layers)
+    steps = adaptation_steps(stated, speech)
+    for step in fit_layers(layers, inputs, classes, np.array(start.inputs.context), steps, random):
+        progress("Adapting the phoneme network", step, steps)
+    shares = np.bincount(classes, minlength=len(start.log_priors)) / len(classes)
+    log_priors = np.log((shares + np.exp(start.log_priors)) / 2).astype(np.float32)
+    return PhonemeNetwork(start.inputs, layers, log_priors)
 
 
 def _some(

@@ -62,6 +62,12 @@ class Listing:
                 listed.copies.update((each.path, source.copies) for each in utterances)
         return listed
 
+    def corpora_of(self, speakers: Collection[str]) -> tuple[TrainingCorpus, ...]:
+        return tuple(
+            TrainingCorpus(credit, tuple(sorted(names.intersection(speakers))))
+            for credit, names in self.speakers
+        )
+
     def fingerprint(self) -> list[object]:
         """Changes when a recording, a text or a TextGrid is mended."""
         audio = dict.fromkeys(each.path for each in chain(self.utterances, *self.voices))
@@ -78,7 +84,7 @@ class Listing:
 class TrainingData:
     """Calibration has `lists` from the recipe, or else the speech `held_apart`.
 
-    With a base, nothing is trained, so there is no `background`.
+    With a base that is kept whole, there is no `background`.
     """
 
     background: list[UsableUtterance]
@@ -93,8 +99,9 @@ class TrainingData:
         language: Language,
         speech: Sequence[UsableUtterance],
         voices: Sequence[Utterance],
+        borrows: bool,
     ) -> Self:
-        recipe, base = request.recipe, request.base
+        recipe, base = request.recipe, None if borrows else request.base
         heard = {each.utterance.speaker for each in speech} | {each.speaker for each in voices}
         lists = _read_lists(request, language, heard)
         apart = set() if lists else hold_apart(speech, recipe.seed, trains=not base)
@@ -102,7 +109,8 @@ class TrainingData:
         if base:
             return cls([], held, lists, base.bands)
         background = [each for each in speech if each.utterance.speaker not in apart]
-        if (minutes := 60 * hours_of(transcribed(background))) < _LEAST_TRANSCRIBED_MINUTES:
+        minutes = 60 * hours_of(transcribed(background))
+        if minutes < _LEAST_TRANSCRIBED_MINUTES and not borrows:
             raise TpsvError(
                 "bad_corpus",
                 f"{minutes:.1f} minutes of transcribed speech are left to train on, and "

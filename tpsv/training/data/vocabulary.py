@@ -12,7 +12,7 @@ from tpsv.training.data.survey import UsableUtterance, transcribed
 
 _PROMPT_WORDS = 500
 _ENOUGH_WORDS = 100
-_WORD_PHONEMES = range(4, 10)
+WORD_PHONEMES = range(4, 10)
 _TOKENS_A_PHONEME = 30
 
 
@@ -65,4 +65,4 @@ class Vocabulary:
 
 
 def _is_of_middle_length(word: Word) -> bool:
-    return all(len(sounds) in _WORD_PHONEMES for sounds in word.pronunciations)
+    return all(len(sounds) in WORD_PHONEMES for sounds in word.pronunciations)

@@ -1,0 +1,1 @@
+"""Models that borrow the built-in one's English phonemes for a lexicon in the IPA."""
