@@ -159,6 +159,15 @@ def test_the_phoneme_table_matches_cmudict_and_is_unambiguous(english):
     }
 
 
+def test_without_spaces_a_sentence_must_have_only_one_cutting(tmp_path):
+    path = tmp_path / "prompts.toml"
+    path.write_text('spaces = false\npatterns = ["{x} {x}"]\nslots.x = "山 水"', "utf-8")
+    assert read_grammar(path).sentence(0) == "山水"
+    path.write_text('spaces = false\npatterns = ["{x} {x}"]\nslots.x = "山 水 山山"', "utf-8")
+    with pytest.raises(TpsvError, match="山 begins 山山"):
+        read_grammar(path)
+
+
 def test_a_slot_may_be_a_list(tmp_path):
     assert grammar_of(tmp_path, ["{x}"], 'x = ["a", "b"]').slots == {"{x}": ("a", "b")}
 

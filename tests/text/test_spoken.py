@@ -39,3 +39,18 @@ def test_a_synthesiser_says_each_digit_alone():
 
     words = "one, zero, zero, zero. two, zero, one, nine."
     assert sounds("-m", spoken("1 0 0 0 2 0 1 9").ssml) == sounds(words)
+
+
+def test_another_language_is_named_and_english_keeps_a_bare_root():
+    root = ElementTree.fromstring(spoken("Hoy Ana compró", "es").ssml)
+    assert root.attrib == {"{http://www.w3.org/XML/1998/namespace}lang": "es"}
+    assert spoken("4 8 1 5", "en") == spoken("4 8 1 5")
+    assert spoken("4 8 1 5").ssml.startswith("<speak><")
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [("de", "eins, null, fünf. zwei, null, drei."), ("zh", "一, 零, 五. 二, 零, 三.")],
+)
+def test_its_digits_are_words_that_no_engine_can_read_as_ordinals(code, text):
+    assert spoken("1 0 5 2 0 3", code).text == text

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -29,6 +29,7 @@ _BETWEEN_WORDS = re.compile(r'[\s;"、，]|(?<!\d),|,(?!\d)')
 class _GrammarFile(Settings, frozen=True):
     patterns: list[str]
     slots: dict[str, str | list[str]]
+    spaces: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Grammar:
 
     patterns: tuple[tuple[str, ...], ...]
     slots: Mapping[str, tuple[str, ...]]
+    separator: str = " "
 
     @property
     def size(self) -> int:
@@ -53,7 +55,7 @@ class Grammar:
         """Each index below `size` gives a different sentence."""
         for pattern in self.patterns:
             if index < self.pattern_size(pattern):
-                return capitalised(" ".join(self._fill(pattern, index)))
+                return capitalised(self.separator.join(self._fill(pattern, index)))
             index -= self.pattern_size(pattern)
         raise IndexError("the grammar has fewer sentences")
 
@@ -72,6 +74,7 @@ def read_grammar(path: Path) -> Grammar:
     grammar = Grammar(
         tuple(tuple(pattern.split()) for pattern in file.patterns),
         {f"{{{name}}}": _slot(path, words) for name, words in file.slots.items()},
+        " " if file.spaces else "",
     )
     if fault := _fault(grammar):
         raise TpsvError("bad_grammar", f"Mend {path}: {fault}.")
@@ -135,6 +138,11 @@ def _fault(grammar: Grammar) -> str | None:
             return f"a slot in pattern {number} has too few words"
     items = {item for pattern in grammar.patterns for item in pattern}
     words = {item: set(map(lookup_key, grammar.choices(item))) for item in items}
+    if not grammar.separator:
+        # If no word begins another, a sentence can be cut into words in only one way.
+        for word, following in pairwise(sorted(set().union(*words.values()))):
+            if following.startswith(word):
+                return f"with no spaces, no word may begin another, as {word} begins {following}"
     for (i, first), (j, second) in combinations(enumerate(grammar.patterns, start=1), 2):
         if len(first) == len(second) and not any(
             words[a].isdisjoint(words[b]) for a, b in zip(first, second, strict=True)
