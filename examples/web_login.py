@@ -25,7 +25,7 @@ URL = os.environ.get("TPSV_URL", "http://127.0.0.1:8000")
 PUBLIC_URL = os.environ.get("TPSV_PUBLIC_URL", URL)
 KEY = os.environ.get("TPSV_API_KEY") or sys.exit("Set TPSV_API_KEY to a key from tpsv keys create.")
 
-PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Voice login</title>
+PAGE = """<!doctype html><html lang="{lang}"><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
 <style>
   body {{ max-width: 36rem; margin: 2rem auto; padding: 0 1rem; font: 1rem/1.4 system-ui; }}
@@ -33,12 +33,45 @@ PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Voice logi
   input, button {{ padding: .75rem; font: inherit; min-width: 0; }}
 </style><h1>{title}</h1>{body}"""
 PASSWORD_FORM = """<form method="post" action="/">
-<label>Name <input name="name" autocomplete="username" required></label>
-<label>Password <input name="password" type="password" autocomplete="current-password"
+<label>{name} <input name="name" autocomplete="username" required></label>
+<label>{password} <input name="password" type="password" autocomplete="current-password"
   required></label>
-<button name="action" value="log-in">Log in</button>
-<button name="action" value="sign-up">Sign up</button></form>"""
-LOG_OUT_FORM = '<form method="post" action="/log-out"><button>Log out</button></form>'
+<button name="action" value="log-in">{log_in}</button>
+<button name="action" value="sign-up">{sign_up}</button></form>"""
+LOG_OUT_FORM = '<form method="post" action="/log-out"><button>{log_out}</button></form>'
+# The site's own words. tpsv brings the sentences and the recorder's.
+TEXTS = {
+    "en": {
+        "lang": "en",
+        "name": "Name",
+        "password": "Password",
+        "log_in": "Log in",
+        "sign_up": "Sign up",
+        "log_out": "Log out",
+        "welcome": "Welcome",
+        "wrong": "That name and password do not match.",
+        "enrol": "Enrol your voice",
+        "confirm": "Confirm with your voice",
+        "continue": "Continue",
+        "wait": "Please wait",
+        "down": 'The voice service is not answering. <a href="/voice">Try again</a>.',
+    },
+    "es": {
+        "lang": "es",
+        "name": "Nombre",
+        "password": "Contraseña",
+        "log_in": "Iniciar sesión",
+        "sign_up": "Crear cuenta",
+        "log_out": "Cerrar sesión",
+        "welcome": "Hola",
+        "wrong": "El nombre y la contraseña no coinciden.",
+        "enrol": "Registre su voz",
+        "confirm": "Confirme con su voz",
+        "continue": "Continuar",
+        "wait": "Espere, por favor",
+        "down": 'El servicio de voz no responde. <a href="/voice">Reintentar</a>.',
+    },
+}
 
 
 @dataclass
@@ -63,6 +96,7 @@ class Session:
 tpsv = httpx.Client(base_url=URL, headers={"Authorization": f"Bearer {KEY}"}, timeout=30)
 accounts: dict[str, Account] = {}
 sessions: dict[str, Session] = {}
+texts = dict(TEXTS["en"])
 
 
 @asynccontextmanager
@@ -86,7 +120,7 @@ Form = Annotated[dict[str, str], Depends(form_of)]
 
 
 def page(title: str, body: str, status: int = 200) -> Response:
-    html = PAGE.format(title=escape(title), body=body)
+    html = PAGE.format(lang=texts["lang"], title=escape(title), body=body)
     return HTMLResponse(html, status, {"Cache-Control": "no-store"})
 
 
@@ -101,8 +135,8 @@ def hashed(password: str, salt: bytes) -> bytes:
 @app.get("/")
 def home(session: Visitor) -> Response:
     if session and session.is_logged_in:
-        return page(f"Welcome, {session.account.name}", LOG_OUT_FORM)
-    return page("Log in", PASSWORD_FORM)
+        return page(f"{texts['welcome']}, {session.account.name}", LOG_OUT_FORM.format_map(texts))
+    return page(texts["log_in"], PASSWORD_FORM.format_map(texts))
 
 
 @app.post("/")
@@ -114,7 +148,7 @@ def check_password(form: Form, request: Request) -> Response:
     account = accounts.get(name)
     given = hashed(password, account.salt if account else b"")
     if not account or not secrets.compare_digest(given, account.password_hash):
-        return page("Log in", f"<p>That name and password do not match.</p>{PASSWORD_FORM}", 401)
+        return page(texts["log_in"], ("<p>{wrong}</p>" + PASSWORD_FORM).format_map(texts), 401)
     key, response = secrets.token_urlsafe(), go_to("/voice")
     sessions[key] = Session(account)
     is_secure = request.url.scheme == "https"
@@ -129,12 +163,13 @@ def voice_form(session: Visitor) -> Response:
     speaker = session.account.speaker
     is_new = tpsv.get(f"/v1/speakers/{speaker}").status_code == httpx.codes.NOT_FOUND
     path = "/v1/enrolments" if is_new else "/v1/challenges"
-    started = tpsv.post(path, json={"speaker": speaker}).raise_for_status().json()
+    body = {"speaker": speaker, "language": app.state.language}
+    started = tpsv.post(path, json=body).raise_for_status().json()
     session.pending = f"{path}/{started['id']}"
     data = f'data-token="{started["token"]}" data-words="{escape(app.state.words)}"'
     recorder = f'<script src="{PUBLIC_URL}/recorder.js" {data}></script>'
-    form = f'<form method="post">{recorder}<button>Continue</button></form>'
-    return page("Enrol your voice" if is_new else "Confirm with your voice", form)
+    form = f'<form method="post">{recorder}<button>{texts["continue"]}</button></form>'
+    return page(texts["enrol" if is_new else "confirm"], form)
 
 
 @app.post("/voice")
@@ -156,14 +191,16 @@ def log_out(request: Request) -> Response:
 @app.exception_handler(httpx.HTTPError)
 def tpsv_failed(request: Request, error: Exception) -> Response:
     print(f"tpsv at {URL} failed: {error}")
-    again = '<p>The voice service is not answering. <a href="/voice">Try again</a>.</p>'
-    return page("Please wait", again, 503)
+    return page(texts["wait"], f"<p>{texts['down']}</p>", 503)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--language", help="such as es; by default, the service's")
     parser.add_argument("--words", type=Path, help="a JSON file of the recorder's words")
     arguments = parser.parse_args()
+    app.state.language = arguments.language
+    texts.update(TEXTS.get(arguments.language, {}))
     app.state.words = arguments.words.read_text(encoding="utf-8") if arguments.words else "{}"
     uvicorn.run(app, port=arguments.port)

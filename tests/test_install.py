@@ -88,6 +88,8 @@ def test_every_dependency_has_a_wheel_on_every_platform(python):
 def test_a_wheel_runs_the_demo_and_an_evaluation(installed):
     installed.check_demo()
     [demo] = installed.folder.glob("lib/*/site-packages/tpsv/demo")
+    for file in ROOT.glob("lexicon/*/*"):
+        assert (demo.parent / file.relative_to(ROOT)).is_file()
     installed.run("tpsv", "evaluate", demo, "--out", "results")
     metrics = json.loads((installed.folder / "results" / "metrics.json").read_bytes())
     assert metrics["groups"]["all"]["kinds"]["target-correct"]["accepted"] > 0

@@ -24,10 +24,17 @@ def secure_site_port():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, site, secure_site_port):
+def example_port():
+    with reserved_port() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, site, secure_site_port, example_port):
     """On SQLite, with ljspeech enrolled as `ada`."""
     folder = tmp_path_factory.mktemp("service")
-    origins = f"{site.origin}/", f"https://127.0.0.1:{secure_site_port}"
+    secure, example = f"https://127.0.0.1:{secure_site_port}", f"http://127.0.0.1:{example_port}"
+    origins = f"{site.origin}/", secure, example
     options = [f"--allow-origin={origin}" for origin in origins]
     with running(folder / "db", folder / "key", *options) as server, site.using(server):
         server.enrol("ada", count=9)

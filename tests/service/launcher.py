@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from random import Random
 from unittest.mock import patch
 
 from tpsv.login import challenges
@@ -12,6 +13,11 @@ DIGITS = "4 8 1 5 9 2 0 7"
 
 # Scoring processes import this too. An unknown name would otherwise ask twice, now and then.
 patch.object(challenges, "impostor_score", lambda *_: -30.0).start()
+
+
+def sentence(language, drawn=Language.sentence):
+    """Or, in another language, always the same one for a synthesiser to say."""
+    return SENTENCE if language.code in (None, "en") else drawn(language, Random(0).randrange)
 
 
 def digits(*_):
@@ -27,5 +33,5 @@ def digits(*_):
 if __name__ == "__main__":
     from tpsv.cli.main import main
 
-    with patch.multiple(Language, sentence=lambda _: SENTENCE, digits=digits):
+    with patch.multiple(Language, sentence=sentence, digits=digits):
         main()

@@ -39,6 +39,11 @@ def reserved_port():
         yield holder.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Site(ThreadingHTTPServer):
     """`/login?user=` and `/enrol?user=` under a strict content policy. An error gives a 500 page.
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from tpsv.decision.reasons import Decision, Reason
 from tpsv.service.recorder_api import RECORDER_PATH
+from tpsv.service.recorder_words import english
 from tpsv.service.try_out import TRY_PATH
 
 _STATIC = Path(__file__).parent / "static"
@@ -35,13 +35,6 @@ def recorder_pages() -> APIRouter:
 def try_pages() -> APIRouter:
     files = {TRY_PATH: "try.html", "/try.js": "try.js", "/try.css": "try.css"}
     return _router({path: _read(_STATIC / name) for path, name in files.items()})
-
-
-def english() -> dict[str, str]:
-    """All the recorder's words. Its advice after a `retry` is the library's."""
-    advice = {each.value: each.message for each in Reason if each.decision is Decision.RETRY}
-    own: dict[str, str] = json.loads(_read(RECORDER_SOURCES / "words.json"))
-    return own | {key: text for key, text in advice.items() if key not in own}
 
 
 def recorder_script() -> str:

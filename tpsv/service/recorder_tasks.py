@@ -6,8 +6,10 @@ from typing import Literal
 
 from tpsv.login.challenges import Verdict, result_of, verdict
 from tpsv.operations.stepwise import MAX_TRIES, Progress
+from tpsv.service.recorder_words import translated
 from tpsv.service.runtime import Runtime
 from tpsv.store.tables.tickets import ChallengeTicket, Ticket
+from tpsv.text.language import Language
 
 # Telling these two apart would say whether an added voice had matched the enrolled one.
 _NOT_ONE_VOICE = ("mixed_speakers", "different_speaker")
@@ -18,12 +20,15 @@ class ChallengeTask:
     """`turn` goes up with each new prompt, and `phonemes` tells how long it takes to say.
 
     `seconds_left` is the time in which to start on it, and `wait_seconds` the time until another.
+    `language` is the prompt's code, if it has one, and `words` are the recorder's in that language.
     """
 
     kind: Literal["challenge"]
     status: Literal["open", "scoring", "accepted", "refused", "expired"]
     prompt: str
     phonemes: int
+    language: str | None
+    words: dict[str, str]
     turn: int
     seconds_left: int
     wait_seconds: int
@@ -36,6 +41,8 @@ class EnrolmentTask:
     status: Literal["open", "enrolled", "failed"]
     prompt: str
     phonemes: int
+    language: str | None
+    words: dict[str, str]
     turn: int
     turns_left: int
     progress: Progress
@@ -55,11 +62,14 @@ def _challenge(runtime: Runtime, ticket_id: str) -> ChallengeTask:
     login = runtime.challenges.login(ticket_id)
     ticket, result = login.ticket, result_of(login.ticket)
     prompt = ticket.prompt if ticket.status == "open" else ""
+    language = runtime.verifier.model.speaking(ticket.language).language
     return ChallengeTask(
         "challenge",
         ("accepted" if result else "refused") if ticket.status == "done" else ticket.status,
         prompt,
-        _phonemes(runtime, prompt),
+        _phonemes(language, prompt),
+        language.code,
+        translated(language),
         ticket.turn,
         math.ceil(login.seconds_left) if prompt else 0,
         login.wait.seconds if login.wait else 0,
@@ -72,11 +82,14 @@ def _enrolment(runtime: Runtime, ticket_id: str) -> EnrolmentTask:
     state = runtime.enrolments.state(ticket)
     is_mixed = state.failure is not None and state.failure.code in _NOT_ONE_VOICE
     has_failed = state.status not in ("open", "done")
+    language = runtime.verifier.model.speaking(ticket.language).language
     return EnrolmentTask(
         "enrolment",
         "failed" if has_failed else "open" if state.status == "open" else "enrolled",
         state.progress.sentence,
-        _phonemes(runtime, state.progress.sentence),
+        _phonemes(language, state.progress.sentence),
+        language.code,
+        translated(language),
         ticket.tries,
         MAX_TRIES - ticket.tries,
         state.progress,
@@ -84,6 +97,6 @@ def _enrolment(runtime: Runtime, ticket_id: str) -> EnrolmentTask:
     )
 
 
-def _phonemes(runtime: Runtime, prompt: str) -> int:
-    transcript = runtime.verifier.model.language.transcribe(prompt) if prompt else ()
+def _phonemes(language: Language, prompt: str) -> int:
+    transcript = language.transcribe(prompt) if prompt else ()
     return sum(len(token.usual_phonemes) for token in transcript)

@@ -2,6 +2,7 @@
 visitor, on a temporary store."""
 
 import secrets
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -21,6 +22,15 @@ _USED = (
 _UNKNOWN = "Open the link that tpsv serve printed when it last started. Earlier links do not work."
 
 _Secret = Annotated[str, bearer()]
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """`language` is the service's own, and `languages` are those that can be chosen."""
+
+    enrolled: bool
+    language: str | None
+    languages: tuple[str, ...]
 
 
 class TryOut:
@@ -46,18 +56,20 @@ class TryOut:
         self._session = secrets.token_urlsafe(32)
         return {"token": self._session}
 
-    async def try_visitor(self, secret: _Secret) -> dict[str, bool]:
+    async def try_visitor(self, secret: _Secret) -> Visitor:
         """The visitor is meant to try wrong answers too, so this also clears their failures."""
         _check(secret, self._session)
         store, call = self._handlers.runtime.store, self._handlers.call
         if is_enrolled := await call(store.find, _SPEAKER) is not None:
             await call(store.attempts.unlock, _SPEAKER, _ACTOR)
-        return {"enrolled": is_enrolled}
+        model = self._handlers.runtime.verifier.model
+        return await call(lambda: Visitor(is_enrolled, model.language.code, model.languages))
 
-    async def try_enrolment(self, secret: _Secret) -> dict[str, str]:
+    async def try_enrolment(self, secret: _Secret, language: str | None = None) -> dict[str, str]:
         _check(secret, self._session)
         issue = self._handlers.runtime.enrolments.issue
-        return {"token": (await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True)).token}
+        issued = await self._handlers.call(issue, _SPEAKER, _ACTOR, replace=True, language=language)
+        return {"token": issued.token}
 
     async def try_challenge(self, secret: _Secret) -> dict[str, str]:
         await self.try_visitor(secret)

@@ -1,6 +1,11 @@
 """The recorder in headless Chromium, on a site that runs the released manual's code."""
 
 import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
 from contextlib import closing
 from html import escape
 
@@ -9,6 +14,9 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from tests.conftest import require
+from tests.docs.manual import LINES
+from tests.service.browser.firefox import program, wait_until
 from tests.service.browser.pages import (
     RATE,
     button,
@@ -25,14 +33,19 @@ from tests.service.browser.pages import (
 )
 from tests.service.launcher import SENTENCE
 from tests.service.servers import GENUINE, IMPOSTOR, ROOT, ok, path_of, takes_of
+from tests.service.sites import is_listening
 from tests.store.databases import lockout_state
+from tpsv.audio.decode import load_audio
+from tpsv.model.model import load_model
+from tpsv.service.recorder_words import translated
 from tpsv.store.store import Store
 from tpsv.store.tables import challenges, tickets
+from tpsv.text.language import built_in_messages
 
 pytestmark = pytest.mark.slow
 
 TAKES = takes_of("ljspeech")
-FRENCH = (ROOT / "examples" / "web_words_fr.json").read_text(encoding="utf-8")
+FRENCH = json.dumps(translated(load_model(language="fr").language))
 
 
 @pytest.fixture(scope="module")
@@ -333,6 +346,67 @@ def test_a_site_gives_its_own_words(page, visit, server, ada):
     shows(page, "too many tries")
 
 
+@pytest.mark.parametrize(("code", "label"), [("de", "Aufnehmen"), ("zh", "录音")])
+def test_it_speaks_the_tickets_language(page, visit, server, name, code, label):
+    def allow_finishing(route):
+        task = (response := route.fetch()).json()
+        task["progress"]["can_finish"] = True
+        route.fulfill(response=response, json=task)
+
+    page.route("**/{task,join}", allow_finishing)
+    visit("enrol", name)
+    recorder = page.locator("tpsv-recorder")
+    started = server.start("enrolments", name, language=code)
+    recorder.evaluate("(it, token) => it.setAttribute('token', token)", started["token"])
+    expect(button(page, label)).to_be_visible()
+    for part in ("#frame", "#prompt"):
+        expect(page.locator(part)).to_have_attribute("lang", code)
+    shows(page, "", code)
+    lines = """(button) => {
+        const range = new Range();
+        range.selectNodeContents(button);
+        return range.getClientRects().length;
+    }"""
+    assert [page.locator(part).evaluate(lines) for part in ("#press", "#other")] == [1, 1]
+
+    recorder.evaluate("""(it) => it.setAttribute("words", '{"record": "Go"}')""")
+    press(page, "Go")
+    hear(page, hiss(12))
+    shows(page, built_in_messages(code)["no_speech"], f"{code}-silent")
+
+
+def test_the_web_example_runs_in_spanish(page, server, example_port, tmp_path):
+    def read_aloud():
+        reaches(page, "ready")
+        file, prompt = tmp_path / "said.wav", page.locator("#prompt").inner_text()
+        subprocess.run(["espeak-ng", "-v", "es", "-s", "150", "-w", file, prompt], check=True)
+        press(page, "Grabar")
+        samples = np.pad(load_audio(file, max_seconds=30) / 2, (RATE // 2, 4 * RATE))
+        hear(page, samples + hiss(len(samples) / RATE))
+
+    require(shutil.which("espeak-ng"), "needs the program espeak-ng")
+    [line] = [each for each in LINES if each.endswith("web_login.py --language es")]
+    command = [sys.executable, *shlex.split(line)[1:], f"--port={example_port}"]
+    settings = {"TPSV_URL": server.url, "TPSV_API_KEY": server.api_key, "NO_PROXY": "*"}
+    with program(*command, cwd=ROOT, env=os.environ | settings):
+        wait_until(lambda: is_listening(example_port))
+        page.goto(f"http://127.0.0.1:{example_port}")
+        page.get_by_label("Nombre").fill("Inés")
+        page.get_by_label("Contraseña").fill("secreto")
+        press(page, "Crear cuenta")
+        for _ in range(4):
+            read_aloud()
+            shows(page, "Ahora, la siguiente frase.", "es-enrolling")
+        press(page, "Terminar")
+        shows(page, "Su voz ha quedado registrada.")
+        press(page, "Continuar")
+        expect(page.get_by_role("heading")).to_have_text("Confirme con su voz")
+        read_aloud()
+        shows(page, "Aceptado.", "es-accepted")
+        press(page, "Continuar")
+        expect(page.get_by_role("heading")).to_have_text("Hola, Inés")
+
+
 @pytest.mark.parametrize(
     ("sentence", "direction"),
     [("صبح بخیر، می\u200cروم.", "rtl"), ("4 8 1 5", "ltr"), ("<b>雨</b>が降る", "ltr")],
@@ -375,6 +449,12 @@ def test_a_newcomer_tries_it_out_by_keyboard(page, chromium, server):
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto(server.try_link)
+    page.get_by_label("Language").select_option(label="Deutsch")
+    expect(button(page, "Aufnehmen")).to_be_visible()
+    page.reload()
+    expect(button(page, "Aufnehmen")).to_be_visible()
+    shows(page, "", "try-de")
+    page.get_by_label("Language").select_option(label="English")
     for number, take in enumerate(TAKES[:3]):
         if number == 2:
             page.reload()

@@ -1,9 +1,7 @@
 """The web example in Firefox, with it and the service behind the manual's nginx, over TLS."""
 
 import os
-import re
 import shlex
-import socket
 import ssl
 import subprocess
 import sys
@@ -16,7 +14,7 @@ from tests.docs.manual import LINES, blocks
 from tests.service.browser.firefox import firefox, program, wait_until
 from tests.service.browser.pages import HARNESS, encoded, spoken
 from tests.service.servers import GENUINE, IMPOSTOR, ROOT, ok, takes_of
-from tests.service.sites import reserved_port
+from tests.service.sites import is_listening, reserved_port
 
 pytestmark = pytest.mark.slow
 
@@ -38,11 +36,6 @@ CERTIFICATE = (
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tpsv "
     "-addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.pem"
 )
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def manuals_proxy(port, service):
@@ -69,7 +62,7 @@ def deployment(tmp_path, server, secure_site_port):
         (tmp_path / "nginx.conf").write_text(config)
         stack.enter_context(program("/usr/sbin/nginx", "-p", tmp_path, "-c", "nginx.conf"))
 
-        line = next(line for line in LINES if re.match("python examples/web_login.py", line))
+        line = next(line for line in LINES if line == "python examples/web_login.py")
         settings = {"TPSV_URL": server.url, "TPSV_API_KEY": server.api_key, "NO_PROXY": "*"}
         environment = os.environ | settings | {"TPSV_PUBLIC_URL": public}
         command = [sys.executable, *shlex.split(line, comments=True)[1:], f"--port={site_port}"]

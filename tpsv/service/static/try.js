@@ -27,7 +27,9 @@ async function ask(what, secret = localStorage.tpsvSession) {
 }
 
 async function start(kind) {
-  const { token } = await ask(kind);
+  const language = kind === "enrolment" && part("language").value;
+  const { token } = await ask(language ? `${kind}?language=${language}` : kind);
+  part("choice").hidden = !language;
   sessionStorage.step = kind;
   [part("step").textContent, part("hint").textContent] = STEPS[kind];
   part("next").hidden = true;
@@ -35,15 +37,23 @@ async function start(kind) {
   recorder.setAttribute("token", token);
 }
 
+/** Each is named in its own words. A trained model has a language of its own, and offers none. */
+function offer(codes, chosen) {
+  const name = (code) => new Intl.DisplayNames(code, { type: "language" }).of(code);
+  part("language").replaceChildren(...codes.map((code) => new Option(name(code), code)));
+  part("language").value = chosen;
+}
+
 /** The link's code is needed only by a browser that has no session with this service yet. */
 async function arrive() {
   const code = location.hash.slice(1);
-  const { enrolled } = await ask("visitor").catch(async (error) => {
+  const { enrolled, language, languages } = await ask("visitor").catch(async (error) => {
     if (error.code !== "bad_link" || !code) throw error;
     localStorage.tpsvSession = (await ask("session", code)).token;
     return ask("visitor");
   });
   history.replaceState(null, "", location.pathname);
+  offer(languages, sessionStorage.language ?? language);
   await start(enrolled && sessionStorage.step !== "enrolment" ? "challenge" : "enrolment");
 }
 
@@ -66,6 +76,7 @@ recorder.addEventListener("tpsv-done", ({ detail: { kind, outcome, final } }) =>
   part("verify").textContent = kind === "challenge" ? "Verify again" : "Verify";
   part("verify").hidden = !final;
   part("next").hidden = false;
+  part("choice").hidden = true;
   if (final) part("verify").focus();
   else ask("visitor").catch(() => {}); // At worst the recorder will tell of a wait.
 });
@@ -75,6 +86,10 @@ recorder.addEventListener("tpsv-restart", (event) => {
 });
 part("verify").onclick = () => attempt(() => start("challenge"));
 part("enrol").onclick = () => attempt(() => start("enrolment"));
+part("language").onchange = ({ target }) => {
+  sessionStorage.language = target.value;
+  attempt(() => start("enrolment"));
+};
 // A new link pasted into this tab changes only the fragment, which reloads nothing.
 addEventListener("hashchange", () => attempt(arrive));
 attempt(arrive);

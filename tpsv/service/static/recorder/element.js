@@ -4,7 +4,7 @@ import { Machine } from "./machine.js";
 import { Steps } from "./steps.js";
 import { Tabs } from "./tabs.js";
 import { View } from "./view.js";
-import { Words } from "./words.js";
+import { Words, siteWords } from "./words.js";
 
 const SCRIPT = document.currentScript;
 const SERVER = new URL(".", SCRIPT.src);
@@ -14,7 +14,7 @@ const FINAL = ["succeeded", "ended"];
 class Recorder extends HTMLElement {
   static observedAttributes = ["token", "words"];
   #view = new View(this.attachShadow({ mode: "open" }), (id) => this.#onButton(id));
-  #words = new Words();
+  #siteWords = {};
   #token = null;
   #watching;
   #tabs;
@@ -31,7 +31,7 @@ class Recorder extends HTMLElement {
   }
 
   attributeChangedCallback(name, _, value) {
-    if (name === "words") this.#words = new Words(value);
+    if (name === "words") this.#siteWords = siteWords(value);
     else if (this.isConnected) this.#follow(value);
     this.#draw();
   }
@@ -82,7 +82,8 @@ class Recorder extends HTMLElement {
   }
 
   #draw(wantsFocus = false) {
-    this.#view.draw(this.#machine.state, this.#steps, this.#words, wantsFocus);
+    const words = new Words(this.#steps.task?.words, this.#siteWords);
+    this.#view.draw(this.#machine.state, this.#steps, words, wantsFocus);
   }
 }
 

@@ -72,11 +72,11 @@ export class View {
   }
 
   #drawPrompt(task, words) {
-    const { prompt, progress } = task ?? {};
+    const { prompt, language, progress } = task ?? {};
     this.#show("lead", prompt && words.get("lead"));
     this.#show("prompt", prompt);
-    // The sentence is in the model's language, which the page's own `lang` stands for.
-    this.#part("prompt").lang = this.#root.host.closest("[lang]")?.lang ?? "";
+    // A trained model's language has no code, so the page's own `lang` stands for it.
+    this.#part("prompt").lang = language ?? this.#root.host.closest("[lang]")?.lang ?? "";
     this.#show("caption", words.get("level"));
     this.#part("meter").hidden = !prompt;
     this.#part("enrolment").hidden = !progress;
