@@ -38,6 +38,7 @@ def test_every_letter_of_the_chart_is_borrowed():
         ("tʃí nǔ", "tʃ i n u"),
         ("(en)tʃˈinu(fr)", "tʃ i n u"),
         ("[ˈfat.to]", "f a t o"),
+        ("/pi/ /mu/", "p i, m u"),
         ("h a ʊ̯ s", "h aʊ s"),
         ("sˤ a b̥ rˠ", "s a b r"),
         ("ᵑǃʼa", "ǃ a"),

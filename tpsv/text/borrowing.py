@@ -20,7 +20,7 @@ MAX_VARIANTS = 4
 _BOUNDARY = re.compile(r"\([a-z]{2,3}(?:-[a-z]+)*\)|[\sˈˌ'.‿|‖/\[\]()⁽⁾_↗↘↑↓-]")
 # WikiPron writes a diphthong as two sounds, of which the second is marked as no syllable.
 _BEFORE_GLIDE = re.compile(r" (?=\S[\u0300-\u036f]*\u032f)")
-_BETWEEN_PRONUNCIATIONS = re.compile("[,;~](?= *[/\\[])|, ")
+_BETWEEN_PRONUNCIATIONS = re.compile(r"[,;~](?= *[/\[])|, |(?<=[/\]]) (?=[/\[])")
 _MARK_CATEGORIES = ("Mn", "Lm", "Sk", "Nd", "No", "Cf")
 
 

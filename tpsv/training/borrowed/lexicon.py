@@ -21,6 +21,7 @@ MOST_FAULTY_SHARE = 0.02
 """A lexicon from the web has some lines that are not IPA. With more, it is in other symbols."""
 _PROMPT_WORDS = 200
 _ENOUGH_WORDS = 30
+_CANDIDATES = 5000
 # Pinyin, ARPAbet and plain spelling can be read as IPA too, but have none of these.
 _IPA_LETTER = re.compile("[\u0250-\u02afŋθβχˈː]")
 
@@ -58,7 +59,7 @@ class IpaLexicon:
     def prompt_words(self, language: Language, seed: int) -> list[str]:
         """A random few. Those of middle length that are no names are taken, if there are enough."""
         order = np.random.default_rng(seed).permutation(len(self.entries))
-        spelt = dict.fromkeys(self.entries[place].written for place in order.tolist())
+        spelt = dict.fromkeys(self.entries[place].written for place in order[:_CANDIDATES].tolist())
         words = [word for word in spelt if _is_plain(word)]
         best = _distinct(language, [word for word in words if word == word.lower()], WORD_PHONEMES)
         if len(best) < _ENOUGH_WORDS:
