@@ -1,6 +1,6 @@
 """Makes a trial list of RAVDESS or VoxForge. Their licences allow measuring, but not training.
 
-Usage: python benchmarks/make_lists.py ravdess|voxforge CORPUS_FOLDER OUT_FOLDER
+Usage: python benchmarks/make_lists.py ravdess|voxforge|voxforge-days CORPUS_FOLDER OUT_FOLDER
 
 RAVDESS's folder holds Actor_01 to Actor_24, and VoxForge's one folder for each submission.
 """
@@ -32,6 +32,7 @@ RAVDESS_TESTS = 12
 
 VOXFORGE_ENROLMENT_SECONDS = 30
 VOXFORGE_TESTS = 8
+VOXFORGE_DAYS, VOXFORGE_TESTS_A_DAY = 5, 5
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def ravdess(folder: Path, random: Random) -> Iterator[Split]:
         yield [take for takes in mild.values() for take in takes], tests
 
 
-def voxforge(folder: Path, random: Random) -> Iterator[Split]:
+def voxforge(folder: Path, random: Random, *, by_day: bool = False) -> Iterator[Split]:
+    """With `by_day`, only those who have two more days, and a few tests from each."""
     people: dict[str, dict[str, list[Take]]] = defaultdict(lambda: defaultdict(list))
     for take in voxforge_takes(folder):
         people[take.speaker][take.session].append(take)
@@ -80,8 +82,15 @@ def voxforge(folder: Path, random: Random) -> Iterator[Split]:
             enrolment.append(rest.pop(0))
             seconds += soundfile.info(enrolment[-1].path).duration
         candidates = [take for takes in sessions.values() for take in takes] or rest
-        if enrolment:
+        if enrolment and by_day and len(sessions) > 1:
+            days = [*sessions.values()][:VOXFORGE_DAYS]
+            yield enrolment, [take for day in days for take in day[:VOXFORGE_TESTS_A_DAY]]
+        elif enrolment and not by_day:
             yield enrolment, random.sample(candidates, min(VOXFORGE_TESTS, len(candidates)))
+
+
+def voxforge_days(folder: Path, random: Random) -> Iterator[Split]:
+    return voxforge(folder, random, by_day=True)
 
 
 def voxforge_takes(folder: Path) -> Iterator[Take]:
@@ -130,7 +139,7 @@ def write_list(splits: list[Split], out: Path, random: Random) -> None:
 
 def main(corpus: str, folder: str, out: str) -> None:
     random = Random(SEED)
-    split = {"ravdess": ravdess, "voxforge": voxforge}[corpus]
+    split = {"ravdess": ravdess, "voxforge": voxforge, "voxforge-days": voxforge_days}[corpus]
     write_list(list(split(Path(folder), random)), Path(out), random)
 
 

@@ -21,6 +21,7 @@ from tpsv.enrolled.voiceprints import read_voiceprint, to_save
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
 from tpsv.login.answers import Answers
+from tpsv.login.learning import Learning
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.screening.flags import Screening, as_matches
 from tpsv.screening.identify import DEFAULT_TOP, Identification, Identifier
@@ -78,6 +79,7 @@ class Verifier:
         self._search = SpeakerSearch(self.model, store, self.references)
         self.screening = Screening(judge, store, self.watchlist, self._search)
         self.answers = Answers(judge, store, self.references, self.screening)
+        self.learning = Learning(self.answers)
         self._opening = uuid4()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -104,6 +106,7 @@ class Verifier:
         replace: bool = False,
         tier: str | None = None,
         no_text: bool = False,
+        confirmed: bool = False,
         language: str | None = None,
         consent: Consent | Mapping[str, object] | None = None,
     ) -> Enrolment:
@@ -111,9 +114,15 @@ class Verifier:
 
         With no `text`, each take's is read from the TextGrid beside it (`tier` names its phonemes),
         or else from the `.txt` or `.lab` file. With `no_text`, the words need not be known.
+        With `add` and `confirmed`, you vouch for the person, as after another check. The takes are
+        then learned even if their voice would not pass, within limits, and can be forgotten.
         `consent` is your own record that the person agreed: its `reference`, and its `time`.
         """
         speaker, consent = speaker_name(speaker), read_consent(consent)
+        if confirmed and (no_text or consent or not add):
+            raise TpsvError(
+                "bad_request", "Confirmed takes are added, need their text, and carry no consent."
+            )
         existing = self.may_enroll(speaker, add=add, replace=replace)
         language = self.enrolment_language(existing, language)
         if no_text and text is not None:
@@ -123,6 +132,11 @@ class Verifier:
             takes, left_out = takes_of_calls(self.judge, audio, sample_rate)
         else:
             takes = load_takes(self._words(language), audio, text, sample_rate, tier)
+        if confirmed:
+            refused = self.learning.learn(self.judge.speaking(language), speaker, takes).left_out
+            return dataclasses.replace(
+                self._describe(self.store.speaker(speaker)), left_out=refused
+            )
         new, report = self.prepare(speaker, takes, add=add, language=language, consent=consent)
         revision = existing.revision if existing else None
         self.store.save_speaker(speaker, new, expected_revision=revision)
@@ -149,12 +163,13 @@ class Verifier:
         known = from_store(judge.model.language, earlier)
         enrolled = enrol(judge, speaker, takes, known, self.references.source(speaker))
         flags = self.screening.of_enrolment(speaker, enrolled.voiceprint, enrolled.aligned)
+        learned = tuple(self.store.learned.described(speaker)) if add else ()
         new = dataclasses.replace(
             to_save(self.model, enrolled, earlier), language=language, consent=consent
         )
         return (
             dataclasses.replace(new, is_addition=add, matches=as_matches(flags)),
-            dataclasses.replace(enrolled.report, flags=flags),
+            dataclasses.replace(enrolled.report, flags=flags, learned=learned),
         )
 
     def may_enroll(self, speaker: str, *, add: bool, replace: bool) -> SpeakerInfo | None:
@@ -261,20 +276,20 @@ class Verifier:
 
     def show(self, speaker: str) -> SpeakerReport:
         info = self.store.speaker(speaker)
-        voiceprint = self.voiceprint(speaker)
-        judge = self.judge.speaking(self.answers.language_of(speaker, None))
-        enrolment = describe(judge, info.name, info.takes, info.speech_seconds, voiceprint)
-        learned = tuple(self.store.learned.described(speaker))
         attempts = self.store.events(
             ATTEMPTS_WEIGHED, speaker, actions=DECISIONS, since=info.updated
         )
         return SpeakerReport(
-            **vars(dataclasses.replace(enrolment, learned=learned)),
+            **vars(self._describe(info)),
             **vars(self.store.attempts.history(speaker, self.answers.limits)),
-            language=judge.model.language.code,
+            language=self._words(self.answers.language_of(speaker, None)).code,
             consents=info.consents,
             drift=drift_of((each.scores for each in attempts), self.model.id),
         )
+
+    def forget(self, speaker: str, take_id: str | None = None) -> int:
+        """Erase one of the speaker's learned takes, or else all of them. Return how many."""
+        return self.store.learned.forget(speaker, take_id)
 
     def delete(self, speaker: str) -> None:
         self.store.delete(speaker)
@@ -284,6 +299,11 @@ class Verifier:
 
     def voiceprint(self, speaker: str) -> Voiceprint:
         return read_voiceprint(self.model, self.store, speaker)
+
+    def _describe(self, info: SpeakerInfo) -> Enrolment:
+        amount = info.takes, info.speech_seconds
+        report = describe(self.judge, info.name, *amount, self.voiceprint(info.name))
+        return dataclasses.replace(report, learned=tuple(self.store.learned.described(info.name)))
 
     def _words(self, language: str | None) -> Language:
         return self.model.speaking(language).language

@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parent / "store-1"
 KEY = FOLDER / "test-only.key"
 NAME = "Zoë 007"
 
-_SQLITE_PADDING = 4096
+_PADDING = bytes(4096)
 
 
 def format_1_store(database, folder):
@@ -34,7 +34,7 @@ def sample_store(sample, database, folder):
             tables = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid"
             for (table,) in source.execute(tables).fetchall():
                 for row in source.execute(f"SELECT * FROM {table}"):
-                    values = [v[_SQLITE_PADDING:] if isinstance(v, bytes) else v for v in row]
+                    values = [v.removeprefix(_PADDING) if isinstance(v, bytes) else v for v in row]
                     places = ", ".join(["%s"] * len(values))
                     target.execute(f"INSERT INTO {table} VALUES ({places})", values)
                 if table.endswith("_audit"):

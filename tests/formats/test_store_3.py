@@ -50,3 +50,11 @@ def test_the_deleted_name_is_known(store):
 def test_the_recording_goes_with_its_name(store):
     assert [each.name for each in store.references.recordings()] == ["gäst"]
     assert (store.delete("gäst"), store.references.recordings()) == (1, [])
+
+
+def test_the_consent_the_learned_take_and_the_scores_are_there(store):
+    with Verifier(store.location, key_file=store.key_file) as verifier:
+        report = verifier.show(NAME)
+        assert [*verifier.voiceprint(NAME).learned] == [each.id for each in report.learned] != []
+    assert (report.language, report.consents[0].reference) == ("en", "form 7")
+    assert report.attempts[0].scores.channel == "wideband"

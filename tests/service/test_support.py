@@ -13,6 +13,8 @@ ROUTES = {
     ("POST", "/v1/challenges"): {"verify"},
     ("GET", "/v1/challenges/{id}"): {"verify"},
     ("POST", "/v1/challenges/{id}/answer"): {"verify"},
+    ("POST", "/v1/challenges/{id}/confirm"): {"confirm"},
+    ("DELETE", "/v1/learned-takes/{id}"): {"confirm", "manage"},
     ("POST", "/v1/enrolments"): {"enrol", "manage"},
     ("GET", "/v1/enrolments/{id}"): {"enrol", "manage"},
     ("POST", "/v1/enrolments/{id}/takes"): {"enrol", "manage"},

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import text
 
-from tpsv.store.records import Limits
+from tpsv.store.records import KeptAnswer, LearnedTake, Limits, StoredTake
 from tpsv.store.tables import lockouts
 
 LIMITS = Limits(challenge_seconds=120, challenges_per_hour=20, max_failures=5, lockout_seconds=60)
@@ -21,6 +21,18 @@ def answer(store, name, words, decision="accept"):
     store.attempts.challenge(name, "hello", LIMITS)
     spent = store.attempts.spend(name, LIMITS)
     store.attempts.settle(spent, decision, "why", remember=lambda old: (old or b"") + words)
+
+
+def learn(store, name, take_id, channel="wideband", ticket=None):
+    about = LearnedTake(take_id, 0, 3.5, channel, 2.0)
+    take = StoredTake(f"{name} says {take_id}", f"{name} sounds {take_id}".encode())
+    revision = store.speaker(name).revision
+    store.learned.add(name, revision, [(about, take)], lambda old: old, ticket=ticket)
+
+
+def keep_answer(store, ticket, sound):
+    kept = KeptAnswer(StoredTake(ticket.prompt, sound), is_heard_before=False)
+    store.attempts.settle(store.attempts.spend_ticket(ticket, LIMITS), "retry", "why", kept=kept)
 
 
 def lockout_state(store, name):

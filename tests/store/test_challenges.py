@@ -177,3 +177,25 @@ def test_nobody_is_accepted_who_changed_during_scoring(store, attempts, enrol, f
         attempts.settle(spent, "accept", "ok", b"result")
     with fails("unknown_id"):
         attempts.ticket(spent.ticket.id)
+
+
+def test_digits_come_while_a_sentence_is_open_and_neither_is_redrawn(store, attempts, fails):
+    def ask(prompt, **form):
+        return attempts.issue("Ann", prompt, LIMITS, "shop", **form).ticket
+
+    web, call = ask("a sentence"), ask("1 2 3", digits=8)
+    assert (web.prompt, call.prompt) == ("a sentence", "1 2 3")
+    assert (ask("other").prompt, ask("4 5 6", digits=8).prompt) == ("a sentence", "1 2 3")
+    assert ask("una frase", language="es").prompt == "una frase"
+    assert lockout_state(store, "Ann").issued == 3
+    assert attempts.spend_ticket(call, LIMITS).prompt == "1 2 3"
+    with fails("challenge_closed"):
+        attempts.spend_ticket(web, LIMITS)
+
+
+@pytest.mark.parametrize(("own", "theirs"), [(8, None), (None, 8)])
+def test_with_no_ticket_the_answer_is_to_what_was_asked_for_without_one(attempts, own, theirs):
+    attempts.issue("Ann", "theirs", LIMITS, "shop", digits=theirs)
+    assert attempts.challenge("Ann", "own", LIMITS, own).prompt == "own"
+    attempts.issue("Ann", "more", LIMITS, "shop", digits=16, language="es")
+    assert attempts.spend("Ann", LIMITS).prompt == "own"

@@ -1,4 +1,4 @@
-from tests.store.databases import LIMITS, lockout_state
+from tests.store.databases import LIMITS, keep_answer, learn, lockout_state
 from tpsv.store import retention
 from tpsv.store.database.schema import METADATA
 from tpsv.store.drafts import DraftTake
@@ -45,6 +45,8 @@ def test_the_trail_says_who_did_what_and_when(store, enrol, clock):
 def test_deletion_leaves_only_a_nameless_trail(store, enrol, sql):
     references = [NewReference("wide", b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, references)
+    learn(store, "Ann", "a")
+    keep_answer(store, store.attempts.issue("Ann", "hello", LIMITS, "shop").ticket, b"voice")
     leave_traces(store, "Ann")
     not_hers = {
         "tpsv_store_deletions",

@@ -7,7 +7,8 @@ from typer import Option
 
 from tpsv.cli import options
 from tpsv.cli.terminal import Status, print_json, progress_bars, say
-from tpsv.cli.verify import describe_flag
+from tpsv.cli.verify import DRIFT_ADVICE, describe_flag
+from tpsv.operations.logins import LoginCheck, check_logins
 from tpsv.store.damage import Damage
 from tpsv.store.integrity import find_damage
 from tpsv.store.store import Store
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 class _Findings:
     damaged: list[Damage]
     voices: "VoiceCheck | None"
+    logins: LoginCheck | None
 
 
 def check(
@@ -37,25 +39,29 @@ def check(
 
     It opens every value in the store. Then each speaker's takes claim to be other speakers, which
     also shows weak enrolments, and voices that are enrolled twice or are on the watchlist.
+    From the audit trail, it tells how often real logins fail, and whose scores are falling.
     Exits 1 if anything is damaged or too many impostors get in, and 2 on an error.
 
     Example: tpsv check
     """
     from tpsv.operations.check import check_voices
 
-    voices = None
+    voices = logins = None
     with Store(store) as opened, progress_bars() as progress:
         damaged = find_damage(opened, progress)
         if not damage_only:
             with Verifier(store, model=model, config=config, far=far) as verifier:
                 voices = check_voices(verifier, progress)
+                logins = check_logins(verifier.store, verifier.model.id)
     if as_json:
-        print_json(_Findings(damaged, voices))
+        print_json(_Findings(damaged, voices, logins))
     else:
         for line in [*map(str, damaged)] or ["Every value opens. Nothing is damaged."]:
             say(line)
         if voices:
             _show(voices)
+        if logins:
+            _show_logins(logins)
     raise Status(int(bool(damaged or (voices and (voices.lets_in_too_many or voices.unwatched)))))
 
 
@@ -86,3 +92,24 @@ def _show(voices: "VoiceCheck") -> None:
         rich.print(
             Table(title, ("speaker", "why"), rows, text_columns=2) if rows else f"\n{title}: none."
         )
+
+
+def _show_logins(logins: LoginCheck) -> None:
+    import rich
+
+    from tpsv.reports.tables import Row, Table, figure
+
+    rows = []
+    for each in logins.channels:
+        cells = each.channel, "any", f"{each.answers:,}", figure(100 * each.failure_rate)
+        rows.append(Row(cells))
+        for reason, count in each.reasons.items():
+            rows.append(Row(("", reason, f"{count:,}", figure(100 * count / each.answers))))
+    columns = "channel", "reason", "answers", "failed %"
+    note = "Any impostors' answers are among these."
+    falling = [Row((each.speaker, figure(each.fall))) for each in logins.drifting]
+    for table in (
+        Table("Real logins", columns, rows, note, text_columns=2),
+        Table("Falling scores", ("speaker", "by"), falling, DRIFT_ADVICE),
+    ):
+        rich.print(table if table.rows else f"\n{table.title}: none.")

@@ -31,6 +31,7 @@ def check(
     tier: options.Tier = None,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """List every problem of a corpus: its tables, audio, words and TextGrids.
@@ -40,7 +41,7 @@ def check(
     from tpsv.studies.inspection import inspect_corpus
     from tpsv.studies.segments import Segmenter
 
-    segmenter = Segmenter(chosen_model(model, lexicons), tier=tier)
+    segmenter = Segmenter(chosen_model(model, lexicons, language), tier=tier)
     listed = read_corpus(corpus)
     with long_job(scheduler, corpus, segmenter.model) as progress:
         found = inspect_corpus(listed, segmenter, listen, progress)
@@ -76,6 +77,7 @@ def align(
     ] = False,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write Praat TextGrids of a corpus's words and phonemes.
@@ -85,7 +87,7 @@ def align(
     from tpsv.reports.output import Output
     from tpsv.studies.labelling import make_textgrids, plan_textgrids
 
-    loaded = chosen_model(model, lexicons)
+    loaded = chosen_model(model, lexicons, language)
     listed = read_corpus(corpus)
     skipped = list(listed.problems)
     planned = plan_textgrids(listed, out, skipped.append)

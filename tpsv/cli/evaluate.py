@@ -12,6 +12,7 @@ from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.engine.loading import load_judge
 from tpsv.errors import TpsvError
+from tpsv.store.learning import MAX_LEARNED_TAKES
 from tpsv.verifier import Verifier
 
 
@@ -34,6 +35,15 @@ def evaluate(
         bool,
         Option("--second-answer", help="Also measure logins, which ask again when unsure."),
     ] = False,
+    learn: Annotated[
+        int,
+        Option(
+            metavar="N",
+            min=0,
+            max=MAX_LEARNED_TAKES,
+            help="First confirm so many of each speaker's genuine trials, from one session.",
+        ),
+    ] = 0,
     method: options.Baseline = None,
     far: options.Far = None,
     strict: options.Strict = False,
@@ -58,12 +68,12 @@ def evaluate(
     from tpsv.reports.output import Output
 
     needs_model = compare or second_answer or strict or far is not None or references is not None
-    if method and (needs_model or model or config):
+    if method and (needs_model or learn or model or config):
         raise TpsvError(
             "bad_request",
             f"{method} uses no model and no threshold. "
-            "Leave out --compare, --second-answer, --references, --far, --strict, --model "
-            "and --config.",
+            "Leave out --compare, --second-answer, --learn, --references, --far, --strict, "
+            "--model and --config.",
         )
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
@@ -76,6 +86,7 @@ def evaluate(
             compare=compare,
             references=references,
             second_answer=second_answer,
+            learn=learn,
             strict=strict,
         )
     trial_list = read_any_trials(folder, enroll_from)

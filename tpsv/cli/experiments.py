@@ -27,6 +27,7 @@ def trials(
     no_text: Annotated[bool, Option("--no-text", help="Make trials of the voice alone.")] = False,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
 ) -> None:
     """Make a trial list of a corpus.
 
@@ -36,7 +37,7 @@ def trials(
     """
     from tpsv.evaluation.list_folder import write_trial_list
 
-    loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
+    loaded, listed = chosen_model(model, lexicons, language), read_corpus(corpus)
     for problem in listed.problems[:MAX_PROBLEMS_SHOWN]:
         tell(f"Skipped {problem}")
     made = write_trial_list(listed, loaded.language, out, seed, no_text=no_text)
@@ -103,6 +104,7 @@ def explain(
     model: options.Model = None,
     config: options.Config = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
 ) -> None:
     """Show why an answer is accepted or not, word by word.
 
@@ -121,10 +123,12 @@ def explain(
     recording = audio_argument(audio, encoding, sample_rate)
     with (
         threadpool_limits(1),
-        Verifier(store, model=model, config=config, far=far, lexicons=lexicons or ()) as verifier,
+        Verifier(
+            store, model=model, config=config, far=far, lexicons=lexicons or (), language=language
+        ) as verifier,
     ):
         found = explanation.explain(
-            verifier, speaker, recording, prompt, channel=channel, strict=strict
+            verifier, speaker, recording, prompt, channel=channel, strict=strict, language=language
         )
     output = Output(out.parent, context.command_path, f"{figures_of(out).name}/run.json")
     output.prepare(out.name)

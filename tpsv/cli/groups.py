@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 TASKS = {
     "Enrol and verify": "demo enroll prompt verify identify",
-    "Look after speakers": "speakers show unlock export delete audit watchlist",
+    "Look after speakers": "speakers show unlock export forget delete audit watchlist",
     "Run a service": "serve keys references check backup restore rotate-key purge",
     "Measure and train": "corpus trials evaluate compare explain calibrate train",
     "Study speech": "align phonemes study",

@@ -4,7 +4,8 @@ from tpsv.errors import TpsvError
 
 _UNLOCK = "Or run `tpsv unlock` with the speaker's name."
 _HINTS = {
-    "different_speaker": "To enrol another voice under this name, use --replace.",
+    "different_speaker": "If you know that it is them, on a new device or line, use --add "
+    "--confirmed. To enrol another voice under this name, use --replace.",
     "locked_out": _UNLOCK,
     "speaker_exists": "Use --add to give more takes, or --replace to start again.",
     "too_many_challenges": _UNLOCK,

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from tpsv.reports.study import StudyReport
 
 
-def chosen_model(folder: Path | None, lexicons: Sequence[Path] | None) -> Model:
-    return load_judge(folder, lexicons=lexicons or ()).model
+def chosen_model(
+    folder: Path | None, lexicons: Sequence[Path] | None, language: str | None
+) -> Model:
+    return load_judge(folder, lexicons=lexicons or (), language=language).model
 
 
 @contextmanager

@@ -50,6 +50,7 @@ for command in (
     identify.identify,
     speakers.speakers,
     speakers.show,
+    speakers.forget,
     speakers.delete,
     evaluate.evaluate,
     evaluate.calibrate,

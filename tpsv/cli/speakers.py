@@ -1,4 +1,4 @@
-"""`tpsv enroll`, `speakers`, `show` and `delete`."""
+"""`tpsv enroll`, `speakers`, `show`, `forget` and `delete`."""
 
 from datetime import datetime
 from functools import partial
@@ -11,7 +11,7 @@ from tpsv.cli import options
 from tpsv.cli.importing import enroll_corpus
 from tpsv.cli.recordings import BareEncoding, BareRate, audio_argument
 from tpsv.cli.terminal import moment, padded, print_json, record_reading, say, tell
-from tpsv.cli.verify import describe_flag, refuse_recording_as_name
+from tpsv.cli.verify import DRIFT_ADVICE, describe_flag, describe_scores, refuse_recording_as_name
 from tpsv.corpus.folders import sidecar_text
 from tpsv.engine.enrolment.takes import MAX_TAKE_SECONDS, no_transcript
 from tpsv.engine.results import Enrolment, SpeakerReport
@@ -43,6 +43,10 @@ def enroll(
         Path | None, Option(metavar="FILE", help="With --from, a table of every speaker's outcome.")
     ] = None,
     add: Annotated[bool, Option("--add", help="Add to an enrolled speaker's takes.")] = False,
+    confirmed: Annotated[
+        bool,
+        Option("--confirmed", help="With --add: you know who spoke, so learn a changed voice."),
+    ] = False,
     replace: Annotated[bool, Option("--replace", help="Drop their takes, start again.")] = False,
     consent: Annotated[
         str | None, Option(metavar="REFERENCE", help="Your record that the person agreed.")
@@ -75,19 +79,30 @@ def enroll(
     has_consent = consent is not None or consent_time is not None
     agreed = read_consent({"reference": consent, "time": consent_time} if has_consent else None)
     if corpus:
-        if speaker or text or add or replace or tier or encoding or sample_rate:
+        if (
+            speaker
+            or text
+            or add
+            or confirmed
+            or replace
+            or agreed
+            or tier
+            or encoding
+            or sample_rate
+        ):
             raise TpsvError(
                 "bad_request",
                 "--from enrols the new speakers of a whole corpus. Give no name, recording, "
-                "--text, --add, --replace, --tier, --encoding or --sample-rate.",
+                "--text, --add, --confirmed, --replace, --consent, --tier, --encoding "
+                "or --sample-rate.",
             )
         with open_verifier() as verifier:
             return enroll_corpus(verifier, corpus, out, no_text=no_text, as_json=as_json)
-    if speaker is None or out or (no_text and not audio):
+    if speaker is None or out or ((no_text or confirmed) and not audio):
         raise TpsvError(
             "bad_request",
             "Give a speaker's name, or --from with a corpus. "
-            "--out is for a corpus, and --no-text is for recordings.",
+            "--out is for a corpus, and --no-text and --confirmed are for recordings.",
         )
     refuse_recording_as_name(speaker, "enroll")
     with open_verifier() as verifier:
@@ -99,7 +114,7 @@ def enroll(
             sources = [audio_argument(name, encoding, sample_rate) for name in audio]
             if not (texts or no_text) and sources != audio:  # Bytes have no file beside them.
                 texts = [_text_beside(name) for name in audio]
-            result = enroll(sources, texts, tier=tier, no_text=no_text)
+            result = enroll(sources, texts, tier=tier, no_text=no_text, confirmed=confirmed)
         else:
             existing = verifier.may_enroll(speaker, add=add, replace=replace)
             spoken = verifier.enrolment_language(existing, language)
@@ -137,7 +152,7 @@ def show(
     model: options.Model = None,
     config: options.Config = None,
 ) -> None:
-    """Show a speaker's enrolment, lockout and last attempts.
+    """Show a speaker's enrolment, learned takes, lockout and last attempts.
 
     Example: tpsv show ada
     """
@@ -146,6 +161,26 @@ def show(
     _report(report, as_json)
     if not as_json:
         _show_attempts(report)
+
+
+def forget(
+    speaker: options.Speaker,
+    take: Annotated[
+        str | None, Argument(help="Its id, from `tpsv show`.", show_default=False)
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="All of their learned takes.")] = False,
+    store: options.Store = None,
+) -> None:
+    """Erase what was learned from a confirmed answer.
+
+    The enrolment's own takes stay.
+
+    Example: tpsv forget ada --all
+    """
+    if (take is None) != everything:
+        raise TpsvError("bad_request", "Give either a take's id from `tpsv show`, or --all.")
+    with Store(store) as opened:
+        say(f"Forgot {_takes(opened.learned.forget(speaker, take))}.")
 
 
 def delete(
@@ -217,6 +252,9 @@ def _report(result: Enrolment, as_json: bool) -> None:
     say(f"{result.speaker}: {result.speech_seconds:.1f} s of speech in {_takes(result.takes)}.")
     missing = f" (not heard: {' '.join(result.missing_phonemes)})" * bool(result.missing_phonemes)
     say(f"Phoneme coverage: {result.phoneme_coverage * 100:.0f} %{missing}.")
+    for take in result.learned:
+        about = f"{take.speech_seconds:.1f} s, {take.channel}, score {take.speaker_score:.1f}"
+        say(f"Learned {take.id} at {moment(take.time)}: {about}  {take.reference or ''}".rstrip())
     for each in result.left_out:
         say(f"Left out {each.take}: {each.why}")
     if result.advice:
@@ -226,12 +264,18 @@ def _report(result: Enrolment, as_json: bool) -> None:
 
 
 def _show_attempts(report: SpeakerReport) -> None:
+    if report.language:
+        say(f"Language: {report.language}.")
+    for consent in report.consents:
+        say(f"Consent of {moment(consent.time)}: {consent.reference}")
+    if report.drift:
+        say(f"Their scores have lately fallen by {report.drift:.1f}. {DRIFT_ADVICE}")
     say(f"Failures in a row: {report.failures}.")
     if report.locked_until:
         say(f"Locked out until {moment(report.locked_until)}, or until `tpsv unlock`.")
     say("Last attempts:" if report.attempts else "No challenge has been answered.")
     for each in report.attempts:
-        why = "  ".join(filter(None, (each.reason, each.reference)))
+        why = "  ".join(filter(None, (each.reason, each.reference, describe_scores(each.scores))))
         say(f"  {moment(each.time)}  {each.decision:<6}  {why}")
 
 

@@ -38,6 +38,7 @@ def phonemes(
     seed: options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Rank the phonemes by how well they tell speakers apart.
@@ -50,7 +51,7 @@ def phonemes(
     from tpsv.studies.ranking.study import rank_phonemes
     from tpsv.studies.segments import Segmenter
 
-    segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
+    segmenter = Segmenter(chosen_model(model, lexicons, language), degrade, tier)
     listed = read_corpus(corpus)
     output = Output(out, context.command_path)
     output.prepare("report.html")
@@ -103,6 +104,7 @@ def content(
     seed: options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Identify speakers from 1 s of one phonetic class, or of one phoneme.
@@ -114,7 +116,7 @@ def content(
     from tpsv.reports.second_order.content import content_report
     from tpsv.studies.second_order.content import study_content
 
-    loaded, listed = chosen_model(model, lexicons), read_corpus(corpus)
+    loaded, listed = chosen_model(model, lexicons, language), read_corpus(corpus)
     output = Output(out, context.command_path)
     output.prepare("report.html")
     with long_job(scheduler, corpus, loaded) as progress:
@@ -150,6 +152,7 @@ def listening(
     seed: options.Seed = 0,
     model: options.Model = None,
     lexicons: options.Lexicons = None,
+    language: options.Language = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Cut the syllables of Furui and Matsui's listening experiment, or analyse its answers.
@@ -170,7 +173,7 @@ def listening(
             "bad_request", "Give either a corpus to cut, or --answers with --out and nothing else."
         )
     check_unused(out)
-    segmenter = Segmenter(chosen_model(model, lexicons), degrade, tier)
+    segmenter = Segmenter(chosen_model(model, lexicons, language), degrade, tier)
     listed = read_corpus(corpus)
     choices = ListeningOptions(sessions, seed, speakers or (), vowels or VOWELS)
     output = Output(out, context.command_path)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from tpsv.cli import options
 from tpsv.cli.terminal import moment, padded, print_json, say, tell
+from tpsv.cli.verify import describe_scores
 from tpsv.decision.policy import read_policy
 from tpsv.errors import TpsvError
 from tpsv.login.answers import limits_of
@@ -76,7 +77,8 @@ def audit(
         tell("There are no events.")
     for actor, event in zip(padded([event.actor for event in events]), events, strict=True):
         subject = event.speaker or (event.pseudonym and f"#{event.pseudonym}")
-        about = "  ".join(filter(None, (subject, event.detail, event.reference)))
+        scores = describe_scores(event.scores)
+        about = "  ".join(filter(None, (subject, event.detail, event.reference, scores)))
         say(f"{moment(event.time)}  {actor}  {event.action:<16}  {about}".rstrip())
     if len(events) == last:
         tell(f"These are the last {last:,}. There may be more: raise --last.")

@@ -16,8 +16,11 @@ from tpsv.engine.effectiveness import Rating, rate_phrase
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
 from tpsv.engine.results import Flag, Verification
 from tpsv.errors import TpsvError
+from tpsv.store.records import Scores
 from tpsv.units import SAMPLE_RATE
 from tpsv.verifier import Verifier
+
+DRIFT_ADVICE = "Confirm their next answers, so that the voiceprint follows them."
 
 _STATUS = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.RETRY: 3}
 
@@ -160,6 +163,14 @@ def show_verification(result: Verification) -> None:
         say(f"  {'references':<13} {result.references:6}")
     for flag in result.flags:
         say(f"Flagged: {describe_flag(flag)}")
+
+
+def describe_scores(scores: Scores | None) -> str:
+    if scores is None:
+        return ""
+    gates = scores.gates.items()
+    said = [f"{gate} {score:.1f} (needs {threshold:.1f})" for gate, (score, threshold) in gates]
+    return ", ".join(filter(None, [*said, scores.channel]))
 
 
 def describe_flag(flag: Flag) -> str:

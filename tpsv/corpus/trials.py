@@ -74,6 +74,8 @@ class TrialList:
     """Who really spoke, where corpus.tsv gives it."""
     person_of: Mapping[str, str] = field(default_factory=dict)
     """Whose voice each enrolment is, in a list that enrols one person under several names."""
+    session_of: Mapping[Path, str] = field(default_factory=dict)
+    """Each recording's, where corpus.tsv gives it."""
 
     @property
     def has_prompts(self) -> bool:
@@ -99,7 +101,8 @@ def read_trial_list(folder: PathName) -> TrialList:
     refuse_problems("bad_trial_list", problems)
     sex_of = {utterance.speaker: utterance.sex for utterance in spoken if utterance.sex}
     speaker_of = {utterance.path: utterance.speaker for utterance in spoken}
-    return TrialList(root, enrolments, trials, sex_of, speaker_of)
+    session_of = {utterance.path: utterance.session for utterance in spoken if utterance.session}
+    return TrialList(root, enrolments, trials, sex_of, speaker_of, session_of=session_of)
 
 
 def _find_audio(audio: str, table: Path, line: int, paths: dict[str, Path], report: Report) -> Path:

@@ -24,6 +24,8 @@ _MOST_CLOSENESS, _MOST_NATURALNESS = 1.0, 0.5
 _NATURALNESS_WEIGHT = 0.8
 # Noise, or a line that the enrolment did not have, hides synthesis. So it costs what it would gain.
 _MASKED_COST, _MASKING_SNRS = 1.0, (22.0, 30.0)
+# A stranger lies so many times further below the usual threshold than the laxest one does.
+_REACH, _USUAL_FAR = 2.0, 0.01
 
 
 class TrainingCorpus(Settings, frozen=True):
@@ -119,10 +121,10 @@ class CloneCalibration(Settings, frozen=True):
         enrolled = measures["enrolled_naturalness"]
         return np.asarray(measures["naturalness"] - (enrolled + np.minimum(enrolled, 0)) / 2)
 
-    def score(self, measures: Columns) -> Floats:
+    def score(self, measures: Columns, least_closeness: float = -np.inf) -> Floats:
         """NaN if any measure is not finite."""
         closeness, naturalness = self.closeness(measures), self.naturalness(measures)
-        score = np.minimum(closeness, _MOST_CLOSENESS)
+        score = np.clip(closeness, least_closeness, _MOST_CLOSENESS)
         score = score + _NATURALNESS_WEIGHT * np.minimum(naturalness, _MOST_NATURALNESS)
         unlike = measures["on_unlike_channel"]
         masked = np.maximum(np.interp(measures["snr"], _MASKING_SNRS, (1, 0)), unlike)
@@ -145,6 +147,15 @@ class VoiceCalibration(Settings, frozen=True):
     @property
     def lowest_far(self) -> float:
         return self.thresholds[0][0]
+
+    @property
+    def reach(self) -> float:
+        """The most that learned takes add to a speaker score.
+
+        An answer that is further below its threshold is a plain stranger's, and is never learned.
+        """
+        usual = self.threshold(max(_USUAL_FAR, self.lowest_far))
+        return _REACH * (usual - self.thresholds[-1][1])
 
     def threshold(self, far: float) -> float:
         rates: Floats

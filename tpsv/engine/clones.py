@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Decibels
+
+# Learned takes average out a day's chance, which raises a clone's cosine by this much too.
+_BLENDING_GAIN = 1.04
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,22 @@ def measure_clone(
 ) -> CloneMeasures:
     enrolled = voice.voice.embedding
     lengths = enrolled.seconds, test.voice_seconds
+    cosine, naturalness = voice.embedding.claimed, voiceprint.naturalness[voice.band]
+    if voice.with_learned:
+        cosine = max(cosine, voice.with_learned.embedding.claimed / _BLENDING_GAIN)
+        naturalness = min(
+            naturalness, fmean([naturalness, *(v.naturalness for v in voice.learned)])
+        )
+    known_widths = {Band.WIDE in voiceprint.bands, *(each.is_wide for each in voice.learned)}
     return CloneMeasures(
-        voice.embedding.claimed,
+        cosine,
         math.sqrt(math.prod(map(enrolled.reliability, lengths))),
         sum(1 / seconds for seconds in lengths),
         voice.band != Band.WIDE,
-        (test.spectrogram.band == Band.WIDE) != (Band.WIDE in voiceprint.bands),
+        (test.spectrogram.band == Band.WIDE) not in known_widths,
         test.spectrogram.useful_snr,
         model.detector.naturalness(test, voice.band),
-        voiceprint.naturalness[voice.band],
+        naturalness,
     )
 
 

@@ -100,6 +100,9 @@ def weigh(
         return found
     band = found.voice.band if found.voice else None
     scored = with_scores(model.calibration, found.evidence, found.columns(), band)
+    if found.voice and found.voice.with_learned:
+        scores = {**scored.scores, Gate.SPEAKER: found.voice.score(model)}
+        scored = replace(scored, scores={g: s for g, s in scores.items() if math.isfinite(s)})
     return replace(found, evidence=scored)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,19 +13,24 @@ from tpsv.cohort.references import References, ReferenceSource
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voice.adapted_hmm import Equation1
+from tpsv.scoring.voice.blending import BLENDED_TAKES, blended
 from tpsv.scoring.voice.embedding import embedding_of, enrol_embedding
-from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint
+from tpsv.scoring.voiceprint import EnrolledVoice, LearnedVoice, Voiceprint
 from tpsv.store.records import Channel
 from tpsv.units import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class VoiceMeasures:
+    """`with_learned` has the same against the blend of `voice` and the `learned` takes."""
+
     band: Band
     embedding: Cosines
     supervector: Cosines
     equation_1: Equation1
     voice: EnrolledVoice
+    learned: tuple[LearnedVoice, ...] = ()
+    with_learned: "VoiceMeasures | None" = None
 
     @property
     def leads(self) -> Leads:
@@ -36,8 +41,16 @@ class VoiceMeasures:
         """Under the names that a calibration weighs them by."""
         return vars(self.leads)
 
-    def score(self, model: Model) -> float:
+    def enrolment_score(self, model: Model) -> float:
         return float(model.voice_calibration.regressions[self.band](self.columns()))
+
+    def score(self, model: Model) -> float:
+        """Learned takes never lower it, and never raise it by more than the calibration's reach."""
+        alone = self.enrolment_score(model)
+        if self.with_learned is None:
+            return alone
+        highest = alone + model.voice_calibration.reach
+        return float(np.clip(self.with_learned.enrolment_score(model), alone, highest))
 
 
 def enrol_voice(
@@ -106,11 +119,25 @@ def vectors_of(model: Model, band: Band, test: AlignedUtterance) -> tuple[Floats
 def measure_claim(
     model: Model, test: AlignedUtterance, voiceprint: Voiceprint, source: ReferenceSource
 ) -> VoiceMeasures | None:
-    """In the widest band that both fill, if there is one."""
+    """In the widest band that both fill, if there is one.
+
+    Only the learned takes that are most like the answer count, so no other channel blurs it.
+    """
     if (band := voiceprint.shared_band(test)) is None:
         return None
     voice = voiceprint.voice(band)
-    return measure_voice(model, band, test, voice, source(band, voice))
+    references = source(band, voice)
+    alone = measure_voice(model, band, test, voice, references)
+    learned = [each for own in voiceprint.learned.values() for each in own if each.band == band]
+    if not learned:
+        return alone
+    heard, _ = vectors_of(model, band, test)
+    learned.sort(key=lambda each: -float(model.cohort.normalised(each.embedding) @ heard))
+    nearest = tuple(learned[:BLENDED_TAKES])
+    blend = blended(voice, [each.voice for each in nearest])
+    return replace(
+        alone, learned=nearest, with_learned=measure_voice(model, band, test, blend, references)
+    )
 
 
 def speaker_score(

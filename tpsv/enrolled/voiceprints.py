@@ -1,6 +1,7 @@
 """The speakers' voiceprints in a store, and what is filed with each so that others can find it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import msgspec
@@ -11,8 +12,11 @@ from tpsv.cohort.sketch import Sketch
 from tpsv.engine.enrolment.enrol import Enrolled, align_stored
 from tpsv.engine.enrolment.takes import to_store
 from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.learning import with_learned
+from tpsv.errors import TpsvError
 from tpsv.model.model import Model
 from tpsv.scoring.freshness.memory import fingerprints_of
+from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint, pack
 from tpsv.store.records import NewReference, NewSpeaker, StoredTake
 from tpsv.store.store import Store
@@ -22,14 +26,33 @@ Sketches: TypeAlias = dict[Band, Sketch]
 
 
 def read_voiceprint(model: Model, store: Store, speaker: str) -> Voiceprint:
-    """Rebuilt from the stored takes if there is none yet for this model."""
+    """Rebuilt from the stored takes if there is none yet for this model.
+
+    It always has just the learned takes that the store has now, whoever saved it last.
+    """
     if stored := store.voiceprint(speaker, model.voiceprint_id):
-        return Voiceprint.from_bytes(stored)
+        voiceprint = Voiceprint.from_bytes(stored)
+        if voiceprint.learned.keys() == store.learned.ids(speaker):
+            return voiceprint
     revision = store.speaker(speaker).revision
-    voiceprint = build_voiceprint(model, align_stored(model, speaker, store.takes(speaker)))
+    # It is read again, since it must be no older than the revision that it is saved under.
+    if stored := store.voiceprint(speaker, model.voiceprint_id):
+        voiceprint = Voiceprint.from_bytes(stored)
+    else:
+        voiceprint = build_voiceprint(model, align_stored(model, speaker, store.takes(speaker)))
+    voiceprint = _with_only(model, voiceprint, store.learned.takes(speaker))
     saved = model.voiceprint_id, voiceprint.to_bytes(), revision, index_entries(model, voiceprint)
     store.save_voiceprint(speaker, *saved)
     return voiceprint
+
+
+def _with_only(model: Model, voiceprint: Voiceprint, takes: Mapping[str, StoredTake]) -> Voiceprint:
+    kept = {each: voices for each, voices in voiceprint.learned.items() if each in takes}
+    new: dict[str, AlignedUtterance | None] = dict.fromkeys(sorted(takes.keys() - kept.keys()))
+    for each in new:
+        with suppress(TpsvError):  # A model of another language may be unable to use it.
+            [new[each]] = align_stored(model, "", [takes[each]])
+    return with_learned(model, msgspec.structs.replace(voiceprint, learned=kept), new)
 
 
 def to_save(model: Model, enrolled: Enrolled, earlier: Sequence[StoredTake] = ()) -> NewSpeaker:

@@ -1,15 +1,16 @@
 """Scores a trial list with the code that `verify` runs, and no store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from tpsv.audio.degrade import CLEAN, degradation
 from tpsv.corpus.trials import TrialList
 from tpsv.decision.evidence import Evidence, Gate
-from tpsv.decision.reasons import Decision
+from tpsv.decision.reasons import Decision, Reason
 from tpsv.decision.rule import decide, margin
 from tpsv.engine.enrolment.enrol import MORE_TAKES, enrol
 from tpsv.engine.enrolment.takes import Take
@@ -17,6 +18,7 @@ from tpsv.engine.evidence import describe_sound, weigh
 from tpsv.engine.judge import Judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.gates import DUTIES, score_name
+from tpsv.evaluation.learning import learn_all, measure_learning, split_for_learning
 from tpsv.evaluation.logins import login_margins
 from tpsv.evaluation.methods import score_methods
 from tpsv.evaluation.results import MARGIN, NOT_ENROLLED, POSTERIOR, Scores
@@ -31,6 +33,9 @@ from tpsv.units import Floats
 DEFAULT_METHOD = ("tied-mixture", "tpsv's two gates")
 _SHORT_ENROLMENT = "Give more takes, or lower min_enrolment_seconds in a file for --config."
 
+_Outcomes: TypeAlias = Iterator[tuple[int, tuple[Evidence, float] | TpsvError]]
+"""Each trial's place, with its evidence and its score by equation 1."""
+
 
 def evaluate(
     judge: Judge,
@@ -40,6 +45,7 @@ def evaluate(
     compare: bool = False,
     references: int | None = None,
     second_answer: bool = False,
+    learn: int = 0,
     strict: bool = False,
     progress: Progress = no_progress,
 ) -> Scores:
@@ -47,8 +53,11 @@ def evaluate(
 
     references: the most of the list's other speakers that each claimed speaker may have
     second_answer: also pair the trials into logins, as challenges are decided
+    learn: so many of each speaker's genuine trials are confirmed first, and then left out
     """
-    judge = judge.stricter(strict=strict)
+    usual, judge, confirmed = judge, judge.stricter(strict=strict), None
+    if learn:
+        confirmed, trial_list = split_for_learning(trial_list, learn)
     if second_answer:
         check_logins(trial_list, judge.unsure)
     if compare and not trial_list.has_prompts:
@@ -56,11 +65,17 @@ def evaluate(
             "bad_trial_list", "--compare scores voice and words together, and needs prompts."
         )
     runner = Runner(judge.model, trial_list, degradation(degrade), progress)
-    failed, outcomes = gather_evidence(judge, runner, references)
+    voiceprints, failed, store = _enrol(judge, runner, references)
     count = len(trial_list.trials)
+    before = [False] * count
+    if confirmed:
+        for place, outcome in _score(judge, runner, voiceprints, store):
+            if not isinstance(outcome, TpsvError):
+                before[place] = decide(outcome[0], judge.policy, judge.thresholds) is Reason.OK
+        voiceprints = learn_all(usual, replace(runner, trial_list=confirmed), voiceprints, store)
     evidence, posterior = [Evidence()] * count, np.full(count, np.nan)
     decisions, reasons = [Decision.REJECT.value] * count, [NOT_ENROLLED] * count
-    for place, outcome in outcomes:
+    for place, outcome in _score(judge, runner, voiceprints, store):
         if isinstance(outcome, TpsvError):
             decisions[place], reasons[place] = Decision.RETRY.value, outcome.code
             continue
@@ -74,7 +89,10 @@ def evaluate(
     columns[MARGIN] = _margins(judge, evidence, gates)
     if has_prompts:
         columns[POSTERIOR] = posterior
-    compared, logins = {}, None
+    compared, logins, learning = {}, None, None
+    if confirmed:
+        after = [decision == Decision.ACCEPT for decision in decisions]
+        learning = measure_learning(confirmed, voiceprints.values(), trial_list, before, after)
     if compare:
         two_gates = _margins(judge, evidence, [Gate.SPEAKER, Gate.TEXT])
         compared = score_methods(runner) | {DEFAULT_METHOD: two_gates}
@@ -92,19 +110,32 @@ def evaluate(
         degradation=None if degrade == CLEAN else degrade,
         compared=compared,
         logins=logins,
+        learning=learning,
         strict=strict,
     )
 
 
 def gather_evidence(
     judge: Judge, runner: Runner, references: int | None = None
-) -> tuple[dict[str, str], Iterator[tuple[int, tuple[Evidence, float] | TpsvError]]]:
-    """Who could not be enrolled and why; and each other trial's place, evidence and equation 1."""
+) -> tuple[dict[str, str], _Outcomes]:
+    """Who could not be enrolled and why, and the other trials' outcomes."""
+    voiceprints, failed, store = _enrol(judge, runner, references)
+    return failed, _score(judge, runner, voiceprints, store)
+
+
+def _enrol(
+    judge: Judge, runner: Runner, references: int | None
+) -> tuple[dict[str, Voiceprint], dict[str, str], SimulatedStore]:
     voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
     people = {runner.trial_list.person(name): each for name, each in voiceprints.items()}
-    store = SimulatedStore.of(people, references)
+    return voiceprints, failed, SimulatedStore.of(people, references)
+
+
+def _score(
+    judge: Judge, runner: Runner, voiceprints: Mapping[str, Voiceprint], store: SimulatedStore
+) -> _Outcomes:
     outcome = partial(_outcome if runner.trial_list.has_prompts else _voice_outcome, judge, store)
-    return failed, runner.score(voiceprints, outcome)
+    return runner.score(voiceprints, outcome)
 
 
 def _margins(judge: Judge, evidence: Sequence[Evidence], gates: Sequence[Gate]) -> Floats:

@@ -15,6 +15,7 @@ from tpsv.evaluation.bootstrap import RESAMPLES, SpeakerScores, equal_error
 from tpsv.evaluation.columns import TrialColumns, trial_columns
 from tpsv.evaluation.comparison import Comparison, compare
 from tpsv.evaluation.gates import deciding_score
+from tpsv.evaluation.learning import LearningMetrics
 from tpsv.evaluation.rates import DetectionCost, cllr, error_curve, min_cllr
 from tpsv.evaluation.results import NOT_ENROLLED, POSTERIOR, Scores
 from tpsv.evaluation.second_answer import LoginMetrics
@@ -85,6 +86,7 @@ class Metrics:
     failed_enrolments: dict[str, str]
     compared: tuple[Comparison, ...]
     second_answer: LoginMetrics | None
+    learning: LearningMetrics | None
     spoofing: SpoofingMetrics | None
 
 
@@ -107,6 +109,7 @@ def measure(scores: Scores) -> Metrics:
         failed_enrolments=dict(scores.failed_enrolments),
         compared=compare(scores.compared, columns),
         second_answer=scores.logins,
+        learning=scores.learning,
         spoofing=measure_spoofing(scores, columns),
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 from tpsv.baselines.covariance import Measure
 from tpsv.corpus.trials import TrialList
 from tpsv.decision.evidence import Gate
+from tpsv.evaluation.learning import LearningMetrics
 from tpsv.evaluation.second_answer import LoginMetrics
 from tpsv.units import Floats
 
@@ -59,6 +60,7 @@ class Scores:
     baseline: Measure | None = None
     """The measure behind `speaker_score`, which is then no likelihood ratio, and the only score."""
     logins: LoginMetrics | None = None
+    learning: LearningMetrics | None = None
     strict: bool = False
 
     def column(self, name: str) -> Floats:

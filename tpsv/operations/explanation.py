@@ -92,20 +92,24 @@ def explain(
     sample_rate: int | None = None,
     channel: int | None = None,
     strict: bool = False,
+    language: str | None = None,
 ) -> Explanation:
     """As `verify` with a prompt would decide. Nothing is spent, counted or recorded."""
-    model, voiceprint = verifier.model, verifier.voiceprint(speaker)
+    judge = verifier.judge.speaking(verifier.answers.language_of(speaker, language))
+    model, voiceprint = judge.model, verifier.voiceprint(speaker)
     samples = load_channels(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel)
     test, source = analyse_prompted(model, samples, prompt), verifier.references.source(speaker)
-    result = verifier.judge.stricter(strict=strict).verify(prompt, test, voiceprint, source)
+    result = judge.stricter(strict=strict).verify(prompt, test, voiceprint, source)
     if not isinstance(test, AlignedUtterance):
         return Explanation(speaker, model.id, result, test.spectrogram if test else None)
     measured = measure(model, test, voiceprint, source)
     voice = measured.voice
+    if voice and voice.with_learned and voice.score(model) > voice.enrolment_score(model):
+        voice = voice.with_learned
     band, terms = voice.band if voice else None, np.full((2, len(test.voice_frames)), np.nan)
-    if band:
-        offsets = voiceprint.voice(band).offsets
-        terms[:, test.voice_frames] = model.hmm_scorer(band).frame_terms(test, offsets)
+    if voice:
+        scorer = model.hmm_scorer(voice.band)
+        terms[:, test.voice_frames] = scorer.frame_terms(test, voice.voice.offsets)
     alignment, symbols = test.alignment, model.aligner.phonemes.symbols
     starts = alignment.phoneme_starts.tolist()
     phonemes = (

@@ -35,6 +35,24 @@ class EnrolledVoice:
     matched_speaker_term: float
 
 
+class LearnedVoice(msgspec.Struct, frozen=True, dict=True):
+    """A confirmed answer in one band. Its embedding alone is enough to choose it by."""
+
+    band: Band
+    is_wide: bool
+    naturalness: float
+    packed_embedding: bytes
+    packed_voice: bytes
+
+    @cached_property
+    def embedding(self) -> Floats:
+        return unpack(self.packed_embedding, EnrolledEmbedding).vector
+
+    @cached_property
+    def voice(self) -> EnrolledVoice:
+        return unpack(self.packed_voice, EnrolledVoice)
+
+
 class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     """Its arrays stay packed until they are used, so an evaluation rounds them as a store does.
 
@@ -42,6 +60,7 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     decay_db: the takes' usual `Spectrogram.decay_db`
     packed_voices: an `EnrolledVoice` for each band that the takes fill, the widest first
     naturalness: the takes' mean in each of those bands, by the model's detector of synthesis
+    learned: for the id of each confirmed answer, its voice in the bands that it serves
     """
 
     phoneme_counts: tuple[int, ...]
@@ -49,6 +68,7 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     packed_speech: bytes
     packed_voices: dict[Band, bytes]
     naturalness: dict[Band, float]
+    learned: dict[str, tuple[LearnedVoice, ...]] = {}
 
     @property
     def bands(self) -> tuple[Band, ...]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tpsv.errors import TpsvError
 from tpsv.login.challenges import ChallengeState, challenge_state
+from tpsv.login.learning import Confirmation
 from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.callers import Caller, allowed
 from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers
@@ -156,6 +157,7 @@ def _enrolments(router: APIRouter, handlers: Handlers) -> None:
 
 def _challenges(router: APIRouter, handlers: Handlers) -> None:
     challenges, verifier = handlers.runtime.challenges, allowed(handlers, Scope.VERIFY)
+    confirmer = allowed(handlers, Scope.CONFIRM)
 
     @router.post("/challenges", status_code=201)
     async def issue_challenge(body: NewChallenge, caller: Caller = verifier) -> Started:
@@ -174,3 +176,8 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
         """The first answer spends the challenge, whatever the decision."""
         ticket = await handlers.call(handlers.runtime.store.attempts.ticket, id)
         return caller.redact(challenge_state(ticket, await handlers.answer(ticket, audio)))
+
+    @router.post("/challenges/{id}/confirm")
+    async def confirm_challenge(id: str, caller: Caller = confirmer) -> Confirmation:
+        """You have checked in another way that the speaker gave the answer. It is learned."""
+        return await handlers.confirm(id, caller.name)

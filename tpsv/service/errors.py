@@ -20,7 +20,7 @@ _CODES = {
     403: "wrong_scope",
     404: "unknown_speaker unknown_id",
     409: "speaker_exists speaker_changed challenge_closed enrolment_closed out_of_turn "
-    "too_many_takes start_again already_watched too_many_recordings",
+    "too_many_takes start_again already_watched too_many_recordings nothing_to_confirm",
     413: "too_large too_long",
     429: "locked_out too_many_challenges",
     500: "corrupt_store model_mismatch bad_model newer_model bad_config bad_lexicon "

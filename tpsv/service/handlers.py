@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from tpsv.audio.headerless import Encoding, as_wav
 from tpsv.engine.results import Verification
 from tpsv.errors import TpsvError
+from tpsv.login.learning import Confirmation
 from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service import scoring
 from tpsv.service.metrics import Metrics
@@ -90,6 +91,9 @@ class Handlers:
             )
         self._metrics.count(result)
         return result
+
+    async def confirm(self, challenge_id: str, actor: str) -> Confirmation:
+        return await self._score(scoring.confirm, self.runtime.settings, challenge_id, actor)
 
     async def add_take(
         self, ticket: EnrolmentTicket, upload: AudioBody, text: str | None

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from tpsv.engine.results import Verification
 from tpsv.errors import TpsvError
+from tpsv.login.learning import Confirmation
 from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.runtime import Runtime, Settings
 from tpsv.store.records import Recording
@@ -49,6 +50,10 @@ def warm_up(settings: Settings) -> None:
 
 def answer(settings: Settings, ticket: ChallengeTicket, audio: bytes) -> Verification:
     return _runtime(settings).challenges.answer(ticket, audio)
+
+
+def confirm(settings: Settings, challenge_id: str, actor: str) -> Confirmation:
+    return _runtime(settings).verifier.learning.confirm(challenge_id, actor)
 
 
 def add_take(

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from tpsv.service.callers import Caller, allowed
 from tpsv.service.handlers import AUDIO_BODY, Audio, Handlers
 from tpsv.store.api_keys import Scope
-from tpsv.store.records import History, Recording, SpeakerInfo
+from tpsv.store.records import History, LearnedTake, Recording, SpeakerInfo
 from tpsv.store.tables.audit import Event
 
 MAX_PAGE = 1000
@@ -27,7 +27,9 @@ _Time = Annotated[
 
 @dataclass(frozen=True)
 class SpeakerState(History, SpeakerInfo):
-    """With their failures in a row, their lockout and their last attempts."""
+    """With their failures in a row, their lockout, their last attempts and their learned takes."""
+
+    learned: tuple[LearnedTake, ...]
 
 
 def support_api(handlers: Handlers) -> APIRouter:
@@ -40,6 +42,7 @@ def support_api(handlers: Handlers) -> APIRouter:
 def _speakers(router: APIRouter, handlers: Handlers) -> None:
     store, limits = handlers.runtime.store, handlers.runtime.verifier.answers.limits
     supporter, manager = allowed(handlers, Scope.SUPPORT), allowed(handlers, Scope.MANAGE)
+    forgetter = allowed(handlers, Scope.CONFIRM, Scope.MANAGE)
 
     @router.get("/speakers", dependencies=[supporter])
     async def list_speakers(
@@ -59,7 +62,12 @@ def _speakers(router: APIRouter, handlers: Handlers) -> None:
     async def read_speaker(speaker: str) -> SpeakerState:
         info = await handlers.call(store.speaker, speaker)
         history = await handlers.call(store.attempts.history, speaker, limits)
-        return SpeakerState(**vars(info), **vars(history))
+        learned = await handlers.call(store.learned.described, speaker)
+        return SpeakerState(**vars(info), **vars(history), learned=tuple(learned))
+
+    @router.delete("/learned-takes/{id}", status_code=204)
+    async def forget_take(id: str, speaker: str, caller: Caller = forgetter) -> None:
+        await handlers.call(store.learned.forget, speaker, id, caller.name)
 
     @router.delete("/speakers/{speaker:path}", status_code=204)
     async def delete_speaker(speaker: str, caller: Caller = manager) -> None:

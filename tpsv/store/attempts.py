@@ -405,7 +405,7 @@ def _record(
     detail: str = "",
     scores: Scores | None = None,
 ) -> None:
-    about = spent.ticket and spent.ticket.id, spent.reference
+    about = spent.ticket.id if spent.ticket else None, spent.reference
     audit.record(tx, spent.actor, action, spent.speaker, detail, *about, scores=scores)
 
 

@@ -1,7 +1,7 @@
 """Makes this folder: `python tests/formats/store-3/make.py`. Once released, it is never remade.
 
-The store holds synthetic voices: an enrolled speaker, a reference recording and a deleted name.
-The key is public, for this test only.
+The store holds synthetic voices: an enrolled speaker with a consent, a scored attempt and a learned
+take, a reference recording and a deleted name. The key is public, for this test only.
 """
 
 import shutil
@@ -28,7 +28,12 @@ KEY.write_text("7e57" * 16 + "\n")
 with Verifier(STORE, key_file=KEY) as verifier, TemporaryDirectory() as calls:
     takes = [DEMO[f"ljspeech-enrol-0{number}"] for number in (1, 2, 3)]
     samples = np.concatenate([take.load() for take in takes])
-    verifier.enroll("Zoë 007", samples, " ".join(take.text for take in takes), sample_rate=16000)
+    text, consent = " ".join(take.text for take in takes), {"reference": "form 7", "time": 1e9}
+    verifier.enroll("Zoë 007", samples, text, sample_rate=16000, language="en", consent=consent)
+    later = DEMO["ljspeech-prompt-1"]
+    verifier.prompt("Zoë 007")
+    verifier.verify("Zoë 007", later.path)
+    verifier.enroll("Zoë 007", later.path, later.text, add=True, confirmed=True)
     for name, voice in ("gäst", "cori"), ("gone", "john"):
         shutil.copy(DEMO[f"{voice}-enrol-01"].path, Path(calls, f"{name}.ogg"))
     verifier.references.add(calls)

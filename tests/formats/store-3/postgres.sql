@@ -17,6 +17,7 @@ CREATE TABLE tpsv_store_speakers (
 	take_count INTEGER NOT NULL,
 	speech_seconds DOUBLE PRECISION NOT NULL,
 	sealed_name BYTEA NOT NULL,
+	sealed_profile BYTEA,
 	PRIMARY KEY (id),
 	UNIQUE (name_hash)
 );
@@ -35,13 +36,14 @@ CREATE TABLE tpsv_store_recordings (
 CREATE INDEX ix_tpsv_store_recordings_name_hash ON tpsv_store_recordings (name_hash);
 CREATE INDEX ix_tpsv_store_recordings_purpose ON tpsv_store_recordings (purpose);
 CREATE TABLE tpsv_store_challenges (
-	name_hash VARCHAR(64) NOT NULL,
 	id VARCHAR(32) NOT NULL,
+	name_hash VARCHAR(64) NOT NULL,
 	expires DOUBLE PRECISION NOT NULL,
 	sealed_prompt BYTEA NOT NULL,
-	issued DOUBLE PRECISION DEFAULT '0' NOT NULL,
-	PRIMARY KEY (name_hash)
+	issued DOUBLE PRECISION NOT NULL,
+	PRIMARY KEY (id)
 );
+CREATE INDEX ix_tpsv_store_challenges_name_hash ON tpsv_store_challenges (name_hash);
 CREATE TABLE tpsv_store_first_answers (
 	name_hash VARCHAR(64) NOT NULL,
 	expires DOUBLE PRECISION NOT NULL,
@@ -92,6 +94,7 @@ CREATE TABLE tpsv_store_audit (
 	detail VARCHAR NOT NULL,
 	ticket_id VARCHAR(32),
 	reference VARCHAR,
+	sealed_scores BYTEA,
 	PRIMARY KEY (number)
 );
 CREATE INDEX ix_tpsv_store_audit_name_hash ON tpsv_store_audit (name_hash);
@@ -104,6 +107,17 @@ CREATE TABLE tpsv_store_takes (
 	PRIMARY KEY (speaker_id, position),
 	FOREIGN KEY(speaker_id) REFERENCES tpsv_store_speakers (id) ON DELETE CASCADE
 );
+CREATE TABLE tpsv_store_learned_takes (
+	id VARCHAR(32) NOT NULL,
+	speaker_id VARCHAR(32) NOT NULL,
+	sealed_about BYTEA NOT NULL,
+	sealed_text BYTEA NOT NULL,
+	sealed_audio BYTEA NOT NULL,
+	sealed_sounds BYTEA NOT NULL,
+	PRIMARY KEY (id),
+	FOREIGN KEY(speaker_id) REFERENCES tpsv_store_speakers (id) ON DELETE CASCADE
+);
+CREATE INDEX ix_tpsv_store_learned_takes_speaker_id ON tpsv_store_learned_takes (speaker_id);
 CREATE TABLE tpsv_store_voiceprints (
 	speaker_id VARCHAR(32) NOT NULL,
 	model_id VARCHAR NOT NULL,
@@ -135,14 +149,22 @@ CREATE TABLE tpsv_store_references (
 	FOREIGN KEY(speaker_id) REFERENCES tpsv_store_speakers (id) ON DELETE CASCADE,
 	FOREIGN KEY(recording_id) REFERENCES tpsv_store_recordings (id) ON DELETE CASCADE
 );
-CREATE INDEX ix_tpsv_store_references_group_recording_id ON tpsv_store_references (group_hash, recording_id) WHERE recording_id IS NOT NULL;
-CREATE INDEX ix_tpsv_store_references_recording_id ON tpsv_store_references (recording_id);
 CREATE INDEX ix_tpsv_store_references_group_speaker_id ON tpsv_store_references (group_hash, speaker_id) WHERE speaker_id IS NOT NULL;
 CREATE INDEX ix_tpsv_store_references_speaker_id ON tpsv_store_references (speaker_id);
+CREATE INDEX ix_tpsv_store_references_group_recording_id ON tpsv_store_references (group_hash, recording_id) WHERE recording_id IS NOT NULL;
+CREATE INDEX ix_tpsv_store_references_recording_id ON tpsv_store_references (recording_id);
 CREATE TABLE tpsv_store_draft_takes (
 	ticket_id VARCHAR(32) NOT NULL,
 	position INTEGER NOT NULL,
 	sealed_take BYTEA NOT NULL,
 	PRIMARY KEY (ticket_id, position),
+	FOREIGN KEY(ticket_id) REFERENCES tpsv_store_tickets (id) ON DELETE CASCADE
+);
+CREATE TABLE tpsv_store_kept_answers (
+	ticket_id VARCHAR(32) NOT NULL,
+	turn INTEGER NOT NULL,
+	expires DOUBLE PRECISION NOT NULL,
+	sealed_answer BYTEA NOT NULL,
+	PRIMARY KEY (ticket_id, turn),
 	FOREIGN KEY(ticket_id) REFERENCES tpsv_store_tickets (id) ON DELETE CASCADE
 );

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.bootstrap import EqualError
 from tpsv.evaluation.columns import EVERYONE
+from tpsv.evaluation.learning import LearningMetrics
 from tpsv.evaluation.metrics import KindMetrics, Metrics, Separation
 from tpsv.evaluation.second_answer import LoginMetrics
 from tpsv.evaluation.spoofing import SpoofingMetrics, SystemMetrics
@@ -23,6 +24,7 @@ def metric_tables(metrics: Metrics) -> list[Table]:
         _decisions(metrics),
         *(_spoofing(metrics.spoofing) if metrics.spoofing else []),
         *([_logins(metrics.second_answer)] if metrics.second_answer else []),
+        *([_learning(metrics.learning)] if metrics.learning else []),
         _reasons(metrics),
         _speakers(metrics),
         _posterior_errors(metrics),
@@ -149,6 +151,19 @@ def _spoofing(found: SpoofingMetrics) -> Iterator[Table]:
 def _acceptance_cells(own: KindMetrics | SystemMetrics) -> list[str]:
     accepted = NO_FIGURE if own.accepted is None else f"{own.accepted:,}"
     return [f"{own.trials:,}", accepted, figure(own.accepted_percent)]
+
+
+def _learning(learning: LearningMetrics) -> Table:
+    rows = [
+        Row([name, f"{e.trials:,}", figure(e.accepted_before_percent), figure(e.accepted_percent)])
+        for name, e in learning.effects.items()
+    ]
+    note = (
+        f"Of {learning.confirmed:,} confirmed answers, {learning.learned:,} were learned. Their "
+        "recordings are in no trial, and every other table is after learning."
+    )
+    columns = ["kind", "trials", "accepted before %", "after %"]
+    return Table("Learning from confirmed answers", columns, rows, note)
 
 
 def _logins(logins: LoginMetrics) -> Table:
