@@ -35,6 +35,9 @@ SOURCES = {
     "an utterance": "corpus.records.MAX_UTTERANCE_SECONDS",
     "a segment's or TextGrid's times": "corpus.records.MAX_RECORDING_SECONDS",
     "problems listed in one error": "corpus.problems.MAX_PROBLEMS_SHOWN",
+    "a speaker's learned takes": "store.learning.MAX_LEARNED_TAKES",
+    "a consent's reference": "store.consent.MAX_CONSENT_CHARACTERS",
+    "answers in the audit trail that `tpsv check` counts": "operations.logins.MAX_ANSWERS",
     "a take": "engine.enrolment.takes.MAX_TAKE_SECONDS",
     "a speaker's takes": "engine.enrolment.takes.MAX_TAKES "
     "engine.enrolment.takes.MAX_ENROLMENT_SECONDS",
