@@ -28,8 +28,9 @@ MAX_UNKNOWN_SHARE = 0.34
 """Of the words of a corpus's transcript. With more, too little is left to hold an alignment."""
 
 LEXICON_ADVICE = (
-    "Mend the spelling, or write a file of `word PH ON EMES` lines (in IPA for a built-in "
-    "language other than English) and give it with --lexicon FILE or TPSV_LEXICON."
+    "Mend the spelling, or write a file of `word PH ON EMES` lines and give it with "
+    "--lexicon FILE or TPSV_LEXICON. For a built-in language other than English, write the "
+    "sounds in IPA and give --language too."
 )
 
 
