@@ -36,6 +36,7 @@ SOURCES = {
     "a segment's or TextGrid's times": "corpus.records.MAX_RECORDING_SECONDS",
     "problems listed in one error": "corpus.problems.MAX_PROBLEMS_SHOWN",
     "a speaker's learned takes": "store.learning.MAX_LEARNED_TAKES",
+    "answers that a login with `learn` keeps": "store.tables.kept_answers.MAX_KEPT_ANSWERS",
     "a consent's reference": "store.consent.MAX_CONSENT_CHARACTERS",
     "answers in the audit trail that `tpsv check` counts": "operations.logins.MAX_ANSWERS",
     "a take": "engine.enrolment.takes.MAX_TAKE_SECONDS",

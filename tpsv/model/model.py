@@ -50,7 +50,7 @@ class Model:
     countermeasure: tuple[Path, float] | None = None
     """A user's file in place of the built-in detector of synthesis, with its score's spread."""
     language_code: str | None = None
-    """A language that comes with tpsv, in place of the model's own. `lexicons` add to it."""
+    """A language that comes with tpsv, in place of the model's own."""
     _loading: UUID = field(default_factory=uuid4)
     _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
     _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
@@ -93,7 +93,14 @@ class Model:
 
     @cached_property
     def language(self) -> Language:
-        return Language.load(self._language_folder, self.aligner.phonemes.symbols, self.lexicons)
+        folder = self._language_folder
+        lexicons = [path for path in self.lexicons if self._named_for(path) in (None, folder)]
+        return Language.load(folder, self.aligner.phonemes.symbols, lexicons)
+
+    def _named_for(self, lexicon: Path) -> Path | None:
+        """The folder of the language that a name such as `products.es.dict` gives."""
+        code = Path(lexicon.stem).suffix[1:].lower()
+        return LEXICON / code if code in self.languages else None
 
     @cached_property
     def _language_folder(self) -> Path:
@@ -135,7 +142,8 @@ class Model:
         if (LEXICON / code if code else self._own_language) == self._language_folder:
             return self
         if code not in self._other_languages:
-            other = replace(self, language_code=code, lexicons=())
+            lexicons = tuple(filter(self._named_for, self.lexicons))
+            other = replace(self, language_code=code, lexicons=lexicons)
             vars(other).update({part: getattr(self, part) for part in _SHARED_PARTS})
             self._other_languages[code] = other
         return self._other_languages[code]

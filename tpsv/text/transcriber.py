@@ -30,7 +30,7 @@ MAX_UNKNOWN_SHARE = 0.34
 LEXICON_ADVICE = (
     "Mend the spelling, or write a file of `word PH ON EMES` lines and give it with "
     "--lexicon FILE or TPSV_LEXICON. For a built-in language other than English, write the "
-    "sounds in IPA and give --language too."
+    "sounds in IPA and name the file for it, as words.es.dict."
 )
 
 
