@@ -89,8 +89,13 @@ SOURCES = {
     "the recorder's wait for a reply": "api.js.MAX_READ_SECONDS api.js.MAX_SEND_SECONDS",
     "digits in a take": "operations.stepwise.MIN_TAKE_DIGITS",
     "silence before the speaker begins": "login.listener.MAX_SILENCE_SECONDS",
-    "a pause before the prompt is finished": "login.listener.MAX_PAUSE_SECONDS",
-    "a stream": "login.listener.MAX_STREAM_SECONDS service.streams.route.STREAM_DEADLINE",
+    "a pause before the prompt is finished": "login.listener.DEFAULT_PAUSE_SECONDS "
+    "service.backend_api.MAX_PAUSE_SECONDS",
+    "a pause after other words": "login.listener.MAX_PAUSE_AFTER_OTHER_WORDS",
+    "frames ahead of the token and the encoding": "service.streams.connection.MAX_EARLY_BYTES "
+    "service.streams.connection.SETUP_DEADLINE",
+    "a stream": "login.listener.MAX_STREAM_SECONDS login.listener.MAX_KEPT_SECONDS "
+    "service.streams.route.STREAM_DEADLINE",
     "time with no frame": "service.streams.route.STALL_DEADLINE",
     "speech that is lost": "login.listener.MAX_LOST_SHARE login.listener.MAX_DROPOUT_SECONDS",
     "a stream's messages": "service.streams.connection.MAX_MESSAGES "

@@ -5,12 +5,19 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tests.service.calls import on_the_line, padded, room, with_pause
+from tests.service.calls import key_tone, on_the_line, padded, room, with_pause
 from tests.service.carrier import frames
+from tpsv.audio.decode import load_audio
 from tpsv.audio.headerless import Encoding
 from tpsv.audio.stream import AudioStream
 from tpsv.hmm.network import PhonemeNetwork
-from tpsv.login.listener import MAX_PAUSE_SECONDS, MAX_SILENCE_SECONDS, Ending, Listener
+from tpsv.login.listener import (
+    DEFAULT_PAUSE_SECONDS,
+    MAX_PAUSE_AFTER_OTHER_WORDS,
+    MAX_SILENCE_SECONDS,
+    Ending,
+    Listener,
+)
 from tpsv.operations.stepwise import Enrolments
 from tpsv.scoring.utterance import analyse_utterance
 from tpsv.verifier import Verifier
@@ -27,14 +34,24 @@ def answer(model, voices):
     return samples, [word.end for word in said.words]
 
 
-def listen(model, samples, size=160, prompt=DIGITS):
-    listener = Listener(model, prompt, Encoding.MULAW, 8000)
+def run(model, samples, size=160, prompt=DIGITS, pause=None):
+    listener = Listener(model, prompt, Encoding.MULAW, 8000, pause)
     for frame in frames(on_the_line(samples), size):
         listener.audio.add(frame)
         while listener.is_due:
             if ending := listener.listen():
-                return ending, listener.audio.seconds_read
-    return None, listener.audio.seconds_read
+                return ending, listener
+    return None, listener
+
+
+def listen(*arguments, **options):
+    ending, listener = run(*arguments, **options)
+    return ending, listener.audio.seconds_read
+
+
+def until(answer, digits):
+    samples, ends = answer
+    return samples[: round(ends[digits - 1] * 16000)]
 
 
 @pytest.mark.parametrize("after_digit", [1, 4, 7])
@@ -62,11 +79,48 @@ def test_background_talk_does_not_keep_it_waiting(model, answer, voices):
     assert ending is Ending.FINISHED and 0.2 < time - (LEAD + ends[-1]) <= 1
 
 
-def test_part_of_an_answer_ends_after_the_longest_pause(model, answer):
+def test_long_pauses_are_waited_out_and_shortened(model, answer):
     samples, ends = answer
-    half = np.concatenate([samples[: round(ends[5] * 16000)], room(samples, 6)])
-    ending, time = listen(model, half)
-    assert ending is Ending.STOPPED and time - ends[5] == pytest.approx(MAX_PAUSE_SECONDS, abs=0.5)
+    slow = with_pause(with_pause(samples, ends[6], 9.0), ends[2], 4.0)
+    ending, listener = run(model, padded(slow, LEAD))
+    assert ending is Ending.FINISHED
+    assert 0.2 < listener.audio.seconds_read - (LEAD + 13 + ends[-1]) <= 1
+    kept = load_audio(listener.audio.wav(), max_seconds=LEAD + ends[-1] + 5.5)
+    whole = AudioStream(Encoding.MULAW, 8000, 40)
+    whole.add(on_the_line(padded(slow, LEAD)))
+    assert np.square(kept).sum() == pytest.approx(np.square(whole.read(40)).sum(), rel=0.005)
+
+
+def test_faint_talk_in_a_long_pause_does_not_finish_the_prompt(model, answer):
+    samples = answer[0]
+    faint = np.resize(samples, 6 * 16000) / 10
+    call = np.concatenate([room(samples, LEAD), until(answer, 6), faint + room(samples, 6)])
+    assert listen(model, call, pause=5)[0] is Ending.UNFINISHED
+
+
+@pytest.mark.parametrize(("digits", "pause"), [(7, None), (6, 2.0), (2, 12.0)])
+def test_part_of_an_answer_ends_unjudged_after_the_longest_pause(model, answer, digits, pause):
+    ends = answer[1]
+    ending, time = listen(model, padded(until(answer, digits), LEAD, 13), pause=pause)
+    assert ending is Ending.UNFINISHED and ending.advice
+    assert time - LEAD - ends[digits - 1] == pytest.approx(pause or DEFAULT_PAUSE_SECONDS, abs=0.5)
+
+
+def test_other_words_are_not_waited_for(model, answer):
+    samples, ends = answer
+    ending, time = listen(model, padded(samples, LEAD), prompt="6 3 6 6 3 3 6")
+    assert ending is Ending.OTHER_WORDS and ending.advice
+    assert time - LEAD - ends[-1] == pytest.approx(MAX_PAUSE_AFTER_OTHER_WORDS, abs=0.5)
+
+
+@pytest.mark.parametrize(("digits", "expected"), [(7, Ending.KEY_PRESSED), (8, Ending.FINISHED)])
+def test_a_keys_tone_ends_it_at_once_and_is_not_recorded(model, answer, digits, expected):
+    said = np.concatenate([room(answer[0], LEAD), until(answer, digits), room(answer[0], 0.15)])
+    ending, listener = run(model, np.concatenate([said, key_tone("#", 0.6), key_tone("1")]))
+    start = len(said) / 16000
+    assert (ending, listener.key) == (expected, "#")
+    assert listener.audio.seconds_read < start + 0.3
+    assert start - 0.05 < listener.audio.seconds_kept <= start
 
 
 def test_a_beep_and_the_prompts_echo_do_not_begin_the_answer(model, answer):
@@ -113,6 +167,17 @@ def test_only_a_gap_in_speech_is_a_loss(answer):
 
     assert share(()) == share(range(10, 90)) == 0
     assert share(range(0, 999, 5)) == pytest.approx(0.2, abs=0.03)
+
+
+def test_a_loss_is_found_after_a_pause_has_been_cut(answer):
+    stream = AudioStream(Encoding.MULAW, 8000, 40)
+    for number, frame in enumerate(frames(on_the_line(padded(answer[0], 9, 1)))):
+        if number % 5:
+            stream.add(frame, number * 0.02)
+    stream.read(40)
+    share = stream.loss().share
+    stream.cut(6, before=stream.seconds_kept - 7)
+    assert stream.loss().share == share > 0.15
 
 
 def test_a_leap_in_the_timestamps_takes_no_more_than_the_limit():

@@ -32,6 +32,13 @@ def with_pause(samples: Samples, at: Seconds, seconds: Seconds) -> Samples:
     return np.concatenate([samples[:cut], room(samples, seconds), samples[cut:]])
 
 
+def key_tone(key: str, seconds: Seconds = 0.15, tuning: float = 1.0) -> Samples:
+    row, column = divmod("123456789*0#".index(key), 3)
+    hertz = tuning * np.array([(697, 770, 852, 941)[row], (1209, 1336, 1477)[column]])
+    times = np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE
+    return np.asarray((0.2, 0.3) @ np.sin(2 * np.pi * np.outer(hertz, times)), np.float32)
+
+
 def on_the_line(samples: Samples, subtype: str = "ULAW") -> bytes:
     """Through a handset's filter, as bare samples at 8 kHz."""
     narrow = signal.resample_poly(signal.sosfilt(_HANDSET, samples), LINE_RATE, SAMPLE_RATE)

@@ -3,9 +3,10 @@
 import json
 import time
 
+import numpy as np
 import pytest
 
-from tests.service.calls import on_the_line, padded
+from tests.service.calls import key_tone, on_the_line, padded, with_pause
 from tests.service.carrier import (
     CALL,
     MULAW,
@@ -16,8 +17,9 @@ from tests.service.carrier import (
     stream,
     twilio_messages,
 )
-from tests.service.servers import GENUINE, IMPOSTOR, bearer, ok, refusal
-from tpsv.service.streams.connection import MAX_MESSAGE_BYTES, MAX_MESSAGES
+from tests.service.servers import GENUINE, IMPOSTOR, bearer, ok, refusal, running
+from tpsv.service.streams.connection import MAX_EARLY_BYTES, MAX_MESSAGE_BYTES, MAX_MESSAGES
+from tpsv.store.store import Store
 
 ULAW = "encoding=mulaw&sample_rate=8000"
 SILENCE = b"\xff" * 8000
@@ -58,6 +60,10 @@ def wait_until(condition):
     assert any(condition() or time.sleep(0.02) for _ in range(1500))
 
 
+def failures(server, speaker):
+    return ok(server.api.get(f"/v1/speakers/{speaker}"))["failures"]
+
+
 def pcm(voices, name=GENUINE, after=1.2):
     return (padded(voices.samples(name), 0.5, after) * 30000).astype("<i2").tobytes()
 
@@ -66,7 +72,6 @@ def test_twilio_is_sent_nothing_and_the_backend_reads_the_result(server, url, ca
     started = server.start("challenges", caller)
     messages = list(twilio(started, said(), tracks=["inbound", "outbound"]))
     others = [
-        ("dtmf", {"track": "inbound_track", "digit": "1"}),
         ("mark", {"name": "played"}),
         ("newer", {}),
         media(900, said(IMPOSTOR), "outbound"),
@@ -104,7 +109,7 @@ def test_asterisk_names_its_codec(server, url, caller, said, opening, subtype):
     started = server.start("challenges", caller)
     with open_stream(f"{url}?token={started['token']}", subprotocols=["media"]) as socket:
         assert socket.subprotocol == "media"
-        closed = finish(socket, [opening, "DTMF_END digit:1", *frames(said(subtype=subtype))])
+        closed = finish(socket, [opening, "MEDIA_XON", *frames(said(subtype=subtype))])
     assert (closed.reason, closed.replies) == ("finished", [])
     assert server.read(started)["accepted"]
 
@@ -145,6 +150,71 @@ def test_what_is_not_judged_spends_nothing(server, url, caller, said):
     assert server.read(started)["result"]["reason"] in ("ok", "second_answer")
 
 
+@pytest.mark.slow
+def test_a_slow_caller_is_waited_for_and_keeps_the_prompt(server, url, caller, voices):
+    call = on_the_line(padded(with_pause(voices.samples("cori-prompt-3"), 1.5, 7), 0.5, 1.2))
+    hasty = server.start("challenges", caller, pause_seconds=4)
+    assert stream(url, twilio(hasty, call)).reason == "unfinished"
+    assert (server.read(hasty)["status"], server.read(hasty)["result"]) == ("open", None)
+    assert failures(server, caller) == 0
+    patient = server.start("challenges", caller)
+    assert patient["expires"] == hasty["expires"]
+    assert stream(url, twilio(patient, call)).reason == "finished"
+    assert server.read(patient)["result"]["reason"] in ("ok", "second_answer")
+
+
+def test_the_first_key_is_told_to_the_backend_alone(server, url, caller, said, voices):
+    started, start = server.start("challenges", caller), said()[:12_000]
+    address = f"{url}?{ULAW}&token={started['token']}"
+    pin = [("dtmf", {"track": "inbound_track", "digit": digit}) for digit in "7391"]
+    tone = on_the_line(np.concatenate([voices.samples(GENUINE)[:16_000], key_tone("5")]))
+    for key, messages in [
+        ("7", twilio(started, start, after=pin)),
+        ("*", ["MEDIA_START format:ulaw", start, "DTMF_END digit:* channel_id:1"]),
+        ("#", ['{"event": "MEDIA_START"}', '{"event": "DTMF_END", "digit": "#"}']),
+        ("5", [*frames(tone), SILENCE]),
+    ]:
+        closed = stream(address, messages)
+        assert (closed.code, closed.reason) == (1000, "key_pressed")
+        state = server.read(started)
+        assert (state["status"], state["stream"]["key"]) == ("open", key)
+    assert "5" not in json.dumps(closed.replies) and closed.replies
+    assert failures(server, caller) == 0
+    stream(url, twilio(started, said(after=0.1)[:-1600], after=pin))
+    state = server.read(started)
+    assert state["accepted"] and state["stream"]["key"] == "7"
+
+
+def test_frames_ahead_of_freeswitchs_metadata_are_kept(url, challenge, said):
+    sound = frames(said(subtype="PCM_16"), 320)
+    setup = json.dumps({"token": challenge["token"], "encoding": "s16le", "sample_rate": 8000})
+    assert stream(url, [bytes(MAX_EARLY_BYTES + 1), setup, *sound]).reason == "bad_token"
+    assert stream(url, [*sound[:90], setup, *sound[90:]]).reason == "finished"
+
+
+@pytest.mark.slow
+def test_streams_get_their_outcomes_when_the_service_is_stopped(tmp_path, said):
+    store = tmp_path / "db", tmp_path / "key"
+    with running(*store) as server:
+        url = server.url.replace("http", "ws") + "/v1/recorder/stream"
+        started = server.start("challenges", "ada")
+        with open_stream(url) as first, open_stream(url) as second:
+            for socket in first, second:
+                for message in twilio(started, said()[:8000]):
+                    socket.send(message)
+            # One is refused once the other is being listened to.
+            wait_until(lambda: first.protocol.close_rcvd or second.protocol.close_rcvd)
+            server.process.terminate()
+            ends = [finish(socket, []) for socket in (first, second)]
+        assert server.process.wait() == 0
+    assert sorted((end.code, end.reason) for end in ends) == [
+        (1000, "hung_up"),
+        (1008, "out_of_turn"),
+    ]
+    with Store(*store) as reopened:
+        assert reopened.attempts.ticket(started["id"]).stream.outcome == "hung_up"
+
+
 def test_an_answer_is_judged_though_the_line_drops_right_after_it(server, url, caller, said):
     started = server.start("challenges", caller)
     with open_stream(url) as socket:
@@ -169,8 +239,9 @@ def test_one_token_has_one_stream_at_a_time(server, url, challenge):
     [
         (ULAW, [SILENCE], "bad_token"),
         (f"{ULAW}&token=API_KEY", [SILENCE], "bad_token"),
-        ("", list(twilio_messages({}, SILENCE[:160])), "bad_token"),
-        ("token=TOKEN", [SILENCE], "bad_stream"),
+        ("", [*twilio_messages({}, SILENCE[:160]), STOP], "bad_token"),
+        ("token=TOKEN", [SILENCE, STOP], "bad_stream"),
+        ("token=TOKEN", ["DTMF_END digit:1234"], "bad_stream"),
         ("token=TOKEN&encoding=opus", [], "bad_stream"),
         ("token=TOKEN&encoding=mulaw&sample_rate=5", [SILENCE], "bad_sample_rate"),
         ("token=TOKEN", ["MEDIA_START format:g729"], "bad_stream"),

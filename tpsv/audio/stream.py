@@ -26,7 +26,7 @@ class Loss:
 
 
 class AudioStream:
-    """It keeps up to `max_seconds`, and hands each sample over once, at `SAMPLE_RATE`."""
+    """It takes up to `max_seconds`, and hands each sample over once, at `SAMPLE_RATE`."""
 
     def __init__(self, encoding: Encoding, sample_rate: int, max_seconds: Seconds) -> None:
         check_rate(sample_rate)
@@ -34,12 +34,17 @@ class AudioStream:
         self._silence = LAYOUTS[encoding].silence
         self._bytes = bytearray()
         self._read = 0
+        self._cut = 0
         self._resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
         self._next_time: Seconds | None = None
         self._gaps: list[tuple[int, Seconds]] = []
 
     @property
     def seconds_read(self) -> Seconds:
+        return self._seconds(self._read + self._cut)
+
+    @property
+    def seconds_kept(self) -> Seconds:
         return self._seconds(self._read)
 
     def add(self, samples: bytes, time: Seconds | None = None) -> None:
@@ -66,8 +71,18 @@ class AudioStream:
         blocks = [np.zeros(0, np.float32), *(frame.to_ndarray()[0] for frame in frames)]
         return np.concatenate(blocks, dtype=np.float32)
 
+    def cut(self, seconds: Seconds, before: Seconds = 0.0) -> None:
+        """Drop so much of what has been read, from `before` the latest so many seconds of it."""
+        stop = max(self._read - self._size(before), 0)
+        size = min(self._size(seconds), stop)
+        del self._bytes[stop - size : stop]
+        self._read -= size
+        self._cut += size
+        kept = [(at, lost) for at, lost in self._gaps if not stop - size < at <= stop]
+        self._gaps = [(at - size if at > stop else at, lost) for at, lost in kept]
+
     def wav(self) -> bytes:
-        """All that has been read, as a file."""
+        """All that has been read and kept, as a file."""
         return as_wav(bytes(self._bytes[: self._read]), self._encoding, self._rate)
 
     def loss(self) -> Loss:
@@ -91,7 +106,7 @@ class AudioStream:
             self._append(self._silence * round(seconds * self._rate))
 
     def _append(self, samples: bytes) -> None:
-        self._bytes += samples[: self._size(self._max_seconds) - len(self._bytes)]
+        self._bytes += samples[: self._size(self._max_seconds) - self._cut - len(self._bytes)]
 
     def _size(self, seconds: Seconds) -> int:
         return round(seconds * self._rate) * len(self._silence)

@@ -21,6 +21,7 @@ from tpsv.service.origins import RecorderOrigins
 from tpsv.service.pages import recorder_pages, try_pages
 from tpsv.service.recorder_api import recorder_api
 from tpsv.service.request_limits import RequestLimits
+from tpsv.service.streams.connection import Connections
 from tpsv.service.streams.route import stream_api
 from tpsv.service.support_api import support_api
 from tpsv.service.try_out import TryOut
@@ -34,7 +35,11 @@ _log = logging.getLogger("tpsv.service")
 
 
 def make_app(
-    handlers: Handlers, metrics: Metrics, origins: Sequence[str], try_out: TryOut | None
+    handlers: Handlers,
+    metrics: Metrics,
+    origins: Sequence[str],
+    try_out: TryOut | None,
+    streams: Connections,
 ) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -57,7 +62,7 @@ def make_app(
     app.include_router(backend_api(handlers), tags=["backend"])
     app.include_router(support_api(handlers), tags=["support"])
     app.include_router(recorder_api(handlers), tags=["recorder"])
-    app.include_router(stream_api(handlers, metrics))
+    app.include_router(stream_api(handlers, metrics, streams))
     app.include_router(_operations(handlers, metrics), tags=["operations"])
     app.include_router(recorder_pages())
     if try_out:

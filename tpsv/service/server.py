@@ -19,12 +19,13 @@ from tpsv.service.handlers import Handlers
 from tpsv.service.metrics import Metrics
 from tpsv.service.origins import origin
 from tpsv.service.runtime import Runtime, Settings
-from tpsv.service.streams.connection import MAX_MESSAGE_BYTES
+from tpsv.service.streams.connection import MAX_MESSAGE_BYTES, Connections
 from tpsv.service.try_out import TRY_PATH, TryOut
 from tpsv.service.workers import Workers
 from tpsv.store.encryption.key_file import KeyInMemory
 
 _SHUTDOWN_SECONDS = 20
+_STREAM_SHUTDOWN_SECONDS = 5
 # Longer than proxies keep an idle connection, so that none is closed just as it is reused.
 _KEEP_ALIVE_SECONDS = 75
 
@@ -58,7 +59,8 @@ def serve(
             try_runtime.store.database.create()
             try_out = TryOut(Handlers(try_runtime, workers, metrics))
 
-        app = make_app(Handlers(runtime, workers, metrics), metrics, origins, try_out)
+        streams = Connections()
+        app = make_app(Handlers(runtime, workers, metrics), metrics, origins, try_out, streams)
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         announce(f"Store: {runtime.store.database.name}")
         if first_key := runtime.store.api_keys.create_first():
@@ -83,7 +85,19 @@ def serve(
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        uvicorn.Server(config).run([listener])
+        _Server(config, streams).run([listener])
+
+
+class _Server(uvicorn.Server):
+    """Ends the streams first, since uvicorn would close them at once, with no outcome."""
+
+    def __init__(self, config: uvicorn.Config, streams: Connections) -> None:
+        super().__init__(config)
+        self._streams = streams
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._streams.end(_STREAM_SHUTDOWN_SECONDS)
+        await super().shutdown(sockets)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -38,11 +38,17 @@ class Follower:
         self._nodes = np.full(len(self._classes), -np.inf)
         self._gaps = np.r_[0.0, np.full(len(ways), -np.inf)]
         self._frames_finished = 0
+        self.phonemes = sum(min(map(len, own)) for own in ways) // STATES_PER_PHONEME
 
     @property
     def seconds_finished(self) -> Seconds:
         """For how long the best path has been past the last token."""
         return self._frames_finished / FRAME_RATE
+
+    @property
+    def gain(self) -> float:
+        """The log-likelihood of the best path, less that of one that holds none of the words."""
+        return float(self._gaps.max() - self._gaps[0])
 
     def add(self, scores: FrameScores) -> None:
         pause = scores.fit[:, self._pause].max(axis=1)

@@ -9,7 +9,7 @@ from tpsv.audio.spectrogram import uncut
 from tpsv.hmm.alignment import Aligner
 from tpsv.units import FRAME_RATE, Decibels, Floats, Mask, Samples
 
-# The features are normalised by this much of the latest sound, which outlasts any allowed pause.
+# The features are normalised by this much of the latest sound, less what is `cut`.
 _WINDOW_FRAMES = 6 * FRAME_RATE
 _FRAME_STEP = 2
 _PRIOR_WEIGHT = 0.7
@@ -17,18 +17,23 @@ _PRIOR_WEIGHT = 0.7
 _STEADY_SOUND: Decibels = 8.0
 # Talk that is this much fainter than the loud speech is somebody else's.
 _BACKGROUND: Decibels = -15.0
+# Nearly every word has a vowel this loud, and its weak sounds lie within so many frames of one.
+_VOWEL: Decibels = -12.0
+_NEAR_FRAMES = 40
 _SURELY_SPEECH = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class FrameScores:
     """fit: (frames, classes), each state's log-likelihood less that of the best
-    active: (frames,), those that stand out from the noise
+    active: (frames,), those that stand out from the noise, and are near a loud one
+    is_loud: (frames,), those that could be a vowel of the nearest speaker's
     is_speech: (frames,), those that surely hold the nearest speaker's voice
     """
 
     fit: Floats
     active: Mask
+    is_loud: Mask
     is_speech: Mask
 
 
@@ -56,11 +61,16 @@ class FrameScorer:
         self._unscored -= count
         return self._score(first, count)
 
+    def cut(self, frames: int, before: int) -> None:
+        """Drop so many scored frames, from `before` the latest so many of them."""
+        stop = max(len(self._power) - self._unscored - before, 0)
+        self._power = np.delete(self._power, slice(max(stop - frames, 0), stop), axis=0)
+
     def _score(self, first: int, count: int) -> FrameScores:
         network, window = self._network, uncut(self._power)
         if not count or window is None or window.snr < _STEADY_SOUND:
             nothing = np.zeros((count, len(network.log_priors)), np.float32)
-            return FrameScores(nothing, np.zeros(count, bool), np.zeros(count, bool))
+            return FrameScores(nothing, *np.zeros((3, count), bool))
         frames = np.arange(first, first + count, _FRAME_STEP)
         scored = network.log_posteriors_of(network.inputs.features(window), frames)
         log_posteriors = scored.repeat(_FRAME_STEP, axis=0)[:count]
@@ -69,4 +79,7 @@ class FrameScorer:
         speech = 1 - np.exp(log_posteriors[:, self._pause]).sum(axis=1)
         new = slice(first, first + count)
         is_near = window.active[new] & (window.levels[new] > _BACKGROUND)
-        return FrameScores(fit, window.active[new], is_near & (speech > _SURELY_SPEECH))
+        is_loud = window.active & (window.levels > _VOWEL)
+        by_loud = np.convolve(is_loud, np.ones(2 * _NEAR_FRAMES + 1))[_NEAR_FRAMES:][new] > 0
+        is_speech = is_near & (speech > _SURELY_SPEECH)
+        return FrameScores(fit, window.active[new] & by_loud, is_loud[new], is_speech)

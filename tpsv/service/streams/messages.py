@@ -1,7 +1,7 @@
 """Reads what Twilio Media Streams, Asterisk's chan_websocket and plain clients send."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -15,6 +15,7 @@ from tpsv.units import Seconds
 T = TypeVar("T")
 
 _ASTERISK_START = "MEDIA_START"
+_ASTERISK_KEY = "DTMF_END"
 _ASTERISK_FORMATS = {
     "ulaw": (Encoding.MULAW, TELEPHONE_RATE),
     "alaw": (Encoding.ALAW, TELEPHONE_RATE),
@@ -40,6 +41,10 @@ class Setup(msgspec.Struct):
     encoding: Encoding | None = None
     sample_rate: int | None = None
 
+    @property
+    def is_complete(self) -> bool:
+        return None not in msgspec.structs.astuple(self)
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -47,7 +52,12 @@ class Frame:
     time: Seconds | None = None
 
 
-Event: TypeAlias = Frame | Ending | None
+@dataclass(frozen=True)
+class KeyPress:
+    digit: Annotated[str, msgspec.Meta(pattern=r"^[0-9*#A-D]\Z")] = field(repr=False)
+
+
+Event: TypeAlias = Frame | KeyPress | Ending
 
 
 class _TwilioFormat(msgspec.Struct, rename="camel"):
@@ -72,7 +82,7 @@ class _TwilioMedia(msgspec.Struct):
 
 
 class MessageReader:
-    """One connection's. `setup` fills up until the first frame, and is fixed from then on."""
+    """One connection's. `setup` is fixed once it is complete and a frame has come."""
 
     def __init__(self) -> None:
         self.setup = Setup()
@@ -87,13 +97,13 @@ class MessageReader:
             if value is not None:
                 setattr(self.setup, name, value)
 
-    def read(self, message: str | bytes) -> Event:
-        """None for a message that holds no sound, such as a key press or a later protocol's."""
+    def read(self, message: str | bytes) -> Event | None:
+        """None for a message that changes nothing, such as a mark or a later protocol's."""
         event = Frame(message) if isinstance(message, bytes) else self._read_text(_fields(message))
-        self._has_begun |= event is not None
+        self._has_begun |= event is not None and self.setup.is_complete
         return event
 
-    def _read_text(self, fields: dict[str, Any]) -> Event:
+    def _read_text(self, fields: dict[str, Any]) -> Event | None:
         match fields.get("event"):
             case None:
                 self.set_up(fields)
@@ -103,10 +113,14 @@ class MessageReader:
                 self._start_twilio(fields.get("start"))
             case "media":
                 return self._twilio_frame(_converted(fields.get("media"), _TwilioMedia))
+            case "dtmf":
+                return _converted(fields.get("dtmf"), KeyPress)
             case "stop":
                 return Ending.HUNG_UP if self.sender is Sender.TWILIO else Ending.STOPPED
             case event if event == _ASTERISK_START:
                 self._start_asterisk(fields.get("format"))
+            case event if event == _ASTERISK_KEY:
+                return _converted(fields, KeyPress)
         return None
 
     def _start_twilio(self, fields: object) -> None:

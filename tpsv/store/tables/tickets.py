@@ -27,11 +27,15 @@ EnrolmentStatus: TypeAlias = Literal["open", "done", "failed", "expired"]
 
 @dataclass(frozen=True)
 class StreamEnd:
-    """`message` is for the speaker. `detail` is for whoever set the stream up wrongly."""
+    """`message` is for the speaker. `detail` is for whoever set the stream up wrongly.
+
+    `key` is the one that ended the stream. It may begin a PIN, so it is only for the backend.
+    """
 
     outcome: str
     message: str
     detail: str | None = None
+    key: str | None = field(default=None, repr=False)
 
 
 class _Ticket(msgspec.Struct, frozen=True, tag=True, kw_only=True):
