@@ -95,7 +95,7 @@ def measure_channels(judge: Judge, data: Path) -> Iterator[str]:
     for old in dict(CHANGES):
         voiceprints, usual = voiceprints_of(judge, listed, old), answers_of(judge, listed, old)
         for new in (new for enrolment, new in CHANGES if enrolment == old):
-            answers, rows = answers_of(judge, listed, new), defaultdict(list)
+            answers, rows = answers_of(judge, listed, new), defaultdict[str, list[list[bool]]](list)
             for name in answers.keys() & voiceprints.keys():
                 both = (
                     voiceprints[name],
