@@ -60,6 +60,11 @@ SOURCES = {
     "systems in a comparison": "evaluation.systems.MAX_SYSTEMS",
     "watched voices": "store.records.MAX_WATCHED_VOICES",
     "a speaker's speech that is imported": "operations.importing.MAX_IMPORTED_SECONDS",
+    "one person's recordings with no text": "engine.enrolment.recordings.MAX_CALL_MINUTES",
+    "their speech whose voices are compared": "engine.enrolment.calls.FIRST_SAMPLE_SECONDS "
+    "engine.enrolment.calls.MAX_SAMPLE_SECONDS",
+    "their speech that is enrolled": "engine.enrolment.takes.MAX_TAKE_SECONDS",
+    "people whose calls an import searches for agents": "operations.importing.MAX_SURVEYED",
     "how far one instance's clock may be ahead": "store.clock.MAX_CLOCK_SKEW",
     "uploads in memory, on one instance": "service.request_limits.MAX_HELD_BYTES "
     "service.request_limits.SMALL_UPLOAD_BYTES",

@@ -28,6 +28,8 @@ MAX_SAMPLE_RATE = 192_000
 MAX_CHANNELS = 8
 MAX_VOICE_CHANNELS = 2
 
+# Half an hour in stereo. A call with more channels is cut shorter, which bounds its memory.
+_MOST_VALUES = 3600 * SAMPLE_RATE
 _SHORTEST_PADDING = SAMPLE_RATE // 10
 _LEVEL_WINDOW = SAMPLE_RATE // 50
 # Lossy codecs and the removal of an offset overshoot full scale, but not by this much.
@@ -58,7 +60,8 @@ def load_audio(
 
 def load_one_voice(source: AudioSource, sample_rate: int | None, span: Span) -> Samples:
     """As `load_audio`, for a `span` with an end, where no text can show which channel is meant."""
-    channels = _decode(source, sample_rate, (span.end or 0) - span.start + 1, span)
+    seconds = (span.end or 0) - span.start + 1
+    channels = _decode(source, sample_rate, seconds, span, _MOST_VALUES)
     if span.channel is not None and channels.shape[1] > 1:
         return _centre(_one_channel(channels, span.channel, _name_of(source)))
     first, *others = _voice_channels(channels)
@@ -97,11 +100,18 @@ def _name_of(source: AudioSource) -> str:
 
 
 def _decode(
-    source: AudioSource, sample_rate: int | None, max_seconds: Seconds, span: Span | None
+    source: AudioSource,
+    sample_rate: int | None,
+    max_seconds: Seconds,
+    span: Span | None,
+    most_values: float = np.inf,
 ) -> Block:
+    """Reading stops once all channels together have `most_values` samples."""
     name = _name_of(source)
     if isinstance(source, np.ndarray):
-        return _load_frames(_array_frames(source, sample_rate), name, max_seconds, span)
+        return _load_frames(
+            _array_frames(source, sample_rate), name, max_seconds, span, most_values
+        )
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise TpsvError(
             "bad_audio",
@@ -115,7 +125,7 @@ def _decode(
         _open(source, name, whole=span is None) as file,
         closing(read_frames(file, name, span.start if span else 0.0)) as frames,
     ):
-        return _load_frames(frames, name, max_seconds, span)
+        return _load_frames(frames, name, max_seconds, span, most_values)
 
 
 def encode_flac(samples: Samples) -> bytes:
@@ -189,7 +199,11 @@ def _to_unit_scale(block: NDArray[Any]) -> NDArray[np.float32]:
 
 
 def _load_frames(
-    frames: Iterator[av.AudioFrame], name: str, max_seconds: Seconds, span: Span | None
+    frames: Iterator[av.AudioFrame],
+    name: str,
+    max_seconds: Seconds,
+    span: Span | None,
+    most_values: float,
 ) -> Block:
     blocks = []
     length = 0
@@ -200,6 +214,8 @@ def _load_frames(
                 "too_long", f"{name} is longer than the limit of {max_seconds:g} s. Cut it."
             )
         blocks.append(block)
+        if length * block.shape[1] >= most_values:
+            break
     if length == 0:
         raise TpsvError(
             "no_audio",

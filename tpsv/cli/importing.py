@@ -52,7 +52,7 @@ def enroll_corpus(
             if each.outcome == "deleted":
                 say(f"Left out {each.speaker}, who was deleted. If they agree, enrol them by name.")
         if left_out := sum(len(each.left_out) for each in results):
-            say(f"Recordings or takes left out of enrolments: {left_out:,}. --out lists them.")
+            say(f"Recordings or parts left out of enrolments: {left_out:,}. --out lists them.")
         say(
             f"Enrolled: {counts['enrolled']:,}. There already: {counts['there_already']:,}. "
             f"Refused: {counts['refused']:,}."

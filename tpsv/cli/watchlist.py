@@ -25,7 +25,7 @@ app = Typer(
 @app.command()
 def add(
     label: Annotated[str, Argument(help="What a flag will call this voice.")],
-    audio: Annotated[list[str], Argument(help="Recordings of that one person, saying anything.")],
+    audio: Annotated[list[str], Argument(help="Recordings in which that person speaks most.")],
     encoding: BareEncoding = None,
     sample_rate: BareRate = None,
     store: options.Store = None,

@@ -1,13 +1,12 @@
 """Makes a voiceprint of a recording whose words are not known: a reference, or a watched voice."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tpsv.audio.decode import load_one_voice
-from tpsv.corpus.records import Utterance
 from tpsv.decision.rule import poor_sound
+from tpsv.engine.enrolment.calls import find_voice
+from tpsv.engine.enrolment.recordings import Recording
 from tpsv.engine.enrolment.takes import pieces_of
 from tpsv.engine.enrolment.voiceprint import build_voiceprint, seconds_of
 from tpsv.engine.evidence import describe_sound
@@ -16,37 +15,16 @@ from tpsv.engine.results import LeftOut
 from tpsv.errors import TpsvError
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.units import SAMPLE_RATE, Samples, Seconds
+from tpsv.units import Samples
 
-Recording = TypeVar("Recording")
-
-# Less than this of a recording is not worth reading.
-_SHORTEST_REST = 2
 MIN_VOICE_SECONDS = 2
 MAX_VOICE_SECONDS = 45
-"""Of one person's recordings, no more than the first so many seconds are used."""
 
 
-def openings(
-    recordings: Iterable[Recording], read: Callable[[Recording, Seconds], Samples], seconds: Seconds
-) -> Iterator[tuple[Recording, Samples]]:
-    """A person's recordings until so many seconds are reached. `read` is told how many are left."""
-    for recording in recordings:
-        if seconds < _SHORTEST_REST:
-            return
-        samples = read(recording, seconds)
-        seconds -= len(samples) / SAMPLE_RATE
-        if len(samples):
-            yield recording, samples
-
-
-def read_opening(left_out: list[LeftOut], utterance: Utterance, seconds: Seconds) -> Samples:
-    """One that cannot be read is added to `left_out`, and gives no samples."""
-    try:
-        return load_one_voice(utterance.path, None, utterance.opening_span(seconds))
-    except TpsvError as error:
-        left_out.append(LeftOut(utterance.id, error.message))
-        return np.zeros(0, np.float32)
+def voice_in(judge: Judge, recordings: Sequence[Recording]) -> tuple[Samples, list[LeftOut]]:
+    """The speech to keep, of the one voice that dominates them, and what was left out."""
+    takes, left_out = find_voice(judge.model, recordings, MIN_VOICE_SECONDS, MAX_VOICE_SECONDS)
+    return joined(take.samples for take in takes), left_out
 
 
 def joined(recordings: Iterable[Samples]) -> Samples:

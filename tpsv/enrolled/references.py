@@ -18,15 +18,10 @@ from tpsv.cohort.references import (
     ReferenceSource,
 )
 from tpsv.corpus.reader import read_corpus
+from tpsv.engine.enrolment.recordings import read_utterances
 from tpsv.engine.judge import Judge
 from tpsv.engine.results import LeftOut
-from tpsv.engine.untranscribed import (
-    MAX_VOICE_SECONDS,
-    joined,
-    openings,
-    read_opening,
-    voiceprint_of,
-)
+from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, voice_in, voiceprint_of
 from tpsv.enrolled.voiceprints import as_references, read_voiceprint, reference_group
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
@@ -128,8 +123,8 @@ class StoredReferences:
         added, any_usable = 0, False
         for number, (name, own) in enumerate(people.items(), 1):
             try:
-                opened = openings(own, partial(read_opening, left_out), MAX_VOICE_SECONDS)
-                samples = joined(samples for _, samples in opened)
+                samples, others = voice_in(self._judge, read_utterances(own, left_out))
+                left_out += others
                 made = self._references_of(samples)
             except TpsvError as error:
                 left_out.append(LeftOut(name, error.message))

@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from tpsv.audio.containers import Span
-from tpsv.audio.decode import AudioSource, encode_flac, load_audio, load_one_voice
-from tpsv.engine.enrolment.takes import as_list
+from tpsv.audio.decode import AudioSource, encode_flac, load_audio
+from tpsv.engine.enrolment.recordings import read_calls
 from tpsv.engine.judge import Judge
-from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, joined, openings, voiceprint_of
+from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, voice_in, voiceprint_of
 from tpsv.enrolled.references import StoredReferences
 from tpsv.enrolled.voiceprints import Sketches, as_sketches
 from tpsv.errors import TpsvError
@@ -19,7 +18,7 @@ from tpsv.store.names import speaker_name
 from tpsv.store.records import NewReference, Recording
 from tpsv.store.store import Store
 from tpsv.store.tables.audit import LOCAL
-from tpsv.units import SAMPLE_RATE, Samples, Seconds
+from tpsv.units import SAMPLE_RATE, Samples
 
 _SCORED = 2
 
@@ -46,13 +45,11 @@ class WatchedVoices:
         sample_rate: int | None = None,
         actor: str = LOCAL,
     ) -> Recording:
-        """Watch for the one person who speaks in these recordings, whatever they say."""
+        """Watch for the person who speaks most in these recordings, whatever they say."""
         label = speaker_name(label)
-
-        def read(source: AudioSource, seconds: Seconds) -> Samples:
-            return load_one_voice(source, sample_rate, Span(0, seconds))
-
-        samples = joined(each for _, each in openings(as_list(audio), read, MAX_VOICE_SECONDS))
+        samples, left_out = voice_in(self._judge, read_calls(audio, sample_rate))
+        for each in left_out:
+            _log.warning("Left out %s: %s", each.take, each.why)
         made = self._made_of(samples)
         offered = label, len(samples) / SAMPLE_RATE, encode_flac(samples), made
         return self._store.watchlist.add(offered, self._model.voiceprint_id, actor)

@@ -57,36 +57,36 @@ def enrol(
 ) -> Enrolled:
     """`earlier` takes were checked when they were stored, and all of them stay."""
     check_amount([take.samples for take in (*earlier, *takes)])
-    old = align_takes(judge.model, in_canonical_order(earlier))
-    kept: dict[Take, AlignedUtterance] = {}
-    faults, are_many = {}, _are_many([*earlier, *takes])
+    # Each is heard as a rebuild will hear it, so that both make the same voiceprint.
+    given = {as_stored(take): take for take in takes}
     # The order given must not decide which of two copies stays, or who seems the odd one out.
-    for take in in_canonical_order(takes):
-        # It is heard as a rebuild will hear it, so that both make the same voiceprint.
-        checked = check_take(judge, as_stored(take), [*old, *kept.values()], are_many)
+    ordered = in_canonical_order([*earlier, *given])
+    are_many, faults = _are_many(ordered), {}
+    heard = _aligned(judge.model, [take for take in ordered if take not in given], are_many)
+    old = [*heard.values()]
+    for take in filter(given.__contains__, ordered):
+        checked = check_take(judge, take, [*heard.values()], are_many)
         if isinstance(checked, LeftOut):
             faults[take] = checked
         else:
-            kept[take] = checked
-    given = dict.fromkeys(takes)
+            heard[take] = checked
     left_out = [faults[take] for take in given if take in faults]
+    kept = [*heard.values()][len(old) :]
 
-    aligned = [*old, *kept.values()]
+    aligned = [heard[take] for take in ordered if take in heard]
     seconds = seconds_of(aligned)
     if not kept or seconds < judge.policy.min_enrolment_seconds:
         raise _too_little(judge.policy, seconds, left_out)
     if earlier and not (
-        old
-        and voice_score(judge.model, old, [*kept.values()], source)
-        >= judge.thresholds[Gate.SPEAKER]
+        old and voice_score(judge.model, old, kept, source) >= judge.thresholds[Gate.SPEAKER]
     ):
         raise TpsvError(
             "different_speaker",
             f"The new takes do not sound like {speaker}.",
         )
-    matched = MatchedVoices(in_canonical_order(aligned))
-    if odd := odd_ones_out(judge.model, aligned, len(old), source, matched):
-        names = ", ".join(take.name for take in given if kept.get(take) in odd)
+    matched = MatchedVoices(aligned)
+    if odd := odd_ones_out(judge.model, aligned, old, source, matched):
+        names = ", ".join(take.name for take in given if heard.get(take) in odd)
         raise TpsvError(
             "mixed_speakers",
             f"These takes sound like another person than the rest: {names}. Give one person's.",
@@ -94,9 +94,8 @@ def enrol(
     voiceprint = build_voiceprint(judge.model, aligned, matched=matched)
     count = len(earlier) + len(kept)
     report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
-    return Enrolled(
-        tuple(take for take in given if take in kept), tuple(aligned), voiceprint, report
-    )
+    new = tuple(take for stored, take in given.items() if stored in heard)
+    return Enrolled(new, tuple(aligned), voiceprint, report)
 
 
 def check_take(
@@ -123,10 +122,16 @@ def check_take(
 
 def align_takes(model: Model, takes: Sequence[Take]) -> list[AlignedUtterance]:
     """Those that the model can align, and that fill a band. Nothing else is checked."""
-    are_many = _are_many(takes)
-    analysed = (_analyse(model, take, are_many) for take in takes)
-    aligned = (each for each in analysed if isinstance(each, AlignedUtterance))
-    return [each for each in aligned if each.has_voice and each.spectrogram.band]
+    return [*_aligned(model, takes, _are_many(takes)).values()]
+
+
+def _aligned(model: Model, takes: Sequence[Take], are_many: bool) -> dict[Take, AlignedUtterance]:
+    analysed = ((take, _analyse(model, take, are_many)) for take in takes)
+    return {
+        take: each
+        for take, each in analysed
+        if isinstance(each, AlignedUtterance) and each.has_voice and each.spectrogram.band
+    }
 
 
 def align_stored(

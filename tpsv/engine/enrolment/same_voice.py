@@ -1,7 +1,8 @@
 """Checks that enrolment takes are one person's, and are not one recording twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.matched import MatchedVoices
 from tpsv.cohort.references import ReferenceSource
+from tpsv.engine.enrolment.clustering import Similarities
 from tpsv.engine.enrolment.voiceprint import seconds_of
-from tpsv.engine.voice import enrol_voice, measure_voice
+from tpsv.engine.voice import enrol_voice, measure_voice, vectors_of
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance
-from tpsv.units import Floats, Mask, Seconds
+from tpsv.units import Floats, Seconds
 
 Takes: TypeAlias = Sequence[AlignedUtterance]
 
@@ -22,7 +24,8 @@ _SHARED_RUN = 3
 _ENOUGH_TO_TELL: Seconds = 1.5
 _ENOUGH_TO_ENROL: Seconds = 4.0
 _ANOTHER_PERSON = -2.5
-"""The speaker score below which even one person's least alike takes seldom fall."""
+"""A speaker score. On LibriSpeech, one person's two sessions reach -2.6 at worst with `english`
+and two people -2.3 at best; with `english-neural`, -1.1 and -5.3."""
 
 
 def is_copy(model: Model, one: AlignedUtterance, other: AlignedUtterance) -> bool:
@@ -55,28 +58,17 @@ def voice_score(
 
 
 def odd_ones_out(
-    model: Model, takes: Takes, trusted: int, source: ReferenceSource, matched: MatchedVoices
+    model: Model, takes: Takes, trusted: Takes, source: ReferenceSource, matched: MatchedVoices
 ) -> list[AlignedUtterance]:
-    """Those in another voice than the first `trusted`, or if none are, than the larger group.
+    """Those in another voice than the `trusted` ones, or if none are, than the larger group.
 
     Testing each take against all the others would pass two people who gave two takes each, so the
     takes are first split into the two groups that differ most.
     """
-    # Short telephone takes cluster by their words, and would divide one person in two.
-    placed = [
-        t for t in takes if t.word_seconds >= _ENOUGH_TO_TELL or t.spectrogram.band == Band.WIDE
-    ]
-    is_long = np.array([take.word_seconds >= _ENOUGH_TO_TELL for take in placed])
-    if is_long.sum() < 2:
-        return []
-    known = takes[:trusted]
-    for is_apart in _splits(_directions(model, placed), is_long):
-        groups = [
-            [take for take, apart in zip(placed, is_apart, strict=True) if apart == side]
-            for side in (False, True)
-        ]
-        lesser = min(groups, key=lambda group: (sum(t in known for t in group), seconds_of(group)))
-        odd = [take for take in lesser if take not in known]
+    for group in _splits(model, takes):
+        groups = group, [take for take in takes if take not in group]
+        lesser = min(groups, key=lambda own: (sum(t in trusted for t in own), seconds_of(own)))
+        odd = [take for take in lesser if take not in trusted]
         rest = [take for take in takes if take not in odd]
         can_tell = seconds_of(odd) >= _ENOUGH_TO_TELL and seconds_of(rest) >= _ENOUGH_TO_ENROL
         if can_tell and not voice_score(model, rest, odd, source, matched) >= _ANOTHER_PERSON:
@@ -84,25 +76,17 @@ def odd_ones_out(
     return []
 
 
-def _splits(directions: Floats, is_long: Mask) -> list[Mask]:
-    """The main division of the takes, and the one take that is least like the others.
-
-    Only long takes decide them. Each short one then joins the group that it is more like, since in
-    the wrong group it would make the two sound alike.
-    """
-    cosines = directions @ directions[is_long].T
-    among = cosines[is_long]
-    np.fill_diagonal(among, np.nan)
-    loner = np.arange(len(cosines)) == np.flatnonzero(is_long)[np.nanmean(among, 1).argmin()]
-    # With ones on the diagonal, each take's own noise would outweigh what takes share.
-    np.fill_diagonal(among, np.nanmax(among, axis=1))
-    centring = np.eye(len(among)) - 1 / len(among)
-    side = np.linalg.eigh(centring @ among @ centring)[1][:, -1] > 0
-    if side.all() or not side.any():
-        return [loner]
-    division = cosines[:, side].mean(axis=1) > cosines[:, ~side].mean(axis=1)
-    division[is_long] = side
-    return [division, loner]
+def _splits(model: Model, takes: Takes) -> Iterator[list[AlignedUtterance]]:
+    """One side of the best division, and then the long take that is least like the others."""
+    seconds = np.array([take.word_seconds for take in takes])
+    if (is_long := seconds >= _ENOUGH_TO_TELL).sum() < 2:
+        return
+    vectors = zip(*(vectors_of(model, _common_band(takes), take) for take in takes), strict=True)
+    embeddings, supervectors = map(np.array, vectors)
+    among = Similarities.of(embeddings, supervectors, seconds)
+    if is_long.sum() >= 4:
+        yield [*compress(takes, among.division())]
+    yield [*compress(compress(takes, is_long), among.within(is_long).loner())]
 
 
 def _directions(model: Model, takes: Takes) -> Floats:

@@ -17,13 +17,13 @@ from tpsv.store.records import StoredTake
 from tpsv.text.language import Language
 from tpsv.text.transcriber import UnknownWordsError
 from tpsv.text.transcript import Token, Transcript, Word, words_of
-from tpsv.units import FRAME_RATE, SAMPLE_RATE, Samples
+from tpsv.units import FRAME_RATE, SAMPLE_RATE, Floats, Samples
 
 MAX_TAKE_SECONDS = 120
 MAX_ENROLMENT_SECONDS = 600
 MAX_TAKES = 200
-_SHORTEST_PIECE, _LONGEST_PIECE = 2, 5
 _STEP, _PAUSE_STEPS = SAMPLE_RATE // 20, 7
+_PIECE_STEPS = 40, 100  # From 2 to 5 s.
 _MAX_SEGMENTS = 30 * MAX_TAKE_SECONDS
 
 
@@ -75,11 +75,15 @@ def load_takes(
     return list(map(Take, names, texts, _labels(language, names, texts, labelled), recordings))
 
 
-def untranscribed(name: str, samples: Samples) -> list[Take]:
-    """In pieces, so that a noisy stretch can be left out and a second person can be noticed."""
-    pieces, takes, start = pieces_of(samples), [], 0
+def untranscribed(name: str, samples: Samples, start: int | None = None) -> list[Take]:
+    """In pieces, so that a noisy stretch can be left out and a second person can be noticed.
+
+    start: where the samples lie in their recording, if they are not all of it
+    """
+    pieces, takes = pieces_of(samples), []
+    is_whole, start = start is None and len(pieces) == 1, start or 0
     for piece in pieces:
-        place = f" from {start / SAMPLE_RATE:.0f} s" * (len(pieces) > 1)
+        place = "" if is_whole else f" from {start / SAMPLE_RATE:.0f} s"
         takes.append(Take(name + place, "", TakeLabels(()), piece))
         start += len(piece)
     return takes
@@ -87,13 +91,24 @@ def untranscribed(name: str, samples: Samples) -> list[Take]:
 
 def pieces_of(samples: Samples) -> list[Samples]:
     """Cut at its quietest moments, where another person may begin, until none is long."""
-    if len(samples) <= _LONGEST_PIECE * SAMPLE_RATE:
-        return [samples]
     steps = samples[: len(samples) // _STEP * _STEP].reshape(-1, _STEP)
-    loudness = np.convolve(steps.var(axis=1), np.ones(_PAUSE_STEPS), "same")
-    margin = _SHORTEST_PIECE * SAMPLE_RATE // _STEP
-    cut = (margin + int(loudness[margin:-margin].argmin())) * _STEP
-    return pieces_of(samples[:cut]) + pieces_of(samples[cut:])
+    cuts = quietest_cuts(steps.var(axis=1), _PAUSE_STEPS, *_PIECE_STEPS)
+    return np.split(samples, [cut * _STEP for cut in cuts])
+
+
+def quietest_cuts(power: Floats, pause: int, shortest: int, longest: int) -> list[int]:
+    """In order, each in the middle of the quietest `pause`. All count the steps of `power`."""
+    if len(power) <= longest:
+        return []
+    loudness, cuts, uncut = np.convolve(power, np.ones(pause), "same"), [], [(0, len(power))]
+    while uncut:
+        start, end = uncut.pop()
+        if end - start > longest:
+            cuts.append(
+                start + shortest + int(loudness[start + shortest : end - shortest].argmin())
+            )
+            uncut += [(start, cuts[-1]), (cuts[-1], end)]
+    return sorted(cuts)
 
 
 def as_list(audio: AudioSource | Sequence[AudioSource]) -> list[AudioSource]:
