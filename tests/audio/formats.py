@@ -32,3 +32,23 @@ def piped(wav, size):
     """A program that writes to a pipe cannot go back to fill in the sizes."""
     stated = struct.pack("<I", size)
     return wav[:4] + stated + wav[8:40] + stated + wav[44:]
+
+
+def amr(band, kinds):
+    """A voice note with a frame of each kind: speech at the lowest rate, comfort noise, or none."""
+    magic, speech, noise = {"nb": (b"#!AMR\n", 12, 8), "wb": (b"#!AMR-WB\n", 17, 9)}[band]
+    frames = {"s": (0, speech), "c": (noise, 5), "-": (15, 0)}
+    return magic + b"".join(
+        bytes([kind << 3 | 4]) + b"\x55" * size for kind, size in map(frames.get, kinds)
+    )
+
+
+def in_3gp(note):
+    file = io.BytesIO()
+    with av.open(io.BytesIO(note)) as source, av.open(file, "w", format="3gp") as container:
+        stream = container.add_stream_from_template(source.streams.audio[0], opaque=True)
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                container.mux(packet)
+    return file.getvalue()

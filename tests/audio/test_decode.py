@@ -17,7 +17,7 @@ from hypothesis.extra.numpy import (
     scalar_dtypes,
 )
 
-from tests.audio.formats import muxed, of_unknown_length, piped, saved
+from tests.audio.formats import amr, in_3gp, muxed, of_unknown_length, piped, saved
 from tpsv.audio import containers, decode
 from tpsv.audio.containers import Span
 from tpsv.audio.decode import encode_flac, load_audio
@@ -271,6 +271,27 @@ def test_joined_recordings_of_two_rates_are_refused():
     assert refusal(first + second).code == "bad_audio"
 
 
+@pytest.mark.parametrize("size", [None, 0, 2**32 - 1])
+def test_joined_wav_files_are_read_as_one(size):
+    pieces = [saved(piece) for piece in np.array_split(voice(), 3)]
+    joined = b"".join(piece if size is None else piped(piece, size) for piece in pieces)
+    assert np.array_equal(load(joined), load(saved(voice())))
+
+
+def test_joined_wav_files_that_do_not_fit_together_are_named():
+    first = saved(voice())
+    for second in saved(voice(8000), 8000), first[:20]:
+        assert "several WAV files joined together" in refusal(first + second).message
+
+
+@pytest.mark.parametrize("band", ["nb", "wb"])
+@pytest.mark.parametrize("packed", [bytes, in_3gp])
+def test_a_voice_note_keeps_its_pauses(band, packed):
+    samples = load(packed(amr(band, "s" * 20 + "c-------" * 3 + "s" * 16)))
+    assert len(samples) == 60 * 320
+    assert [part.std() > 1e-6 for part in np.split(samples, 6)[1::2]] == [True, False, True]
+
+
 def test_a_cut_off_file_keeps_its_beginning():
     flac = saved(voice(), format="FLAC")
     assert_close(load(flac[:-100])[:12000], voice()[:12000], 55)
@@ -359,6 +380,8 @@ SEEDS = [
     saved(np.c_[SHORT, SHORT], 44100, "WAVEX", "DOUBLE"),
     muxed(SHORT, 16000, "webm", "libopus"),
     muxed(SHORT, 16000, "ipod", "aac"),
+    saved(SHORT[:40]) * 30,
+    amr("nb", "sssc---sss" * 4),
 ]
 
 

@@ -9,12 +9,13 @@ from typing import Any, BinaryIO, cast
 import av
 from av.container import InputContainer
 
+from tpsv.audio.joined_wavs import as_one_wav
 from tpsv.errors import TpsvError
 from tpsv.units import Seconds
 
 _OPTIONS = {
     # Only formats that hold their own samples: a playlist would open other files and URLs.
-    "format_whitelist": "wav,w64,flac,mp3,ogg,matroska,mov,aac,nistsphere,aiff,au,caf",
+    "format_whitelist": "wav,w64,flac,mp3,ogg,matroska,mov,aac,nistsphere,aiff,au,caf,amr",
     "protocol_whitelist": "none",
     # With no decoder allowed while probing, a picture or a video in the file is never unpacked.
     "codec_whitelist": "none",
@@ -32,6 +33,7 @@ _EXACT_SEEKING = re.compile(
 )
 # Lossy decoders and the resampler need a run-up before their output is right.
 _RUN_UP: Seconds = 0.5
+_AMR_FRAME_RATE = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,7 @@ def read_frames(file: BinaryIO, name: str, start: Seconds) -> Generator[av.Audio
     A frame's `pts` is the number of samples in the stream before it.
     """
     try:
+        file = as_one_wav(file, name)
         is_big_endian_wav = file.read(4) == b"RIFX"
         file.seek(0)
         with av.open(file, "r", container_options=_OPTIONS, **_IGNORE_TAGS) as container:
@@ -68,11 +71,21 @@ def read_frames(file: BinaryIO, name: str, start: Seconds) -> Generator[av.Audio
         raise _not_audio(name) from error
 
 
+def silent_frame(
+    format_name: str, layout: str | av.AudioLayout, rate: int, samples: int
+) -> av.AudioFrame:
+    frame = av.AudioFrame(format_name, layout, samples)
+    frame.sample_rate = rate
+    for plane in frame.planes:
+        plane.update(bytes(plane.buffer_size))
+    return frame
+
+
 def _not_audio(name: str) -> TpsvError:
     return TpsvError(
         "no_audio",
         f"{name} is not a recording that tpsv can read. "
-        "Give a WAV, FLAC, MP3, Ogg, WebM, M4A or SPHERE file.",
+        "Give a WAV, FLAC, MP3, Ogg, WebM, M4A, AMR or SPHERE file.",
     )
 
 
@@ -119,8 +132,12 @@ def _decode(
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:
-            broken_off = begun
-            continue
+            if not (decoder.name.startswith("amr") and packet.size):
+                broken_off = begun
+                continue
+            # A phone sends no speech in its pauses, and FFmpeg cannot decode what it sends instead.
+            rate = decoder.sample_rate
+            frames = [silent_frame("fltp", "mono", rate, rate // _AMR_FRAME_RATE)]
         if frames and broken_off:
             raise TpsvError("bad_audio", f"{name} is damaged. Copy or export it again.")
         begun = begun or bool(frames)

@@ -13,7 +13,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from tpsv.audio.containers import Span, read_frames
+from tpsv.audio.containers import Span, read_frames, silent_frame
 from tpsv.errors import TpsvError
 from tpsv.files import check_size, read_bytes, reading
 from tpsv.units import SAMPLE_RATE, Samples, Seconds
@@ -259,17 +259,10 @@ def _blocks(frames: Iterator[av.AudioFrame], name: str, span: Span | None) -> It
     # Starting on a whole second puts the resampled points where they are in the whole recording.
     seconds, rest = divmod(first.pts or 0, first.sample_rate)
     if rest:
-        first, frames = _padding_before(first, rest), chain([first], frames)
+        padding = silent_frame(first.format.name, first.layout, first.sample_rate, rest)
+        first, frames = padding, chain([first], frames)
     blocks = _resample(first, frames, name)
     return _cut(blocks, seconds * SAMPLE_RATE, span) if span else blocks
-
-
-def _padding_before(frame: av.AudioFrame, samples: int) -> av.AudioFrame:
-    padding = av.AudioFrame(frame.format, frame.layout, samples)
-    padding.sample_rate = frame.sample_rate
-    for plane in padding.planes:
-        plane.update(bytes(plane.buffer_size))
-    return padding
 
 
 def _cut(blocks: Iterator[Block], position: int, span: Span) -> Iterator[Block]:
