@@ -10,7 +10,9 @@ from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import degradation
 from tpsv.audio.features import power_spectra
 from tpsv.audio.spectrogram import analyse, uncut
-from tpsv.audio.voicing import VOICED, harmonicity
+from tpsv.audio.voicing import VOICED, voicing
+from tpsv.engine.evidence import describe_sound
+from tpsv.scoring.utterance import analyse_without_text
 
 ANSWERS = ["cori-prompt-1", "john-prompt-1", "ljspeech-prompt-1"]
 SEEDS = st.integers(0, 2**32)
@@ -31,11 +33,11 @@ def whispered(samples, order=16, hop=200):
 
 
 def peak(samples):
-    return harmonicity(samples, analyse(samples))
+    return voicing(samples, analyse(samples)).harmonicity
 
 
 def steady_peak(samples):
-    return harmonicity(samples, uncut(power_spectra(samples)))
+    return voicing(samples, uncut(power_spectra(samples))).harmonicity
 
 
 @given(SEEDS, st.floats(-0.9, 0.98))
@@ -71,3 +73,23 @@ def test_a_whisper_is_neither_judged_nor_enrolled(voices):
         assert (result.decision, result.reason) == ("retry", "whispered")
         with pytest.raises(TpsvError, match="A whisper cannot be judged"):
             verifier.enroll("ada", whisper, text, sample_rate=16_000)
+
+
+@pytest.mark.parametrize(
+    ("pitch", "slope", "is_shouted"),
+    [(300, 0.5, True), (220, 0.3, True), (300, 2, False), (110, 0.5, False)],
+    ids=["a woman's shout", "a man's shout", "a high voice", "a bright low voice"],
+)
+def test_a_shout_is_both_high_and_bright(pitch, slope, is_shouted):
+    orders, times = np.arange(1, 4000 // pitch)[:, None], np.arange(16_000) / 16_000
+    vowel = (np.sin(2 * np.pi * pitch * orders * times) / orders**slope).sum(axis=0).astype("f")
+    found = voicing(vowel, uncut(power_spectra(vowel)))
+    assert found.pitch == pytest.approx(pitch, rel=0.03)
+    assert found.is_shouted == is_shouted
+
+
+def test_a_shout_reaches_the_evidence(model, voices):
+    calm = voices.samples("ljspeech-prompt-1")
+    raised = signal.lfilter([1, -0.9], 1, signal.resample_poly(calm, 3, 4)).astype("f")
+    heard = (analyse_without_text(model.aligner, samples) for samples in (calm, raised))
+    assert [describe_sound(each).is_shouted for each in heard] == [False, True]

@@ -1,11 +1,13 @@
-"""Tells a voice from a whisper, by the harmonics of its loudest frames."""
+"""Tells a usual voice from a whisper and from a shout, by the spectra of its loudest frames."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tpsv.audio.features import HOP
 from tpsv.audio.spectrogram import Spectrogram
-from tpsv.units import Samples
+from tpsv.units import SAMPLE_RATE, Decibels, Hertz, Samples
 
 VOICED = 0.088
 """A whisper's harmonicity is about 0.07 on any channel, and a voice's seldom below 0.1."""
@@ -19,12 +21,41 @@ _PITCH_PERIODS = slice(32, 230)  # In samples: 500 down to 70 Hz.
 # Harmonics last from one frame to this much later one, and the ripple of noise does not.
 _LATER = 2
 _MOST_FRAMES = 60
+_LOW_BINS, _HIGH_BINS = slice(4, 64), slice(64, 218)
+# One in 25 people who read aloud goes beyond these, with a semitone counted as a decibel.
+_SHOUT_PITCH: Hertz = 250.0
+_SHOUT_ALPHA_RATIO: Decibels = -6.0
 
 
-def harmonicity(samples: Samples, spectrogram: Spectrogram) -> float:
-    """How strongly the spectrum ripples at one pitch, in the clearer of the loud frames."""
-    levels = spectrogram.levels
-    loud = np.flatnonzero(levels >= np.median(levels[spectrogram.active]))
+@dataclass(frozen=True)
+class Voicing:
+    """Of the clearer of the loud frames.
+
+    harmonicity: how strongly the spectrum ripples at one pitch
+    alpha_ratio: the level from 1 to 3.4 kHz, less that below it
+    """
+
+    harmonicity: float
+    pitch: Hertz
+    alpha_ratio: Decibels
+
+    @property
+    def is_whispered(self) -> bool:
+        return self.harmonicity < VOICED
+
+    @property
+    def is_shouted(self) -> bool:
+        """Effort raises both the pitch and the upper harmonics. A high voice has only the pitch.
+
+        It is not compared with the enrolment, of which the reason would then tell something.
+        """
+        semitones = 12 * np.log2(self.pitch / _SHOUT_PITCH)
+        return bool(semitones + self.alpha_ratio > _SHOUT_ALPHA_RATIO)
+
+
+def voicing(samples: Samples, spectrogram: Spectrogram) -> Voicing:
+    levels, active = spectrogram.levels, spectrogram.active
+    loud = np.flatnonzero(active & (levels >= np.median(levels[active])))
     frames = spectrogram.first_frame + loud[:: len(loud) // _MOST_FRAMES + 1]
     windows = sliding_window_view(np.pad(samples, (0, 2 * len(_WINDOW))), len(_WINDOW))[::HOP]
     spectra = np.fft.rfft(windows[np.add.outer((0, _LATER), frames)] * _WINDOW, _FFT_SIZE)
@@ -33,5 +64,13 @@ def harmonicity(samples: Samples, spectrogram: Spectrogram) -> float:
     padded = np.pad(roots, ((0, 0), (0, 0), (_ENVELOPE_BINS // 2,) * 2), "symmetric")
     ripple = roots / sliding_window_view(padded, _ENVELOPE_BINS, axis=2).mean(axis=3) - 1
     ripple[..., :_LOWEST_BIN] = 0
-    peaks = np.fft.irfft(ripple.mean(axis=0), _FFT_SIZE)[:, _PITCH_PERIODS].max(axis=1)
-    return float(np.quantile(peaks, 0.85)) * _FFT_SIZE / (2 * (_BINS - _LOWEST_BIN))
+    periods = np.fft.irfft(ripple.mean(axis=0), _FFT_SIZE)[:, _PITCH_PERIODS]
+    peaks = periods.max(axis=1)
+    is_clear = ~(peaks < np.median(peaks))
+    power = np.abs(spectra[0, is_clear]).astype(float) ** 2 + 1e-60
+    ratios = power[:, _HIGH_BINS].sum(axis=1) / power[:, _LOW_BINS].sum(axis=1)
+    return Voicing(
+        float(np.quantile(peaks, 0.85)) * _FFT_SIZE / (2 * (_BINS - _LOWEST_BIN)),
+        SAMPLE_RATE / float(_PITCH_PERIODS.start + np.median(periods[is_clear].argmax(axis=1))),
+        float(10 * np.log10(np.median(ratios))),
+    )

@@ -28,6 +28,9 @@ class Evidence:
     is_muffled: bool = False
     """It fills none of the model's bands."""
     is_whispered: bool = False
+    is_shouted: bool = False
+    has_dropout: bool = False
+    """Some of the sound was lost, and silence or repeats took its place."""
     clipped: float = 0.0
     """The share of its samples that were cut off."""
     phonemes: int | None = None

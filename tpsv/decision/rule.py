@@ -15,6 +15,8 @@ _FAILED = {
     Gate.CLONE: Reason.LIKELY_CLONE,
 }
 _UNSCORED = _FAILED | {Gate.SPEAKER: Reason.NARROWBAND}
+_NEVER_RENAMED = {Reason.OK, Reason.HEARD_BEFORE, Reason.UNLIKE_CHANNEL}
+_MISHAPS = {Reason.EXTRA_SPEECH, Reason.BACKGROUND_SPEECH, Reason.INTERRUPTED}
 
 _SHORTEST_WORD: Seconds = 0.15
 # Hiss and tones rise no further than this above their own quietest frames.
@@ -36,7 +38,17 @@ _NARROW_FAILURE = 4.0
 def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason:
     """Only an attempt that is fit to judge, passes every gate and meets no veto is `Reason.OK`."""
     if unfit := why_unfit(evidence, policy):
-        return unfit
+        return Reason.DROPOUT if unfit is Reason.TOO_SHORT and evidence.has_dropout else unfit
+    reason = _by_scores(evidence, policy, thresholds)
+    # These only rename a refusal, near or far, so they tell nothing of how near the voice was.
+    if evidence.has_dropout and reason not in _NEVER_RENAMED:
+        return Reason.DROPOUT
+    if evidence.is_shouted and reason not in _NEVER_RENAMED | _MISHAPS:
+        return Reason.SHOUTED
+    return reason
+
+
+def _by_scores(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason:
     margins = _margins(evidence, thresholds)
     if has_extra_speech(evidence) or _is_drowned_out(evidence, policy):
         return Reason.EXTRA_SPEECH

@@ -16,6 +16,9 @@ from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Decibels
 
 _MORE_ECHO: Decibels = 3.0
+# Only noise that the enrolment lacks is taken out. Where both have it, they match as they are.
+_NOISY: Decibels = 35.0
+_MORE_NOISE: Decibels = 8.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ def describe_sound(utterance: AnalysedUtterance | None) -> Evidence:
         utterance.speech_seconds,
         spectrogram.snr,
         is_muffled=spectrogram.band is None,
-        is_whispered=utterance.is_whispered,
+        is_whispered=utterance.voicing.is_whispered,
+        is_shouted=utterance.voicing.is_shouted,
+        has_dropout=utterance.has_dropout,
         clipped=spectrogram.clipped,
     )
     if not isinstance(utterance, AlignedUtterance):
@@ -78,7 +83,9 @@ def measure(
     if not isinstance(test, AlignedUtterance):
         return Measurement(evidence)
     text = measure_text(test, voiceprint.usual_speech, model.language.digit_words)
-    if (voice := measure_claim(model, test, voiceprint, source)) is None:
+    is_noisier = test.spectrogram.snr < min(_NOISY, voiceprint.snr - _MORE_NOISE)
+    heard = test.denoised if is_noisier else test
+    if (voice := measure_claim(model, heard, voiceprint, source)) is None:
         return Measurement(evidence, text)
     clone = measure_clone(model, test, voiceprint, voice)
     echoing = min(ECHOING, voiceprint.decay_db - _MORE_ECHO)

@@ -40,7 +40,7 @@ def without_mishaps(whole: AlignedUtterance, digits: Transcript = ()) -> Aligned
         return None
     unwanted = np.append(np.ones(whole.spectrogram.first_frame, bool), _unwanted(reading))
     samples = without_frames(whole.samples, unwanted)
-    [alone] = analyse_utterance(whole.aligner, samples, [whole.transcript])
+    [alone] = analyse_utterance(whole.aligner, samples, [whole.transcript], is_restored=True)
     if not isinstance(alone, AlignedUtterance):
         return None
 

@@ -7,9 +7,12 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from tpsv.audio.denoising import denoised
+from tpsv.audio.dropouts import has_dropout
+from tpsv.audio.interference import without_interference
 from tpsv.audio.spectrogram import Spectrogram, analyse
 from tpsv.audio.trimming import without_far_sounds
-from tpsv.audio.voicing import VOICED, harmonicity
+from tpsv.audio.voicing import Voicing, voicing
 from tpsv.hmm.alignment import Aligner, Alignment, StateScores
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
@@ -75,8 +78,15 @@ class AnalysedUtterance:
         return self.state_scores.speech > _SURELY_SPEECH
 
     @cached_property
-    def is_whispered(self) -> bool:
-        return harmonicity(self.samples, self.spectrogram) < VOICED
+    def voicing(self) -> Voicing:
+        # Automatic gain can make the noise of a long pause as loud as the speech.
+        heard, speech = self.spectrogram, self.spectrogram.active & self.is_speech
+        is_enough = speech.sum() >= SYLLABLE_FRAMES
+        return voicing(self.samples, replace(heard, active=speech) if is_enough else heard)
+
+    @cached_property
+    def has_dropout(self) -> bool:
+        return has_dropout(self.samples, self.spectrogram, self.is_speech)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +96,7 @@ class AlignedUtterance(AnalysedUtterance):
     voice_frames: (frames,), the active ones within the words
     label_costs: (classes, frames), for a state that disagrees with a TextGrid
     is_guessed: the transcript is what the phoneme network heard, since there was no text
+    is_denoised: the mixtures hear it less its noise. An embedding has learnt to ignore noise.
     """
 
     transcript: Transcript
@@ -96,6 +107,7 @@ class AlignedUtterance(AnalysedUtterance):
     set_aside: SetAside | None = None
     has_background_talk: bool = False
     is_guessed: bool = False
+    is_denoised: bool = False
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
@@ -132,7 +144,12 @@ class AlignedUtterance(AnalysedUtterance):
 
     @property
     def voice_spectrogram(self) -> Spectrogram:
-        return replace(self.spectrogram, active=self.voice_frames)
+        heard = denoised(self.spectrogram) if self.is_denoised else self.spectrogram
+        return replace(heard, active=self.voice_frames)
+
+    @cached_property
+    def denoised(self) -> Self:
+        return replace(self, is_denoised=True, _cache={})
 
     @property
     def has_voice(self) -> bool:
@@ -167,11 +184,16 @@ def analyse_utterance(
     samples: Samples,
     transcripts: Sequence[Transcript],
     labelled: Sequence[TimedPhoneme] = (),
+    *,
+    is_restored: bool = False,
 ) -> Iterator[AnalysedUtterance | None]:
     """For each text, an `AlignedUtterance` that keeps to any `labelled` phonemes.
 
     One that is too short to hold the words is only an `AnalysedUtterance`. Silence gives None.
+
+    is_restored: the samples are another utterance's, so their interference is out already
     """
+    samples = samples if is_restored else without_interference(samples)
     spectrogram = analyse(samples)
     if spectrogram is None:
         yield from (None for _ in transcripts)
@@ -186,9 +208,11 @@ def analyse_utterance(
 
 def analyse_without_text(aligner: Aligner, samples: Samples) -> AnalysedUtterance | None:
     """Aligned with the phonemes that it seems to hold."""
+    samples = without_interference(samples)
     spectrogram = analyse(samples)
-    transcript = free_transcript(aligner, spectrogram) if spectrogram else ()
-    found = next(analyse_utterance(aligner, samples, [transcript])) if transcript else None
+    if not (transcript := free_transcript(aligner, spectrogram) if spectrogram else ()):
+        return None
+    [found] = analyse_utterance(aligner, samples, [transcript], is_restored=True)
     return replace(found, is_guessed=True) if isinstance(found, AlignedUtterance) else found
 
 
