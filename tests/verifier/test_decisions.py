@@ -75,7 +75,9 @@ def test_digits(attempt, voices):
 
 @pytest.mark.parametrize("half", [0, 1])
 def test_half_the_prompt_is_rejected(attempt, genuine, half):
-    assert attempt(np.array_split(genuine, 2)[half]).reason == "wrong_text"
+    said = np.array_split(genuine, 2)[half]
+    # It fades in, since a recording that begins inside a word is a dropout.
+    assert attempt(said * np.minimum(np.arange(len(said)) / 4000, 1) ** 2).reason == "wrong_text"
 
 
 def test_the_prompt_backwards_or_in_another_order_is_rejected(attempt, genuine, voices):

@@ -14,20 +14,18 @@ _DEAD: Decibels = -52.0
 # No voice in a room falls so far in 20 ms. A noise gate does, but only once the sound is quiet.
 _CUT: Decibels = 30.0
 _CLICK_FRAMES = 3
-# Less than this seldom spoils a word.
-_LEAST_CUT_FRAMES = 10
-_LEAST_HOLE_FRAMES = 25
+# In frames. Less than this seldom spoils a word.
+_LEAST_LOST = 25
 # A hole lies so far below the recording's other pauses.
 _BELOW_PAUSES: Decibels = 10.0
 _PAUSE_FRAMES = 10
 
 # In frames. Every usual length of a packet goes into one of them.
 _REPEAT_LAGS = np.r_[2:9, 16]
-_REPEAT_BINS = slice(*np.searchsorted(BIN_HERTZ, (300, 3400)), 3)
+_REPEAT_BINS = np.arange(*np.searchsorted(BIN_HERTZ, (300, 3400)))[::3]
 _REPEAT_STEP = 4
 # The fine detail of a spectrum changes by 8 dB in noise, and by 4 in the steadiest vowel.
 _SAME_DETAIL: Decibels = 2.0
-_LEAST_REPEATED_FRAMES = 20
 
 
 def has_dropout(samples: Samples, spectrogram: Spectrogram, is_speech: Mask) -> bool:
@@ -37,9 +35,10 @@ def has_dropout(samples: Samples, spectrogram: Spectrogram, is_speech: Mask) -> 
     levels = 10 * np.log10(powers / (np.sort(powers)[-_LOUD_FRAMES] + 1e-60) + 1e-12)
     return (
         _begins_inside_a_word(spectrogram, is_speech)
-        or _cut_frames(levels, spectrogram) >= _LEAST_CUT_FRAMES
+        or _cut_frames(levels, np.pad(is_speech, (spectrogram.first_frame, len(levels))))
+        >= _LEAST_LOST
         or _has_lone_hole(levels)
-        or _repeated_frames(spectrogram) >= _LEAST_REPEATED_FRAMES
+        or _repeated_frames(spectrogram) >= _LEAST_LOST
     )
 
 
@@ -48,14 +47,13 @@ def _begins_inside_a_word(spectrogram: Spectrogram, is_speech: Mask) -> bool:
     return spectrogram.first_frame == 0 and bool(is_loud_speech[:_CLICK_FRAMES].all())
 
 
-def _cut_frames(levels: Floats, spectrogram: Spectrogram) -> int:
-    """Those from each sudden end of loud sound until it comes back."""
+def _cut_frames(levels: Floats, is_speech: Mask) -> int:
+    """Those from each sudden end of loud speech until it comes back."""
     is_cut = np.zeros(len(levels), bool)
     lasts = np.convolve(levels > _LOUD, np.ones(_CLICK_FRAMES))[: len(levels) - 2] == _CLICK_FRAMES
     for last in np.flatnonzero(lasts & (levels[:-2] - levels[2:] > _CUT)):
-        # A beep ends suddenly too, but the spectrogram has none.
-        heard = spectrogram.levels[: max(last - spectrogram.first_frame, 0)][-_CLICK_FRAMES:]
-        if not (heard > _QUIET).any():
+        # A beep or a knock can end suddenly too.
+        if not is_speech[: last + 1][-_PAUSE_FRAMES:].any():
             continue
         is_back = np.append(levels[last + 2 :] > levels[last] - _CUT, True)
         is_cut[last + 1 : last + 2 + is_back.argmax()] = True
@@ -65,10 +63,10 @@ def _cut_frames(levels: Floats, spectrogram: Spectrogram) -> int:
 def _has_lone_hole(levels: Floats) -> bool:
     """A noise gate would have silenced the other pauses too, if they were longer than it waits."""
     dead = _runs(levels < _DEAD)
-    holes = dead[(np.diff(dead)[:, 0] >= _LEAST_HOLE_FRAMES) & (dead[:, 1] < len(levels))]
+    holes = dead[(np.diff(dead)[:, 0] >= _LEAST_LOST) & (dead[:, 1] < len(levels))]
     for start, stop in holes:
         is_live = levels > np.median(levels[start:stop]) + _BELOW_PAUSES
-        if np.sum(~is_live) - np.sum(~is_live[start:stop]) >= _PAUSE_FRAMES:
+        if np.sum(~np.delete(is_live, np.s_[start:stop])) >= _PAUSE_FRAMES:
             continue
         pauses = _runs(is_live & (levels < _QUIET))
         lengths, is_before = np.diff(pauses)[:, 0], (pauses[:, 0] < start) & (pauses[:, 1] >= start)

@@ -128,7 +128,8 @@ def _without_lines(samples: Samples, lines: Floats, hop: int) -> Samples:
         rest = samples - is_live * (halves[:-1, hop:] + halves[1:, :hop]).ravel()[: len(samples)]
         return rest, _frames(rest, hop) @ carriers / (amplitudes * hop / 2)
 
-    heard = missed = _frames(samples, hop) @ carriers / (amplitudes * hop / 2)
+    missed: Phasors = _frames(samples, hop) @ carriers / (amplitudes * hop / 2)
+    heard = missed
     turns = _turns(_weights(missed, is_whole, hop) * heard, lines * hop)
     for _ in range(2):
         found = _followed(heard, turns, _weights(missed, is_whole, hop), _STEADY_SAMPLES / hop)
