@@ -24,6 +24,7 @@ from scipy import linalg, signal
 
 from tpsv.audio.channels.noises import add_noise
 from tpsv.audio.decode import load_audio
+from tpsv.audio.spectrogram import Band
 from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import read_trial_list
 from tpsv.decision.reasons import Reason
@@ -130,10 +131,12 @@ class Speaker(NamedTuple):
     answers: list[tuple[Samples, str]]
 
 
-def enrolled(judge: Judge, takes: Sequence[tuple[Path, str]], change: Change) -> Voiceprint:
+def enrolled(
+    judge: Judge, takes: Sequence[tuple[Path, str]], change: Change, bands: int = 1
+) -> Voiceprint:
     sounds = [change(levelled(path)) for path, _ in takes]
     loaded = load_takes(judge.model.language, sounds, [text for _, text in takes], SAMPLE_RATE)
-    return build_voiceprint(judge.model, align_takes(judge.model, loaded))
+    return build_voiceprint(judge.model, align_takes(judge.model, loaded), bands)
 
 
 def reasons(judge: Judge, sound: Floats, prompt: str, claims: Iterable[Voiceprint]) -> list[Reason]:
@@ -146,7 +149,7 @@ def speakers_who_pass(judge: Judge, folder: Path) -> Iterator[Speaker]:
     trials = genuine_trials(trial_list, only_digits=False)
     for name in dict.fromkeys(trial.speaker for trial in trials):
         takes = [(row.path, row.text) for row in trial_list.enrolments if row.speaker == name]
-        voiceprint = enrolled(judge, takes, np.copy)
+        voiceprint = enrolled(judge, takes, np.copy, len(Band))
         said = ((levelled(each.path), each.prompt) for each in trials if each.speaker == name)
         passing = (each for each in said if reasons(judge, *each, [voiceprint]) == [Reason.OK])
         if len(answers := [*islice(passing, ANSWERS_EACH)]) == ANSWERS_EACH:
@@ -173,7 +176,7 @@ def run_shouts(judge: Judge, ravdess: Path) -> None:
     found = []
     for actor in range(1, 25):
         files = {path.stem[6:17]: path for path in ravdess.rglob(f"03-01-*-{actor:02}.wav")}
-        takes = product(("01-01", "02-01", "02-02"), SENTENCES, ("01", "02"))
+        takes = product(("01-01", "02-01"), SENTENCES, ("01", "02"))
         voiceprint = enrolled(
             judge, [(files["-".join(t)], SENTENCES[t[1]]) for t in takes], np.copy
         )
