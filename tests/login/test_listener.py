@@ -5,11 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tests.engine.test_grouping import PROMPTS, speech
 from tests.service.calls import key_tone, on_the_line, padded, room, with_pause
 from tests.service.carrier import frames
 from tpsv.audio.decode import load_audio
 from tpsv.audio.headerless import Encoding
 from tpsv.audio.stream import AudioStream
+from tpsv.engine.answer import analyse_prompted
 from tpsv.hmm.network import PhonemeNetwork
 from tpsv.login.listener import (
     DEFAULT_PAUSE_SECONDS,
@@ -60,6 +62,15 @@ def test_it_waits_through_a_pause_and_not_after_the_last_digit(model, answer, af
     ending, time = listen(model, padded(with_pause(samples, ends[after_digit - 1], 2.0), LEAD))
     assert ending is Ending.FINISHED
     assert 0.2 < time - (LEAD + 2.0 + ends[-1]) <= 1
+
+
+@pytest.mark.parametrize("name", PROMPTS)
+def test_digits_in_groups_are_waited_for_and_no_longer(model, name):
+    samples = speech(name)
+    words = analyse_prompted(model, samples, PROMPTS[name]).words
+    paused = padded(with_pause(samples, words[3 if name == "hundreds" else 1].end, 2.0), LEAD)
+    ending, time = listen(model, paused, prompt=PROMPTS[name])
+    assert ending is Ending.FINISHED and 0.2 < time - (LEAD + 2.0 + words[-1].end) <= 1
 
 
 def test_a_group_said_twice_is_not_the_whole_prompt(model, answer):

@@ -49,6 +49,10 @@ class Evidence:
     """The prompt is a string of digits, and was part of a longer one."""
     was_searched_for: bool = False
     """The prompt was found only by setting other sounds aside."""
+    is_grouped: bool = False
+    """Some digits were found only as a group, such as "twenty-eight"."""
+    is_other_number: bool = False
+    """A group is likelier to have been another, such as "thirty" for "thirteen"."""
     has_swapped_words: bool = False
     is_heard_before: bool = False
     """It reuses the sound of the speaker's enrolment, or of an answer that was accepted."""

@@ -58,6 +58,8 @@ def _by_scores(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Re
         return _UNSCORED[unscored[0]]
     if margins[Gate.TEXT] >= 0 and evidence.has_swapped_words:
         return Reason.WRONG_ORDER
+    if margins[Gate.TEXT] >= 0 and evidence.is_other_number:
+        return Reason.WRONG_TEXT
     failed = [gate for gate in Gate if margins[gate] < 0]
     # Another person's voice fails the clone gate as a matter of course, so that tells nothing.
     telling = [gate for gate in failed if gate is not Gate.CLONE] or failed
@@ -159,7 +161,7 @@ def has_extra_speech(evidence: Evidence) -> bool:
 def _margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
     """NaN for a gate whose score is missing or not finite."""
     scores = {gate: evidence.scores.get(gate, math.nan) for gate in Gate}
-    if evidence.was_searched_for:
+    if evidence.was_searched_for or evidence.is_grouped:
         scores[Gate.TEXT] -= _SEARCH_CAUTION
     return {g: s - thresholds[g] if math.isfinite(s) else math.nan for g, s in scores.items()}
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tpsv.decision.rule import holds_speech
 from tpsv.engine.evidence import describe_sound
+from tpsv.engine.grouping import in_groups, is_other_number
 from tpsv.model.model import Model
 from tpsv.scoring.mishaps import without_mishaps
 from tpsv.scoring.text.wording import wording
@@ -31,14 +32,14 @@ def analyse_answer(
     """As `analyse_utterance`, whose result stands for an answer that has no mishap.
 
     channels: (n,), or (channels, n) with the likeliest first
-    searches: false to set no mishap aside, as when the scores themselves are calibrated
+    searches: false to set no mishap aside and try no groups of digits, as in calibration
     """
     each = (analyse_utterance(model.aligner, own, transcripts) for own in np.atleast_2d(channels))
     for candidates in zip(*each, strict=True):
         spoken = [own for own in candidates if holds_speech(describe_sound(own))]
         aligned = [own for own in spoken if isinstance(own, AlignedUtterance)]
         if searches:
-            aligned = [_searched(model, own) for own in aligned]
+            aligned = [as_said(model, own, sets_aside=True) for own in aligned]
         yield _answering(model, aligned) if aligned else (spoken or candidates)[0]
 
 
@@ -46,11 +47,20 @@ def analyse_prompted(model: Model, channels: Samples, prompt: str) -> AnalysedUt
     return next(analyse_answer(model, channels, [model.language.transcribe(prompt)]))
 
 
+def as_said(model: Model, plain: AlignedUtterance, *, sets_aside: bool = False) -> AlignedUtterance:
+    """With its digits in groups if it holds those, and otherwise as it is written."""
+    if grouped := in_groups(model.language, plain):
+        found = _searched(model, grouped) if sets_aside else grouped
+        if _holds_text(model, found):
+            return replace(found, is_other_number=is_other_number(model.language, found))
+    return _searched(model, plain) if sets_aside else plain
+
+
 def _searched(model: Model, whole: AlignedUtterance) -> AlignedUtterance:
     """Without its mishaps if what is left is the text, and otherwise whole."""
     if len(words_of(whole.transcript)) > MAX_SEARCHED_WORDS:
         return whole
-    alone = without_mishaps(whole, model.language.digits_if_all(whole.transcript))
+    alone = without_mishaps(whole, model.language.digits_if_all(whole.written))
     if alone is None or not _holds_text(model, alone):
         return whole
     if alone.set_aside and alone.set_aside.may_hide_wrong_word:

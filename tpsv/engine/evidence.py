@@ -62,6 +62,8 @@ def describe_sound(utterance: AnalysedUtterance | None) -> Evidence:
         voice_seconds=utterance.voice_seconds,
         stray_speech_seconds=utterance.stray_speech_seconds,
         has_background_talk=utterance.has_background_talk,
+        is_grouped=bool(utterance.groups),
+        is_other_number=utterance.is_other_number,
     )
     if (aside := utterance.set_aside) is None:
         return evidence

@@ -87,8 +87,13 @@ def runs(mask: Mask) -> list[slice]:
 
 def may_have_mishap(alignment: Alignment, frames: Mask) -> bool:
     """Whether in some stretch these frames fit so badly that a filler could gain much there."""
-    gain = np.cumsum(np.append(0, (FILLER_FIT - alignment.fit) * frames))
-    return bool((gain - np.minimum.accumulate(gain)).max() > _LEAST_GAIN)
+    return filler_gain(alignment, frames, FILLER_FIT) > _LEAST_GAIN
+
+
+def filler_gain(alignment: Alignment, frames: Mask, filler_fit: float) -> float:
+    """The most that a filler could gain on these frames in any one stretch."""
+    gain = np.cumsum(np.append(0, (filler_fit - alignment.fit) * frames))
+    return float((gain - np.minimum.accumulate(gain)).max())
 
 
 def find_reading(

@@ -28,7 +28,7 @@ _ANOTHER_WORD = -5.0
 def has_other_words(
     models: PhonemeModels,
     scores: StateScores,
-    sentence: SentenceHmm,
+    sentences: Sequence[SentenceHmm],
     reading: Reading,
     vocabulary: Transcript,
     gaps: Sequence[slice],
@@ -36,6 +36,8 @@ def has_other_words(
     """Whether one of them fits in a gap as well as the sentence's words fit, and is no repeat.
 
     The network alone decides, since it has already scored every phoneme on every frame.
+
+    sentences: the ways in which the text may have been read out
     """
     readings = tuple(each for token in vocabulary for each in token.readings)
     any_word = sentence_hmm(models, (Token("", readings),))
@@ -43,7 +45,7 @@ def has_other_words(
     again = [(end, start, _ANOTHER_WORD) for end in plain.ends for start in plain.starts]
     loop = CyclicGraph(arcs_of(plain) + again, dict.fromkeys(plain.starts, 0.0), plain.ends)
     usual = _typical(reading.network_fit[reading.words])
-    repeat_fit = _repeat_fit(scores, sentence, reading)
+    repeat_fit = np.max([_repeat_fit(scores, each, reading) for each in sentences], axis=0)
     for gap in gaps:
         path = cyclic_viterbi(loop, scores.network_fit[:, gap], any_word.classes)
         if path is None:

@@ -145,7 +145,7 @@ def _lay_out(
         for pronunciation in word or [(models.pause,) * _FILLER_PHONEMES]:
             previous = sources
             for place, symbol in enumerate(pronunciation):
-                position = _position(place, len(pronunciation))
+                position = position_in_word(place, len(pronunciation))
                 previous = add(models.index[symbol], position, token, previous)
             ends += previous
         return ends + add(models.silence, Position.ALONE, PAUSE, ends)
@@ -165,7 +165,7 @@ def _lay_out(
     return sounds, starts, frontier
 
 
-def _position(place: int, length: int) -> Position:
+def position_in_word(place: int, length: int) -> Position:
     if place == 0:
         return Position.ALONE if length == 1 else Position.FIRST
     return Position.LAST if place == length - 1 else Position.INSIDE

@@ -89,7 +89,8 @@ class Listener:
         self.key: str | None = None
         self._keypad = Keypad()
         self._scorer = FrameScorer(model.aligner)
-        self._follower = Follower(model.aligner.phonemes, model.language.transcribe(prompt))
+        lattice = model.language.lattice(model.language.transcribe(prompt))
+        self._follower = Follower(model.aligner.phonemes, lattice)
         self._pause_seconds = pause_seconds or DEFAULT_PAUSE_SECONDS
         self._held: deque[FrameScores] = deque()
         self._speech: Seconds = 0.0

@@ -13,6 +13,7 @@ from tpsv.audio.features import HOP
 from tpsv.audio.trimming import without_frames
 from tpsv.hmm.mishaps import Reading, find_reading, may_have_mishap
 from tpsv.hmm.other_words import has_other_words
+from tpsv.hmm.sentence import sentence_hmm
 from tpsv.scoring.utterance import SYLLABLE_FRAMES, AlignedUtterance, SetAside, analyse_utterance
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, Decibels, Floats, Mask
@@ -32,7 +33,7 @@ _WORD_SPREAD = 4.0
 def without_mishaps(whole: AlignedUtterance, digits: Transcript = ()) -> AlignedUtterance | None:
     """None if there is no mishap. The samples keep their places, so times are still the caller's.
 
-    digits: all of them, if the text is a string of digits
+    digits: every word for a number, if the text is a string of digits
     """
     levels = _levels(whole)
     reading = _reading_with_mishap(whole, levels)
@@ -47,7 +48,7 @@ def without_mishaps(whole: AlignedUtterance, digits: Transcript = ()) -> Aligned
     talk = _background_talk(reading, whole.is_speech, levels)
     gaps = [gap for gap in reading.mishaps if gap not in talk]
     set_aside = _set_aside(whole, alone, reading, gaps, digits) if gaps else None
-    return replace(alone, set_aside=set_aside, has_background_talk=bool(talk))
+    return replace(alone, set_aside=set_aside, has_background_talk=bool(talk), groups=whole.groups)
 
 
 def _reading_with_mishap(whole: AlignedUtterance, levels: Floats) -> Reading | None:
@@ -104,13 +105,15 @@ def _set_aside(
     scores = [word.score for word in alone.words]
     worst = min(scores[token] for gap in gaps for token in reading.tokens_beside(gap))
     phonemes = whole.aligner.phonemes
+    # The prompt is read out as it is written, however it is then said.
+    texts = [whole.hmm, sentence_hmm(phonemes, whole.written)] if whole.groups else [whole.hmm]
     return SetAside(
         around / FRAME_RATE,
         inside / FRAME_RATE,
         interruptions,
         may_hide_wrong_word=not worst >= median(scores) - _WORD_SPREAD,
         has_other_digits=bool(digits)
-        and has_other_words(phonemes, whole.state_scores, whole.hmm, reading, digits, gaps),
+        and has_other_words(phonemes, whole.state_scores, texts, reading, digits, gaps),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from tpsv.hmm.alignment import Aligner, Alignment, StateScores
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
 from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
+from tpsv.text.groups import Group
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, Floats, Ints, Mask, Samples, Seconds
 
@@ -97,6 +99,8 @@ class AlignedUtterance(AnalysedUtterance):
     label_costs: (classes, frames), for a state that disagrees with a TextGrid
     is_guessed: the transcript is what the phoneme network heard, since there was no text
     is_denoised: the mixtures hear it less its noise. An embedding has learnt to ignore noise.
+    groups: if digits were said together, the text's tokens with the transcript's words for them
+    is_other_number: those groups fit better than single digits, but were not quite what was said
     """
 
     transcript: Transcript
@@ -108,7 +112,13 @@ class AlignedUtterance(AnalysedUtterance):
     has_background_talk: bool = False
     is_guessed: bool = False
     is_denoised: bool = False
+    groups: tuple[Group, ...] = ()
+    is_other_number: bool = False
     _cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def written(self) -> Transcript:
+        return tuple(token for group in self.groups for token in group.written) or self.transcript
 
     @cached_property
     def in_words(self) -> Mask:
@@ -132,11 +142,15 @@ class AlignedUtterance(AnalysedUtterance):
 
     @cached_property
     def words(self) -> tuple[WordScore, ...]:
-        fit, spans = self.alignment.fit, map(self.alignment.frames_of, range(len(self.transcript)))
-        return tuple(
-            WordScore(token.text, *self.spectrogram.times_of(span), float(fit[span].mean()))
-            for token, span in zip(self.transcript, spans, strict=True)
-        )
+        """Those of the text. Digits that were said together share their times and score."""
+        groups = self.groups or [Group((token,), (token,)) for token in self.transcript]
+        fit, frames_of, words = self.alignment.fit, self.alignment.frames_of, []
+        bounds = pairwise(accumulate((len(group.said) for group in groups), initial=0))
+        for group, (first, stop) in zip(groups, bounds, strict=True):
+            span = slice(frames_of(first).start, frames_of(stop - 1).stop)
+            found = *self.spectrogram.times_of(span), float(fit[span].mean())
+            words += [WordScore(token.text, *found) for token in group.written]
+        return tuple(words)
 
     @cached_property
     def voice_seconds(self) -> Seconds:

@@ -14,10 +14,11 @@ import msgspec
 from tpsv.errors import TpsvError
 from tpsv.files import LEXICON, MAX_CONFIG_BYTES, Settings, read_config, read_text
 from tpsv.text.grammar import Grammar, RandBelow, read_grammar, read_lines, read_word_list
+from tpsv.text.groups import Lattice, lattice_of, number_words
 from tpsv.text.lexicon import Lexicon
 from tpsv.text.phonemes import Phoneme, read_phonemes
 from tpsv.text.transcriber import Transcriber
-from tpsv.text.transcript import Transcript, Word, words_of
+from tpsv.text.transcript import Token, Transcript, Word, words_of
 
 ENGLISH = LEXICON / "en"
 MAX_DIGITS = 32
@@ -56,6 +57,7 @@ class LanguageSettings(Settings, frozen=True):
     ignore_accents: bool = False
     digits: _TenNames = tuple((digit,) for digit in "0123456789")
     numbers: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
+    needs_pause: tuple[str, ...] = ()
     respellings: dict[str, str] = msgspec.field(default_factory=dict)
 
 
@@ -164,15 +166,22 @@ class Language:
         return " ".join(str(randbelow(10)) for _ in range(count))
 
     def digits_if_all(self, transcript: Transcript) -> Transcript:
-        """The digits that the lexicon can say, if the text can be read as nothing but digits."""
+        """The `number_words`, if the text can be read as nothing but digits."""
         names = {name for own in self.settings.digits for name in own}
         are_digits = (
             any(all(word.spelling in names for word in reading) for reading in token.readings)
             for token in transcript
         )
-        if not all(are_digits):
-            return ()
-        return self.transcribe(" ".join(sorted(filter(self.lexicon().pronunciations, names))))
+        return self.number_words if all(are_digits) else ()
+
+    def lattice(self, transcript: Transcript) -> Lattice:
+        """The text as it is written, and with its digits in any of the language's groups."""
+        return lattice_of(transcript, self._transcriber().group_readings)
+
+    @cached_property
+    def number_words(self) -> Transcript:
+        digits = tuple(Token(word.spelling, ((word,),)) for word in self.digit_words)
+        return number_words(digits, self._transcriber().group_readings)
 
     @cached_property
     def digit_words(self) -> list[Word]:

@@ -15,7 +15,8 @@ Rules: TypeAlias = Mapping[str, Mapping[str, Sequence[str]]]
 """Rule sets by name. Each maps a regular expression to phrases.
 
 In a phrase, `\\1` is a group of the match, `name:text` is whatever rule set `name` makes of the
-text, and `digits:text` is the text digit by digit. A number starts in the set called `number`.
+text, and `digits:text` is the text digit by digit. A number starts in the set called `number`, and
+digits that are written apart but said together start in `group`.
 """
 
 Phrase: TypeAlias = tuple[str, ...]
@@ -24,12 +25,18 @@ Phrase: TypeAlias = tuple[str, ...]
 def number_phrases(written: str, rules: Rules) -> list[Phrase]:
     """Each way to say `written`, as words and single digits. Empty if it is not a number."""
     phrases = [tuple(written)] if written.isdecimal() else []
-    if written[0].isdecimal() and len(written) <= MAX_NUMBER_CHARACTERS and "number" in rules:
-        try:
-            phrases += _expand(f"number:{written}", rules, _MAX_DEPTH)
-        except (re.error, LookupError, OverflowError) as error:
-            raise _bad_rules(f"{error} is not understood") from error
-    return [phrase for phrase in dict.fromkeys(phrases) if phrase][:MAX_READINGS]
+    if written[0].isdecimal() and len(written) <= MAX_NUMBER_CHARACTERS:
+        phrases += phrases_by("number", written, rules)
+    return list(dict.fromkeys(phrases))[:MAX_READINGS]
+
+
+def phrases_by(name: str, text: str, rules: Rules) -> list[Phrase]:
+    """What that rule set makes of the text. Empty if the language has no such set."""
+    try:
+        phrases = _expand(f"{name}:{text}", rules, _MAX_DEPTH) if name in rules else []
+    except (re.error, LookupError, OverflowError) as error:
+        raise _bad_rules(f"{error} is not understood") from error
+    return [phrase for phrase in dict.fromkeys(phrases) if phrase]
 
 
 def _expand(item: str, rules: Rules, depth: int) -> list[Phrase]:

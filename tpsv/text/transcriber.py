@@ -7,7 +7,7 @@ from typing import Self
 
 from tpsv.errors import TpsvError
 from tpsv.text.lexicon import Lexicon
-from tpsv.text.numbers import Rules, number_phrases
+from tpsv.text.numbers import Rules, number_phrases, phrases_by
 from tpsv.text.spelling import (
     CUTS,
     cut,
@@ -70,6 +70,16 @@ class Transcriber:
     def check_words(self, texts: Iterable[str]) -> None:
         """Keeps no transcripts, so that a list of any length fits in memory."""
         _refuse_unknown(map(self._transcript, dict.fromkeys(texts)))
+
+    def group_readings(self, digits: str) -> list[Transcript]:
+        """Each way to say the digits together whose words the lexicon has, with a token a word."""
+        phrases = phrases_by("group", digits, self.number_rules)
+        readings = (tuple(map(self._number_word, phrase)) for phrase in phrases)
+        return [
+            tuple(Token(word.spelling, ((word,),)) for word in words)
+            for words in readings
+            if all(word.pronunciations for word in words)
+        ]
 
     def _transcript(self, text: str) -> Transcript:
         if len(text) > MAX_TEXT_CHARACTERS:

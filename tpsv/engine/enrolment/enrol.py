@@ -12,6 +12,7 @@ from tpsv.decision.evidence import Gate
 from tpsv.decision.policy import Policy
 from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import has_extra_speech, poor_sound
+from tpsv.engine.answer import as_said
 from tpsv.engine.enrolment.same_voice import is_copy, odd_ones_out, voice_score
 from tpsv.engine.enrolment.takes import Take, as_stored, check_amount, from_store
 from tpsv.engine.enrolment.voiceprint import build_voiceprint, in_canonical_order, seconds_of
@@ -176,6 +177,8 @@ def _analyse(model: Model, take: Take, is_among_many: bool) -> AnalysedUtterance
     if take.labels.transcript:
         timed = [(each.label, each.start, each.end) for each in take.labels.segments]
         [found] = analyse_utterance(model.aligner, take.samples, [take.labels.transcript], timed)
+        if isinstance(found, AlignedUtterance):
+            found = as_said(model, found)
     else:
         found = analyse_without_text(model.aligner, take.samples)
     if is_among_many and isinstance(found, AlignedUtterance):

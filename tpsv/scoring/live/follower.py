@@ -1,7 +1,7 @@
 """Tracks how much of a prompt has been said, by a Viterbi search that takes a frame at a time.
 
-The search has a chain of states for each way to say each token, and a gap before each token and
-after the last. A gap holds silence for nothing and other speech at a cost. From any gap but the
+The search has a chain of states for each way to say each arc of the prompt's lattice, and a gap at
+each of its nodes. A gap holds silence for nothing and other speech at a cost. From any gap but the
 last, the speaker may go back and say some tokens again.
 """
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
 from tpsv.scoring.live.frames import FrameScores
-from tpsv.text.transcript import Token, Transcript
+from tpsv.text.groups import Lattice
+from tpsv.text.transcript import Token
 from tpsv.units import FRAME_RATE, Floats, Seconds
 
 # For each frame: the right words cost less than this, and wrong ones more.
@@ -25,20 +26,23 @@ _PRONUNCIATIONS = 8
 
 
 class Follower:
-    def __init__(self, models: PhonemeModels, transcript: Transcript) -> None:
-        ways = [_pronunciations(models, token) for token in transcript]
+    def __init__(self, models: PhonemeModels, lattice: Lattice) -> None:
+        ways = [_pronunciations(models, arc.token) for arc in lattice.arcs]
         counts = [len(own) for own in ways]
         lengths = np.array([len(way) for own in ways for way in own])
         self._classes = np.array([state for own in ways for way in own for state in way])
         self._last_nodes = lengths.cumsum() - 1
         self._first_nodes = lengths.cumsum() - lengths
-        self._token_of_way = np.repeat(np.arange(len(ways)), counts)
-        self._first_way = np.cumsum(counts) - counts
+        self._gap_before = np.repeat([arc.source for arc in lattice.arcs], counts)
+        gap_after = np.repeat([arc.target for arc in lattice.arcs], counts)
+        self._first_way = np.flatnonzero(np.diff(gap_after, prepend=0))
+        self._going_back = np.where(lattice.is_inner[:-1], np.inf, _GOING_BACK_COST)
         self._pause = models.pause_classes
         self._nodes = np.full(len(self._classes), -np.inf)
-        self._gaps = np.r_[0.0, np.full(len(ways), -np.inf)]
+        self._gaps = np.r_[0.0, np.full(len(self._first_way), -np.inf)]
         self._frames_finished = 0
-        self.phonemes = sum(min(map(len, own)) for own in ways) // STATES_PER_PHONEME
+        singly = (own for arc, own in zip(lattice.arcs, ways, strict=True) if arc.is_as_written)
+        self.phonemes = sum(min(map(len, own)) for own in singly) // STATES_PER_PHONEME
 
     @property
     def seconds_finished(self) -> Seconds:
@@ -62,10 +66,10 @@ class Follower:
         ended = np.maximum.reduceat(nodes[self._last_nodes], self._first_way)
         np.maximum(gaps[1:], ended, out=gaps[1:])
         further_on = np.maximum.accumulate(gaps[-2::-1])[::-1]
-        entries = np.maximum(gaps[:-1], further_on - _GOING_BACK_COST)
+        entries = np.maximum(gaps[:-1], further_on - self._going_back)
         arrivals = np.empty_like(nodes)
         arrivals[1:] = nodes[:-1]
-        arrivals[self._first_nodes] = entries[self._token_of_way]
+        arrivals[self._first_nodes] = entries[self._gap_before]
         np.maximum(nodes, arrivals, out=nodes)
         nodes += word_fit
         gaps += gap_fit
