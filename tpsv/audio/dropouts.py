@@ -71,7 +71,7 @@ def _has_lone_hole(levels: Floats) -> bool:
         pauses = _runs(is_live & (levels < _QUIET))
         lengths, is_before = np.diff(pauses)[:, 0], (pauses[:, 0] < start) & (pauses[:, 1] >= start)
         # Silence before the first word is only padding.
-        is_inside = levels[: stop + 2].max() > _LOUD and levels[stop:].max() > _LOUD
+        is_inside = levels[: stop + _CLICK_FRAMES].max() > _QUIET and levels[stop:].max() > _LOUD
         if is_inside and lengths.max(initial=0) > lengths[is_before].sum() + _PAUSE_FRAMES:
             return True
     return False

@@ -59,6 +59,7 @@ class Evidence:
     is_narrower_than_enrolment: bool = False
     is_on_unlike_channel: bool = False
     """It is on the telephone and the enrolment was not, or the reverse."""
+    has_more_noise_than_enrolment: bool = False
     has_more_echo_than_enrolment: bool = False
     scores: Mapping[Gate, float] = field(default_factory=dict)
     """Higher is better. A gate that could not be scored has no entry."""

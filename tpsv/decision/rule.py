@@ -185,7 +185,7 @@ def _poor_channel(evidence: Evidence, policy: Policy) -> Reason | None:
     """What about the channel could have failed an honest speaker."""
     if evidence.has_background_talk:
         return Reason.BACKGROUND_SPEECH
-    if evidence.snr < policy.poor_snr:
+    if evidence.snr < policy.poor_snr or evidence.has_more_noise_than_enrolment:
         return Reason.TOO_NOISY
     if evidence.clipped > CLIPPED:
         return Reason.CLIPPED

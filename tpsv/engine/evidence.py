@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from tpsv.audio.spectrogram import ECHOING, Band
+from tpsv.audio.spectrogram import ECHOING, LOUD_NOISE, Band
 from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.calibration import Calibration, Columns
 from tpsv.decision.evidence import Evidence, Gate
@@ -95,6 +95,7 @@ def measure(
         evidence,
         is_narrower_than_enrolment=voice.band != voiceprint.bands[0],
         is_on_unlike_channel=clone.on_unlike_channel,
+        has_more_noise_than_enrolment=is_noisier and test.spectrogram.snr < LOUD_NOISE,
         has_more_echo_than_enrolment=test.spectrogram.decay_db < echoing,
     )
     return Measurement(evidence, text, voice, clone)
