@@ -164,7 +164,7 @@ def test_a_channel_that_is_not_there_is_refused(said, channel):
 @pytest.mark.slow
 def test_the_service_chooses_the_channel_too(empty, voices, said, talk, monkeypatch):
     empty.enroll("ada", *voices.takes("ljspeech"))
-    monkeypatch.setattr(empty.answers, "draw_challenge", lambda digits: said.text)
+    monkeypatch.setattr(empty.answers, "draw_challenge", lambda *_: said.text)
     challenges = Challenges(empty.answers)
     ticket = challenges.issue("ada", None, "test").ticket
     result = challenges.answer(ticket, saved(call(talk, said.samples)))

@@ -8,7 +8,7 @@ from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.calibration import Calibration, Columns
 from tpsv.decision.evidence import Evidence, Gate
 from tpsv.engine.clones import CloneMeasures, measure_clone
-from tpsv.engine.voice import VoiceMeasures, measure_claim
+from tpsv.engine.voice import VoiceMeasures, as_compared, measure_claim
 from tpsv.model.model import Model
 from tpsv.scoring.text.measures import TextMeasures, measure_text
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
@@ -16,9 +16,6 @@ from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Decibels
 
 _MORE_ECHO: Decibels = 3.0
-# Only noise that the enrolment lacks is taken out. Where both have it, they match as they are.
-_NOISY: Decibels = 35.0
-_MORE_NOISE: Decibels = 8.0
 
 
 @dataclass(frozen=True)
@@ -85,8 +82,7 @@ def measure(
     if not isinstance(test, AlignedUtterance):
         return Measurement(evidence)
     text = measure_text(test, voiceprint.usual_speech, model.language.digit_words)
-    is_noisier = test.spectrogram.snr < min(_NOISY, voiceprint.snr - _MORE_NOISE)
-    heard = test.denoised if is_noisier else test
+    heard = as_compared(test, voiceprint)
     if (voice := measure_claim(model, heard, voiceprint, source)) is None:
         return Measurement(evidence, text)
     clone = measure_clone(model, test, voiceprint, voice)
@@ -95,7 +91,7 @@ def measure(
         evidence,
         is_narrower_than_enrolment=voice.band != voiceprint.bands[0],
         is_on_unlike_channel=clone.on_unlike_channel,
-        has_more_noise_than_enrolment=is_noisier and test.spectrogram.snr < LOUD_NOISE,
+        has_more_noise_than_enrolment=heard is not test and test.spectrogram.snr < LOUD_NOISE,
         has_more_echo_than_enrolment=test.spectrogram.decay_db < echoing,
     )
     return Measurement(evidence, text, voice, clone)

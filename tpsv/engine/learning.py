@@ -14,7 +14,7 @@ from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import decide
 from tpsv.engine.evidence import weigh
 from tpsv.engine.judge import Judge
-from tpsv.engine.voice import enrol_voice
+from tpsv.engine.voice import as_compared, enrol_voice
 from tpsv.model.model import Model
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import LearnedVoice, Voiceprint, pack
@@ -72,9 +72,10 @@ def _voices(
     """In the bands in which its channel's answers are scored. A line may fill either narrow one."""
     if (shared := voiceprint.shared_band(take)) is None:
         return ()
-    matched, is_wide = MatchedVoices([take]), take.spectrogram.band == Band.WIDE
+    heard, is_wide = as_compared(take, voiceprint), take.spectrogram.band == Band.WIDE
+    matched = MatchedVoices([heard])
     voices = {
-        band: enrol_voice(model, band, [take], matched)
+        band: enrol_voice(model, band, [heard], matched)
         for band in ([shared] if is_wide else shared.among(voiceprint.bands))
     }
     return tuple(

@@ -17,7 +17,10 @@ from tpsv.scoring.voice.blending import BLENDED_TAKES, blended
 from tpsv.scoring.voice.embedding import embedding_of, enrol_embedding
 from tpsv.scoring.voiceprint import EnrolledVoice, LearnedVoice, Voiceprint
 from tpsv.store.records import Channel
-from tpsv.units import Floats
+from tpsv.units import Decibels, Floats
+
+_NOISY: Decibels = 35.0
+_MORE_NOISE: Decibels = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +117,12 @@ def vectors_of(model: Model, band: Band, test: AlignedUtterance) -> tuple[Floats
     """Its embedding after WCCN, and its supervector."""
     embedding = model.cohort.normalised(embedding_of(model.embedder, test, band))
     return embedding, model.supervector_scorer(band).supervector(test)
+
+
+def as_compared(test: AlignedUtterance, voiceprint: Voiceprint) -> AlignedUtterance:
+    """Only noise that the enrolment lacks is taken out. Where both have it, they match as it is."""
+    is_noisier = test.spectrogram.snr < min(_NOISY, voiceprint.snr - _MORE_NOISE)
+    return test.denoised if is_noisier else test
 
 
 def measure_claim(
