@@ -33,6 +33,7 @@ HARMLESS = {
     "nothing": lambda x: x,
     "a noise gate": gated,
     "a gate with a long pause": lambda x: gated(np.r_[x, x]),
+    "an abrupt end": lambda x: x * (np.arange(len(x)) < 2 * RATE + from_loudest(x[2 * RATE :])),
     "padding": lambda x: np.pad(x, RATE),
     "a beep first": degradation("beep").test,
 }

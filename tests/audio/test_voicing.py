@@ -11,7 +11,8 @@ from tpsv.audio.degrade import degradation
 from tpsv.audio.features import power_spectra
 from tpsv.audio.spectrogram import analyse, uncut
 from tpsv.audio.voicing import VOICED, voicing
-from tpsv.engine.evidence import describe_sound
+from tpsv.cohort.references import no_references
+from tpsv.engine.evidence import measure
 from tpsv.scoring.utterance import analyse_without_text
 
 ANSWERS = ["cori-prompt-1", "john-prompt-1", "ljspeech-prompt-1"]
@@ -85,11 +86,14 @@ def test_a_shout_is_both_high_and_bright(pitch, slope, is_shouted):
     vowel = (np.sin(2 * np.pi * pitch * orders * times) / orders**slope).sum(axis=0).astype("f")
     found = voicing(vowel, uncut(power_spectra(vowel)))
     assert found.pitch == pytest.approx(pitch, rel=0.03)
-    assert found.is_shouted == is_shouted
+    assert found.is_shouted(usual_effort=-20) == is_shouted
+    assert not found.is_shouted(usual_effort=found.effort - 3)
 
 
-def test_a_shout_reaches_the_evidence(model, voices):
+def test_a_shout_reaches_the_evidence(enrolled, voices):
+    model, voiceprint = enrolled.model, enrolled.voiceprint("ada")
     calm = voices.samples("ljspeech-prompt-1")
     raised = signal.lfilter([1, -0.9], 1, signal.resample_poly(calm, 3, 4)).astype("f")
     heard = (analyse_without_text(model.aligner, samples) for samples in (calm, raised))
-    assert [describe_sound(each).is_shouted for each in heard] == [False, True]
+    measured = (measure(model, each, voiceprint, no_references) for each in heard)
+    assert [each.evidence.is_shouted for each in measured] == [False, True]

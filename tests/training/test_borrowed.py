@@ -158,7 +158,7 @@ def test_a_model_with_no_corpus_enrols_and_verifies(french, tmp_path):
     with Verifier(model=out) as verifier:
         verifier.enroll("Zoé", takes, texts[:-1])
         assert set(verifier.prompt("Zoé").lower().split()) < set(WORDS)
-        impostor = speak(tmp_path / "impostor.wav", "Annie", texts[-1])
+        impostor = speak(tmp_path / "impostor.wav", "anika", texts[-1])
         assert verifier.verify("Zoé", impostor, texts[-1]).reason == "wrong_speaker"
         assert verifier.verify("Zoé", answer, texts[0]).reason == "wrong_text"
         assert verifier.verify("Zoé", answer, texts[-1]).accepted

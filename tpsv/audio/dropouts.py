@@ -16,6 +16,8 @@ _CUT: Decibels = 30.0
 _CLICK_FRAMES = 3
 # In frames. Less than this seldom spoils a word.
 _LEAST_LOST = 25
+# Behind a fast noise gate, the closure of a stop is as sudden a silence, for about so long.
+_CLOSURE_FRAMES = np.arange(6, 16)
 # A hole lies so far below the recording's other pauses.
 _BELOW_PAUSES: Decibels = 10.0
 _PAUSE_FRAMES = 10
@@ -48,16 +50,17 @@ def _begins_inside_a_word(spectrogram: Spectrogram, is_speech: Mask) -> bool:
 
 
 def _cut_frames(levels: Floats, is_speech: Mask) -> int:
-    """Those from each sudden end of loud speech until it comes back."""
+    """Those from each sudden end of loud speech until it comes back, if it does."""
     is_cut = np.zeros(len(levels), bool)
     lasts = np.convolve(levels > _LOUD, np.ones(_CLICK_FRAMES))[: len(levels) - 2] == _CLICK_FRAMES
     for last in np.flatnonzero(lasts & (levels[:-2] - levels[2:] > _CUT)):
         # A beep or a knock can end suddenly too.
         if not is_speech[: last + 1][-_PAUSE_FRAMES:].any():
             continue
-        is_back = np.append(levels[last + 2 :] > levels[last] - _CUT, True)
-        is_cut[last + 1 : last + 2 + is_back.argmax()] = True
-    return int(is_cut.sum())
+        is_back = levels[last + 2 :] > levels[last] - _CUT
+        is_cut[last + 1 : last + 2 + is_back.argmax()] |= is_back.any()
+    lengths = np.diff(_runs(is_cut))[:, 0]
+    return int(lengths[~np.isin(lengths, _CLOSURE_FRAMES)].sum())
 
 
 def _has_lone_hole(levels: Floats) -> bool:

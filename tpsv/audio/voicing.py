@@ -22,9 +22,10 @@ _PITCH_PERIODS = slice(32, 230)  # In samples: 500 down to 70 Hz.
 _LATER = 2
 _MOST_FRAMES = 60
 _LOW_BINS, _HIGH_BINS = slice(4, 64), slice(64, 218)
-# One in 25 people who read aloud goes beyond these, with a semitone counted as a decibel.
+# A semitone above this pitch counts as a decibel of effort.
 _SHOUT_PITCH: Hertz = 250.0
-_SHOUT_ALPHA_RATIO: Decibels = -6.0
+_SHOUT_EFFORT: Decibels = -6.0
+_MORE_EFFORT: Decibels = 8.0
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ class Voicing:
         return self.harmonicity < VOICED
 
     @property
-    def is_shouted(self) -> bool:
-        """Effort raises both the pitch and the upper harmonics. A high voice has only the pitch.
+    def effort(self) -> Decibels:
+        """It raises both the pitch and the upper harmonics. A high voice has only the pitch."""
+        return float(12 * np.log2(self.pitch / _SHOUT_PITCH) + self.alpha_ratio)
 
-        It is not compared with the enrolment, of which the reason would then tell something.
-        """
-        semitones = 12 * np.log2(self.pitch / _SHOUT_PITCH)
-        return bool(semitones + self.alpha_ratio > _SHOUT_ALPHA_RATIO)
+    def is_shouted(self, usual_effort: Decibels) -> bool:
+        """One woman in six reads aloud with a shout's effort, so it must be above her usual too."""
+        return self.effort > max(_SHOUT_EFFORT, usual_effort + _MORE_EFFORT)
 
 
 def voicing(samples: Samples, spectrogram: Spectrogram) -> Voicing:

@@ -46,7 +46,6 @@ def describe_sound(utterance: AnalysedUtterance | None) -> Evidence:
         spectrogram.snr,
         is_muffled=spectrogram.band is None,
         is_whispered=utterance.voicing.is_whispered,
-        is_shouted=utterance.voicing.is_shouted,
         has_dropout=utterance.has_dropout,
         clipped=spectrogram.clipped,
     )
@@ -81,6 +80,7 @@ def measure(
     evidence = describe_sound(test)
     if not isinstance(test, AlignedUtterance):
         return Measurement(evidence)
+    evidence = replace(evidence, is_shouted=test.voicing.is_shouted(voiceprint.effort))
     text = measure_text(test, voiceprint.usual_speech, model.language.digit_words)
     heard = as_compared(test, voiceprint)
     if (voice := measure_claim(model, heard, voiceprint, source)) is None:

@@ -16,7 +16,7 @@ from tpsv.units import Decibels, Floats
 
 T = TypeVar("T")
 
-VOICEPRINT_LAYOUT = 7
+VOICEPRINT_LAYOUT = 8
 """Raise this when a voiceprint or a sketch changes, so that stores rebuild theirs."""
 
 
@@ -57,7 +57,7 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     """Its arrays stay packed until they are used, so an evaluation rounds them as a store does.
 
     phoneme_counts: (phonemes,)
-    decay_db, snr: the usual of the takes' spectrograms
+    decay_db, snr, effort: the usual of the takes' spectrograms and voicing
     packed_voices: an `EnrolledVoice` for each band that the takes fill, the widest first
     naturalness: the takes' mean in each of those bands, by the model's detector of synthesis
     learned: for the id of each confirmed answer, its voice in the bands that it serves
@@ -69,6 +69,7 @@ class Voiceprint(msgspec.Struct, frozen=True, dict=True):
     packed_voices: dict[Band, bytes]
     naturalness: dict[Band, float]
     snr: Decibels = 0.0
+    effort: Decibels = 0.0
     learned: dict[str, tuple[LearnedVoice, ...]] = {}
 
     @property

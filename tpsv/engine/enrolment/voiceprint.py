@@ -33,13 +33,22 @@ def build_voiceprint(
     speech, matched = usual_speech(takes), matched or MatchedVoices(takes)
     decay = np.average([t.spectrogram.decay_db for t in takes], 0, [t.voice_seconds for t in takes])
     snr = float(np.median([take.spectrogram.snr for take in takes]))
+    effort = float(np.median([take.voicing.effort for take in takes]))
     # Every take fills the narrowest band.
     takes = model.hmm_scorer(Band.HANDSET).realign(takes)
     by_band = [*_takes_by_band(takes).items()][:most_bands]
     voices = {band: pack(enrol_voice(model, band, own, matched)) for band, own in by_band}
     naturalness = {band: mean_naturalness(model, own, band) for band, own in by_band}
     counts = np.sum([take.phoneme_counts for take in takes], axis=0)
-    return Voiceprint(tuple(counts.tolist()), float(decay), pack(speech), voices, naturalness, snr)
+    return Voiceprint(
+        tuple(counts.tolist()),
+        float(decay),
+        pack(speech),
+        voices,
+        naturalness,
+        snr=snr,
+        effort=effort,
+    )
 
 
 def in_canonical_order(takes: Iterable[T]) -> list[T]:
