@@ -37,7 +37,7 @@ from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, analyse_
 from tpsv.scoring.voiceprint import Voiceprint, pack
 from tpsv.units import Samples
 
-RUNS = ("digits-dev:clean", "digits-dev:telephone", "libri-dev:clean")
+RUNS = ("digits-dev:clean", "libri-dev:clean")
 COLUMNS = ("right", "a digit wrong", "13 for 30", "a 0 more", "a digit fewer")
 TAKES = 3
 

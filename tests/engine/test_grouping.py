@@ -10,10 +10,10 @@ import pytest
 from tests.conftest import require
 from tests.service.calls import room, with_pause
 from tpsv.audio.decode import load_audio
-from tpsv.engine import grouping
+from tpsv.engine import answer, grouping
 from tpsv.engine.answer import analyse_prompted
 from tpsv.engine.enrolment.enrol import check_take
-from tpsv.engine.enrolment.takes import Take, TakeLabels
+from tpsv.engine.enrolment.takes import Take, TakeLabels, from_store
 from tpsv.engine.evidence import describe_sound
 from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of
 from tpsv.units import SAMPLE_RATE
@@ -21,9 +21,12 @@ from tpsv.units import SAMPLE_RATE
 PROMPTS = {"pairs": "4 8 1 5 9 2 0 7", "mixed": "5 5 1 3 4 2 8 6", "hundreds": "1 5 0 0 0 0 0 9"}
 
 
+def path_of(name):
+    return Path(__file__).parent / "grouped" / "audio" / f"ljspeech-{name}.ogg"
+
+
 def speech(name):
-    path = Path(__file__).parent / "grouped" / "audio" / f"ljspeech-{name}.ogg"
-    return load_audio(path, max_seconds=10)
+    return load_audio(path_of(name), max_seconds=10)
 
 
 def said(utterance):
@@ -105,10 +108,29 @@ def test_the_prompts_end_may_be_heard_one_by_one_before_the_groups(enrolled, voi
     assert reason(enrolled, np.concatenate([end, speech("pairs")]), PROMPTS["pairs"]) == "ok"
 
 
+def test_single_digits_with_a_mishap_outrank_groups_of_another_number(model, voices, monkeypatch):
+    samples, prompt = voices.samples("ljspeech-digits"), PROMPTS["pairs"]
+    spurious = analyse_prompted(model, speech("pairs"), prompt)
+    monkeypatch.setattr(answer, "in_groups", lambda *_: spurious)
+    monkeypatch.setattr(answer, "is_other_number", lambda *_: True)
+    assert analyse_prompted(model, samples, prompt).is_other_number
+    twice = analyse_prompted(model, np.concatenate([samples, samples]), prompt)
+    assert twice.set_aside and not twice.is_other_number
+
+
 def test_a_take_is_aligned_as_it_was_said(enrolled, mixed):
     labels = TakeLabels(enrolled.model.language.transcribe(PROMPTS["mixed"]))
     kept = check_take(enrolled.judge, Take("take", PROMPTS["mixed"], labels, mixed.samples))
     assert said(kept) == said(mixed)
+
+
+@pytest.mark.slow
+def test_a_take_is_stored_with_the_words_that_were_said(empty, voices, mixed):
+    paths, texts = voices.takes("ljspeech", slice(3))
+    empty.enroll("ada", [*paths, path_of("mixed")], [*texts, PROMPTS["mixed"]])
+    takes = from_store(empty.model.speaking("de").language, empty.store.takes("ada"))
+    [stored] = (take.labels for take in takes if take.text == PROMPTS["mixed"])
+    assert said(stored) == said(mixed)
 
 
 def test_digits_that_are_cut_from_groups_were_heard_before(model, mixed):

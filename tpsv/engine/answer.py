@@ -49,11 +49,18 @@ def analyse_prompted(model: Model, channels: Samples, prompt: str) -> AnalysedUt
 
 def as_said(model: Model, plain: AlignedUtterance, *, sets_aside: bool = False) -> AlignedUtterance:
     """With its digits in groups if it holds those, and otherwise as it is written."""
-    if grouped := in_groups(model.language, plain):
-        found = _searched(model, grouped) if sets_aside else grouped
-        if _holds_text(model, found):
-            return replace(found, is_other_number=is_other_number(model.language, found))
-    return _searched(model, plain) if sets_aside else plain
+
+    def found(whole: AlignedUtterance) -> AlignedUtterance:
+        return _searched(model, whole) if sets_aside else whole
+
+    grouped = in_groups(model.language, plain)
+    if grouped is None or not _holds_text(model, grouped := found(grouped)):
+        return found(plain)
+    if not is_other_number(model.language, grouped):
+        return grouped
+    # A sound between single digits can pass for part of a group.
+    singly = found(plain)
+    return singly if singly.set_aside else replace(grouped, is_other_number=True)
 
 
 def _searched(model: Model, whole: AlignedUtterance) -> AlignedUtterance:

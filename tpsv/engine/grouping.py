@@ -21,7 +21,7 @@ _POOREST_FIT = -2.0
 # "Thirty" fits "thirteen" well enough for the text gate, but far worse than "thirteen" does.
 _MOST_RIVAL_GAIN = 15.0
 # With an accent, honest words lose to their rivals by more: by so much for each unit of misfit.
-_GAIN_PER_MISFIT, _GOOD_FIT = 40.0, -0.5
+_GAIN_PER_MISFIT, _GOOD_FIT = 60.0, -1.0
 _PAUSE: Seconds = 0.2
 
 

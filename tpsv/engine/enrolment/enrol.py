@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from tpsv.decision.reasons import Reason
 from tpsv.decision.rule import has_extra_speech, poor_sound
 from tpsv.engine.answer import as_said
 from tpsv.engine.enrolment.same_voice import is_copy, odd_ones_out, voice_score
-from tpsv.engine.enrolment.takes import Take, as_stored, check_amount, from_store
+from tpsv.engine.enrolment.takes import Take, TakeLabels, as_stored, check_amount, from_store
 from tpsv.engine.enrolment.voiceprint import build_voiceprint, in_canonical_order, seconds_of
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
@@ -95,7 +95,7 @@ def enrol(
     voiceprint = build_voiceprint(judge.model, aligned, matched=matched)
     count = len(earlier) + len(kept)
     report = describe(judge, speaker, count, seconds, voiceprint, tuple(left_out))
-    new = tuple(take for stored, take in given.items() if stored in heard)
+    new = tuple(_labelled(take, heard[stored]) for stored, take in given.items() if stored in heard)
     return Enrolled(new, tuple(aligned), voiceprint, report)
 
 
@@ -184,6 +184,11 @@ def _analyse(model: Model, take: Take, is_among_many: bool) -> AnalysedUtterance
     if is_among_many and isinstance(found, AlignedUtterance):
         return found.without_gaussian_scores()
     return found
+
+
+def _labelled(take: Take, aligned: AlignedUtterance) -> Take:
+    """With the words of any groups of digits, so that a rebuild need not know their language."""
+    return replace(take, labels=TakeLabels(aligned.transcript)) if aligned.groups else take
 
 
 def _are_many(takes: Sequence[Take]) -> bool:
