@@ -1,16 +1,18 @@
 """Enrols customers from simulated mono calls, and lets their agents try to pass as them.
 
-Usage: python benchmarks/calls.py ASTERISK_FOLDER LIST_FOLDER ...
+Usage: python benchmarks/calls.py ASTERISK_FOLDER AGENTS_CORPUS LIST_FOLDER ...
 
 Hold music and announcements come from Debian's asterisk-moh-opsound-wav and
 asterisk-core-sounds-en-wav, in /usr/share/asterisk. Every other speaker of a list is used: the
-constants were chosen on the rest of libri-dev's. An import is tried on the first list only.
+constants were chosen on the rest of libri-dev's. An import is tried on the first list, with
+agents from a corpus that has some minutes of each speaker.
 """
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,6 +35,7 @@ from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
 from tpsv.engine.voice import speaker_score
 from tpsv.errors import TpsvError
+from tpsv.evaluation.making import is_sayable
 from tpsv.operations.importing import import_corpus
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
@@ -41,7 +44,7 @@ from tpsv.units import SAMPLE_RATE, Samples
 MODELS = ("english-neural", "english")
 MOST_PEOPLE, MOST_IN_LATER_LISTS = 24, 16
 AGENT_SHARES, TALKATIVE_SHARE = (0.2, 0.45), 0.6
-CALLS_AN_AGENT = 4
+AGENTS, CALLS_AN_AGENT, CUSTOMER_SECONDS = 2, 6, 24
 TURN_SECONDS = 1, 8
 TESTS = 3
 LEAST_SECONDS = 30
@@ -56,7 +59,6 @@ class Person:
     sex: str | None
     spoken: tuple[Utterance, ...]
     tests: tuple[Utterance, ...]
-    unused: tuple[Utterance, ...]
 
 
 def people_of(folder: Path) -> list[Person]:
@@ -71,8 +73,7 @@ def people_of(folder: Path) -> list[Person]:
         tests = ([each for each in all_own if each.session != longest] or all_own)[-TESTS:]
         spoken = [each for each in all_own if each.session == longest and each not in tests]
         if sum(len(each.load()) for each in spoken) >= LEAST_SECONDS * SAMPLE_RATE:
-            unused = (each for each in all_own if each not in (*spoken, *tests))
-            people.append(Person(name, all_own[0].sex, (*spoken,), (*tests,), (*unused,)))
+            people.append(Person(name, all_own[0].sex, (*spoken,), (*tests,)))
     return people
 
 
@@ -196,7 +197,7 @@ class Tally:
         for person, own in self.answers.items():
             role = {customer: "customer", agent: "agent"}.get(person, "impostor")
             # The impostors are like the agent, in having the customer's sex or the other.
-            for answer in own if role != "impostor" or person.sex == agent.sex else ():
+            for answer in own if role != "impostor" or agent.sex in (None, person.sex) else ():
                 score = speaker_score(self.judge.model, answer, voiceprint, no_references)
                 self.found[f"{way}: {role}"].append(score >= self.judge.thresholds[Gate.SPEAKER])
 
@@ -222,17 +223,25 @@ def single_calls(tallies: Sequence[Tally], people: Sequence[Person], asterisk: P
             tally.enrol("alone", alone, *pair)
 
 
-def imported(tallies: Sequence[Tally], people: Sequence[Person], folder: Path) -> None:
+def imported(
+    judges: Sequence[Judge], people: Sequence[Person], corpus: Path, folder: Path
+) -> list[Tally]:
     """Agents speak more than their customers, and never say the same twice."""
-    random, pairs = np.random.default_rng(0), []
+    random, pairs, listed = np.random.default_rng(0), [], read_corpus(corpus)
     (calls := folder / "calls").mkdir()
-    for first in range(0, len(people) - CALLS_AN_AGENT, CALLS_AN_AGENT + 1):
-        agent, *customers = people[first : first + CALLS_AN_AGENT + 1]
-        parts = np.array_split(speech_of(agent.spoken + agent.unused), CALLS_AN_AGENT)
-        for customer, part in zip(customers, parts, strict=True):
-            tracks = simulate(speech_of(customer.spoken), part, TALKATIVE_SHARE, (), random)
-            (calls / f"{customer.name}.flac").write_bytes(encode_flac(by_telephone(tracks.sum(0))))
+    for number, name in enumerate(listed.speakers[:AGENTS]):
+        own = [each for each in listed.utterances if each.speaker == name]
+        sayable = (each for each in own if is_sayable(judges[0].model.language, each.text))
+        tests = sorted(sayable, key=lambda each: each.path.stat().st_size)[:TESTS]
+        agent = Person(name, own[0].sex, tuple(u for u in own if u not in tests), (*tests,))
+        parts = np.array_split(speech_of(agent.spoken), CALLS_AN_AGENT)
+        for customer, part in zip(people[number::AGENTS], parts, strict=False):
+            said = speech_of(customer.spoken)[: CUSTOMER_SECONDS * SAMPLE_RATE]
+            call = simulate(said, part, TALKATIVE_SHARE, (), random).sum(axis=0)
+            (calls / f"{customer.name}.flac").write_bytes(encode_flac(by_telephone(call)))
             pairs.append((customer, agent))
+    answers = {person: answers_of(judges[0], person) for person in set(chain(*pairs))}
+    tallies = [Tally(judge, answers) for judge in judges]
     for model, tally in zip(MODELS, tallies, strict=True):
         with Verifier(folder / f"{model}.db", key_file=folder / "key", model=model) as verifier:
             refused = {
@@ -244,20 +253,24 @@ def imported(tallies: Sequence[Tally], people: Sequence[Person], folder: Path) -
             for customer, agent in pairs:
                 own = None if customer.name in refused else verifier.voiceprint(customer.name)
                 tally.add("import", own, customer, agent)
+    return tallies
+
+
+def show(name: str, tallies: Sequence[Tally]) -> None:
+    for model, tally in zip(MODELS, tallies, strict=True):
+        for what, each in sorted(tally.found.items()):
+            print(f"{name}, {model}, {what}: {sum(each)} of {len(each)}", flush=True)
 
 
 if __name__ == "__main__":
+    asterisk, agents, *lists = map(Path, sys.argv[1:])
     judges = [*map(load_judge, MODELS)]
-    for name in sys.argv[2:]:
-        chosen = people_of(Path(name))[1::2][
-            : MOST_PEOPLE if name == sys.argv[2] else MOST_IN_LATER_LISTS
-        ]
+    for folder in lists:
+        is_first = folder == lists[0]
+        chosen = people_of(folder)[1::2][: MOST_PEOPLE if is_first else MOST_IN_LATER_LISTS]
         answers = {person: answers_of(judges[0], person) for person in chosen}
-        tallies = [Tally(judge, answers) for judge in judges]
-        single_calls(tallies, chosen, Path(sys.argv[1]))
-        if name == sys.argv[2]:
+        single_calls(tallies := [Tally(judge, answers) for judge in judges], chosen, asterisk)
+        show(folder.name, tallies)
+        if is_first:
             with TemporaryDirectory() as temporary:
-                imported(tallies, chosen, Path(temporary))
-        for model, tally in zip(MODELS, tallies, strict=True):
-            for what, each in sorted(tally.found.items()):
-                print(f"{name}, {model}, {what}: {sum(each)} of {len(each)}", flush=True)
+                show(folder.name, imported(judges, chosen, agents, Path(temporary)))

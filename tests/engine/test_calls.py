@@ -165,15 +165,21 @@ def test_an_agent_needs_four_customers_and_look_alikes_are_none():
     agent, twice, *others = unit(random.normal(size=(50, 64)))
     calls = [[agent, other] for other in others[:4]] + [[twice, other] for other in others[4:7]]
     agents = surveyed(calls)
-    assert agents.includes("0", agent) and agents.includes("new", agent) and agents.often_lead
+    assert agents.includes("0", agent) and agents.includes("new", agent) and agents.may_lead
     assert not agents.includes("4", twice) and not agents.includes("0", others[0])
     assert surveyed(calls[1:]) is None
-    assert not surveyed([call[::-1] for call in calls]).often_lead
+    assert not surveyed([call[::-1] for call in calls]).may_lead
     # In a crowd where everyone has close look-alikes, only a still closer voice is an agent's.
     crowd = unit(2 * twice + unit(random.normal(size=(200, 64))))
     agents = surveyed([[customer, agent] for customer in crowd])
     assert (crowd @ crowd[0] > 0.8).sum() > 4 and agents.includes("0", agent)
     assert not any(agents.includes(str(name), each) for name, each in enumerate(crowd))
+
+
+def test_speaking_more_shows_nothing_where_look_alikes_hide_the_agents():
+    random = np.random.default_rng(0)
+    crowd = unit(random.normal(size=(300, 2, 4)))
+    assert surveyed([*map(list, crowd)]).may_lead
 
 
 @pytest.mark.slow
@@ -194,4 +200,4 @@ def test_an_import_leaves_out_an_agent_who_speaks_more_also_when_resumed(empty, 
     assert seconds_left_out(b.left_out)["agent"] > 15
     stored = [load_audio(take.audio, max_seconds=10) for take in empty.store.takes("b")]
     assert share_from(said["b"], stored) == 1
-    assert "agents often speak more" in e.why
+    assert "agents may speak more" in e.why

@@ -77,7 +77,10 @@ class Verification:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """An enrolment take's `reason` is that of a `retry`, or else `not_the_text` or `repeated`."""
+    """An enrolment take's `reason` is that of a `retry`, or else `not_the_text` or `repeated`.
+
+    A call's is `other_voice`, `agent`, `announcement`, `music` or `doubtful`.
+    """
 
     take: str
     why: str

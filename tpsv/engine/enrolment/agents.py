@@ -17,6 +17,8 @@ _LEAST_VOICE_SECONDS: Seconds = 4
 _MOST_VOICES = 3
 # Two people are hardly ever this alike, and one on one headset nearly always is.
 _SAME_AGENT = 0.8
+# Above this most agents are missed, so nothing shows that they speak less.
+_HIGHEST_AGENT = 0.95
 _LOOK_ALIKE_DEVIATIONS = 4.5
 _OFTEN = 0.1
 
@@ -36,18 +38,18 @@ class Agents:
     """voices: (voices, size), of the surveyed calls, a person's together; starts: of each person's
 
     threshold: the `recurrence` of an agent
-    often_lead: agents often speak more than their customers, so speaking more shows nothing
+    may_lead: agents often speak more than their customers, or cannot be told from them
     """
 
     people: Mapping[str, int]
     voices: Floats
     starts: Ints
     threshold: float = np.inf
-    often_lead: bool = False
+    may_lead: bool = False
 
     @classmethod
     def among(cls, surveyed: Iterable[tuple[str, list[Floats]]]) -> Self | None:
-        """Of each person's `voices_in_calls`. None if no voice recurs."""
+        """Of each person's `voices_in_calls`. None if it is clear that no voice recurs."""
         calls = {name: voices for name, voices in surveyed if voices}
         if len(calls) < AGENT_CUSTOMERS:
             return None
@@ -63,9 +65,10 @@ class Agents:
         deviation = np.median(np.abs(customers - middle))
         threshold = max(_SAME_AGENT, float(middle + _LOOK_ALIKE_DEVIATIONS * deviation))
         leads = [each[0] >= threshold for each in recurrences if each.max() >= threshold]
-        if not leads:
+        is_blind = threshold > _HIGHEST_AGENT
+        if not (leads or is_blind):
             return None
-        return cls(people, voices, starts, threshold, bool(np.mean(leads) > _OFTEN))
+        return cls(people, voices, starts, threshold, is_blind or bool(np.mean(leads) > _OFTEN))
 
     def recurrence(self, name: str, vectors: Floats) -> Floats:
         """(vectors,): the likeness that each reaches in enough people's calls besides `name`'s."""

@@ -11,7 +11,7 @@ from tpsv.errors import TpsvError
 from tpsv.units import Ints, Mask, Seconds
 
 # The share that a voice needs of its own and its nearest rival's speech: in a conversation, where
-# agents are known to speak more, and if the two do not take turns.
+# agents may speak more, and if the two do not take turns.
 _MAJORITY, _DESPITE_AGENTS, _APART = 0.55, 0.85, 2 / 3
 _SAMPLING_ERRORS = 1.5
 # An opening voice may be a greeting, however long, if another speaks this long after it.
@@ -39,7 +39,7 @@ def sort_segments(heard: Heard, caller: Caller | None) -> tuple[Ints, dict[str, 
         else:
             people.append(voice)
     if people:
-        majority = _DESPITE_AGENTS if caller and caller.agents.often_lead else _MAJORITY
+        majority = _DESPITE_AGENTS if caller and caller.agents.may_lead else _MAJORITY
         for rival in people[1:]:
             _check_lead(heard, people[0], rival, majority)
         kinds[people[0]] = "doubtful"
@@ -59,7 +59,7 @@ def _check_lead(heard: Heard, voice: Mask, rival: Mask, majority: float) -> None
     elif own / (own + other) < needed + _SAMPLING_ERRORS * heard.sampling_error:
         doubt = f"Either may be the one to enrol. {_ONE_SIDE}"
         if majority == _DESPITE_AGENTS:
-            doubt = f"Neither is a known agent, and agents often speak more here. {_ONE_SIDE}"
+            doubt = f"Neither is a known agent, and agents may speak more here. {_ONE_SIDE}"
     elif other / heard.share >= _AFTER_GREETING and found.only_opens(voice, rival):
         doubt = "The first only comes before the other, as an announcement does. Cut one off."
     else:
