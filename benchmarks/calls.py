@@ -251,8 +251,8 @@ def imported(
             }
             print(refused, file=sys.stderr)
             for customer, agent in pairs:
-                own = None if customer.name in refused else verifier.voiceprint(customer.name)
-                tally.add("import", own, customer, agent)
+                made = None if customer.name in refused else verifier.voiceprint(customer.name)
+                tally.add("import", made, customer, agent)
     return tallies
 
 

@@ -111,7 +111,7 @@ def _takes(listening: Listening, kept: Ints) -> Iterator[Take]:
         )
         start, end = max(segments[first].start - before, 0), segments[last].end + after
         if end - start >= _SHORTEST_STRETCH:
-            is_whole = len(run) == np.sum(listening.numbers == listening.numbers[first])
+            is_whole = len(recording.samples) - (end - start) < _LONGEST_PAUSE
             samples = recording.samples[start:end].copy()
             yield from untranscribed(recording.name, samples, None if is_whole else start)
 
