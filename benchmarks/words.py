@@ -16,20 +16,17 @@ from pathlib import Path
 from random import Random
 
 from tpsv.audio.degrade import degradation
+from tpsv.calibration.observations import enrol_words
 from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
-from tpsv.engine.enrolment.enrol import align_takes
-from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import weigh
-from tpsv.errors import TpsvError
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import no_progress
-from tpsv.scoring.text.measures import usual_speech
 from tpsv.scoring.utterance import AnalysedUtterance
-from tpsv.scoring.voiceprint import Voiceprint, pack
+from tpsv.scoring.voiceprint import Voiceprint
 
 LISTS = ("libri-dev", "accent-dev", "digits-dev", "voxforge", "ravdess")
 CONDITIONS = ("clean", "telephone", "noise-15")
@@ -74,23 +71,20 @@ def text_trials(trial_list: TrialList) -> list[tuple[str, Trial]]:
     return trials
 
 
-def enrol_words(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint:
-    """With no band, so that no time goes on the voice."""
-    aligned = align_takes(model, takes)
-    if not aligned:
-        raise TpsvError("too_little_speech", f"No take of {speaker} can be used.")
-    return Voiceprint((), 0.0, pack(usual_speech(aligned)), {}, {})
-
-
 def passes(model: Model, test: AnalysedUtterance | None, voiceprint: Voiceprint, _: Claim) -> bool:
     evidence = weigh(model, test, voiceprint, no_references).evidence
     score = evidence.scores.get(Gate.TEXT, -float("inf"))
     return score >= model.text_calibration.threshold and not evidence.has_swapped_words
 
 
-def row(model: Model, folder: Path, condition: str) -> str:
-    trial_list = read_trial_list(folder)
-    columns, trials = zip(*text_trials(trial_list), strict=True)
+def pass_rates(
+    model: Model,
+    trial_list: TrialList,
+    labelled: Sequence[tuple[str, Trial]],
+    condition: str,
+    shown: Sequence[str],
+) -> str:
+    columns, trials = zip(*labelled, strict=True)
     trial_list = replace(trial_list, trials=trials)
     runner = Runner(model, trial_list, degradation(condition), no_progress, searches=False)
     voiceprints, _ = runner.enrol(partial(enrol_words, model))
@@ -99,9 +93,9 @@ def row(model: Model, folder: Path, condition: str) -> str:
         passed[columns[place]].append(outcome is True)
     cells = (
         f"{100 * sum(own) / len(own):.1f} ({sum(own)} of {len(own)})" if own else ""
-        for own in map(passed.__getitem__, COLUMNS)
+        for own in map(passed.__getitem__, shown)
     )
-    return f"| `{folder.name}` | `{condition}` | {' | '.join(cells)} |"
+    return " | ".join(cells)
 
 
 def main(data: str, *chosen: str) -> None:
@@ -109,7 +103,9 @@ def main(data: str, *chosen: str) -> None:
     print(f"| list | condition | {' | '.join(COLUMNS)} |")
     for each in chosen or [f"{name}:{condition}" for condition in CONDITIONS for name in LISTS]:
         name, condition = each.split(":", 1)
-        print(row(model, Path(data) / name, condition), flush=True)
+        listed = read_trial_list(Path(data) / name)
+        cells = pass_rates(model, listed, text_trials(listed), condition, COLUMNS)
+        print(f"| `{name}` | `{condition}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

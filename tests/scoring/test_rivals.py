@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tpsv.hmm.viterbi import Graph, viterbi
+from tpsv.scoring.text.accent import accent_fit, confusions_of
 from tpsv.scoring.text.measures import measure_text, usual_speech
 from tpsv.scoring.text.rivals import Rivals
-from tpsv.scoring.text.suspects import accent_fit, confusions_of, find_suspect
 from tpsv.scoring.utterance import analyse_utterance
 
 SENTENCE, DIGITS = "ljspeech-prompt-1", "ljspeech-digits"
@@ -81,10 +81,18 @@ def test_a_wrong_digit_loses_to_the_one_that_was_said(measure, voices):
 
 def test_a_confusion_that_the_enrolment_had_too_is_forgiven(aligned, voices):
     misread = aligned(SENTENCE, " ".join(["giraffe", *voices.text(SENTENCE).split()[1:]]))
-    accent = partial(accent_fit, find_suspect(misread, ()))
+    accent = partial(accent_fit, misread, 0)
     alike, unlike = confusions_of([misread]), confusions_of([aligned(SENTENCE)])
-    assert accent(alike) > accent(np.ones_like(alike)) + 1
-    assert accent(alike) > accent(unlike) + 1
+    assert accent(alike).suspect_accent > accent(np.ones_like(alike)).suspect_accent + 1
+    assert accent(alike).suspect_accent > accent(unlike).suspect_accent + 1
+    assert accent(alike).odd_word_accent > accent(unlike).odd_word_accent + 1
+
+
+def test_an_unprompted_word_gains_by_free_sounds_only_beside_its_neighbour(aligned, voices):
+    *words, _ = voices.text(SENTENCE).split()
+    rivals = Rivals.of(aligned(SENTENCE, " ".join(words)))
+    assert rivals.insertion_gain(len(words) - 1, 2) > rivals.insertion_gain(0, 2) + 50
+    assert rivals.insertion_gain(len(words) - 1, 1e6) == pytest.approx(0, abs=0.01)
 
 
 def test_a_prompt_of_one_word_has_finite_measures(measure):

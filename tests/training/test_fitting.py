@@ -4,8 +4,9 @@ from scipy.special import log_softmax
 from sklearn.mixture import GaussianMixture
 
 from tpsv.hmm.mixture import Gaussians, posteriors
-from tpsv.hmm.network import activations
-from tpsv.training.acoustic.descent import gradients
+from tpsv.hmm.network import activations, dilations
+from tpsv.training.acoustic.batches import Batches, Labelled
+from tpsv.training.acoustic.descent import gradients, new_layers
 from tpsv.training.gmm import fit_gmm, improve
 
 CENTRES = np.array([[-6, 0], [0, 6], [7, -1]])
@@ -50,15 +51,43 @@ def test_splitting_reaches_the_likelihood_of_the_true_mixture(frames):
 
 def test_the_networks_gradients_are_the_slopes_of_its_loss():
     random = np.random.default_rng(0)
-    layers = tuple(random.normal(size=shape) for shape in [(5, 6), (7, 4), (5, 3)])
-    batch, classes = random.normal(size=(9, 4)), random.integers(0, 3, 9)
+    layers = [layer.astype(float) for layer in new_layers(4, (3, 3, 3, 5), 3, random)]
+    batch, classes = random.normal(size=(2, 11, 4)), random.integers(0, 3, (2, 5))
+    assert dilations(layers) == [0, 1, 2, 0, 0]
 
     def loss():
-        return -log_softmax(activations(layers, batch)[-1], axis=1)[range(9), classes].mean()
+        *_, (_, logits) = activations(layers, batch)
+        return -np.take_along_axis(log_softmax(logits, axis=2), classes[..., None], 2).mean()
 
     for layer, slopes in zip(layers, gradients(layers, batch, classes), strict=True):
         for place in np.ndindex(layer.shape):
             before = loss()
             layer[place] += 1e-6
-            assert slopes[place] == pytest.approx((loss() - before) / 1e-6, abs=1e-3)
+            assert slopes[place] == pytest.approx((loss() - before) / 1e-6, abs=1e-4)
             layer[place] -= 1e-6
+
+
+def test_a_frames_posteriors_need_only_the_networks_lookahead(model):
+    network = model.aligner.network
+    inputs = np.random.default_rng(0).normal(size=(200, 30)).astype(np.float32)
+    whole = network.log_posteriors_of(inputs, np.arange(0, 200, 2))[40:51]
+
+    def heard_until(last):
+        return network.log_posteriors_of(inputs[: last + 1], np.arange(80, 101, 2))
+
+    assert heard_until(100 + network.lookahead) == pytest.approx(whole, abs=1e-3)
+    assert heard_until(96 + network.lookahead) != pytest.approx(whole, abs=1e-3)
+
+
+def test_a_batchs_labels_keep_to_their_frames_at_any_tempo(model):
+    """Each class is loud in one band of its own."""
+    shape, random = model.aligner.network.inputs, np.random.default_rng(0)
+    classes = np.repeat(random.integers(6, 16, 60), 8)
+    energies = 1e-3 + np.eye(30)[classes][None]
+    speech = [Labelled.of(energies, classes, np.ones(len(classes), bool))]
+
+    batch, labels = next(Batches(shape, [], 0, random).draw(speech, 3))
+
+    centres = batch[:, 3:-3].reshape(*labels.shape, len(shape.context), 30)
+    loudest = centres[:, :, shape.context.index(0)].argmax(axis=2)
+    assert (loudest == labels).mean() > 0.7

@@ -1,5 +1,6 @@
 """Trains a miniature English model on synthetic voices, which shows only that training works."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -19,9 +20,10 @@ from tpsv.corpus.trials import Kind
 from tpsv.decision.calibration import TrainingCorpus
 from tpsv.files import CONFIGS
 from tpsv.model.model import NEURAL_MODEL, load_model
+from tpsv.training.data.other_languages import expanded
 from tpsv.training.data.trials import calibration_list
 from tpsv.training.embedding import needs_back_end
-from tpsv.training.recipe import read_recipe
+from tpsv.training.recipe import Source, read_recipe
 from tpsv.training.request import Request
 from tpsv.training.train import train_model
 
@@ -65,12 +67,37 @@ def enrol_in_one_take(verifier, voices):
     verifier.enroll("ada", take, " ".join(texts), sample_rate=16000)
 
 
+def write_other_language(folder, voices):
+    """A corpus and a trial list, whose words only the folder's own lexicon has."""
+    folder.mkdir()
+    (folder / "language.toml").write_text("borrows = true")
+    lexicon = load_model().language.lexicon()
+    paths, texts = (each[:2] for each in voices.takes("cori"))
+    said = [re.findall(r"[a-z']+", text.lower()) for text in texts]
+    lines = [f"qq{w} {' '.join(lexicon.pronunciations(w)[0])}" for own in said for w in own]
+    (folder / "words.dict").write_text("\n".join(lines))
+    rows = [("zoe", p, " ".join(f"qq{w}" for w in own)) for p, own in zip(paths, said, strict=True)]
+    for name in "corpus.tsv", "enroll.tsv":
+        write_table(folder / name, ("speaker", "audio", "text"), rows)
+    trials = [(*rows[0], Kind.TARGET_CORRECT), (*rows[0][:2], rows[1][2], Kind.TARGET_WRONG)]
+    write_table(folder / "trials.tsv", ("speaker", "audio", "prompt", "kind"), trials)
+    return [{"path": str(folder), "credit": "Other"}]
+
+
 @pytest.mark.slow
 def test_a_recipe_takes_sphinxs_hmms_and_names_its_calibration(data, tmp_path, voices):
     pytest.importorskip("pocketsphinx")
     out = tmp_path / "model"
-    trained = train_model(Request((data,), out, recipe_for(tmp_path)))
+    other = write_other_language(tmp_path / "other", voices)
+    recipe = recipe_for(tmp_path, network=other, text_calibration=other)
+    trained = train_model(Request((data,), out, recipe))
 
+    assert not [each for each in trained.problems if "qq" in each.what]
+    for corpora in (
+        load_model(out).description.trained_on,
+        load_model(out).text_calibration.fitted_on,
+    ):
+        assert corpora[-1] == TrainingCorpus("Other", ("zoe",))
     assert (trained.learnt.speakers, trained.calibrated.speakers) == (3, 9)
     assert "Alpha Cephei" in (out / "phonemes.LICENSE").read_text(encoding="ascii")
     with Verifier(model=out, far=0.1) as verifier:
@@ -196,6 +223,23 @@ def test_the_default_models_recipe_has_its_front_ends(model):
     bands, known = read_recipe(CONFIGS / "english.toml").bands, model.description
     assert {band: each.speaker for band, each in bands.items()} == known.front_ends
     assert bands["wide"].network == known.network_filters
+
+
+def test_the_default_models_recipe_has_its_network_and_its_offsets(model):
+    recipe = read_recipe(CONFIGS / "english.toml")
+    assert recipe.constants == model.description.constants
+    assert recipe.sizes.hidden == tuple(len(each.T) for each in model.aligner.network.layers[:-1])
+    assert recipe.text_offsets == model.text_calibration.offsets
+
+
+def test_a_star_stands_for_the_folders_that_no_other_source_names(tmp_path):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+    request = Request((tmp_path,), tmp_path / "out", recipe_for(tmp_path / "a"))
+    found = expanded(request, [Source("b", copies=9), Source("*", copies=2)])
+    assert [(each.path, each.copies) for each in found] == [("b", 9), ("a", 2), ("c", 2)]
+    with pytest.raises(TpsvError, match=r"has no d/\*"):
+        list(expanded(request, [Source("d/*")]))
 
 
 def test_no_speaker_may_be_in_both_background_and_calibration(data, tmp_path):

@@ -57,7 +57,9 @@ class FilterBank(Settings, frozen=True):
 
     def log_energies(self, power: Floats, speech: Mask) -> Floats:
         """(frames, bands), less their mean over the `speech` frames."""
-        energies = self.energies(power)
+        return self.logs_of(self.energies(power), speech)
+
+    def logs_of(self, energies: Floats, speech: Mask) -> Floats:
         logs: Floats = np.log(energies / energies[speech].mean() + np.float32(self.floor))
         logs -= logs[speech].mean(axis=0)
         return logs

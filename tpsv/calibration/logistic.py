@@ -14,7 +14,7 @@ from tpsv.units import Floats, Mask
 _PENALTY = 2e-4
 # No score is ever switched off. In logits for each standard deviation.
 _LEAST_WEIGHT = 0.2
-_RANGE_PERCENTILES = (0.5, 99.5)
+RANGE_PERCENTILES = (0.5, 99.5)
 _CLEAN_WEIGHT = 3.0
 NEWTON_STEPS = 16
 
@@ -51,7 +51,7 @@ class Regression:
     ) -> None:
         self._names, self._genuine = [*scores, *conditions], genuine
         values = np.column_stack([measures[name] for name in self._names])
-        self._low, self._high = np.percentile(values, _RANGE_PERCENTILES, axis=0)
+        self._low, self._high = np.percentile(values, RANGE_PERCENTILES, axis=0)
         self._high[: len(scores)] = values.max(axis=0)[: len(scores)]
         self._centre, self._spread = values.mean(axis=0, dtype=float), values.std(axis=0) + 1e-6
         standard = np.column_stack([(values - self._centre) / self._spread, np.ones(len(values))])

@@ -26,8 +26,9 @@ from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim
 from tpsv.model.model import Model
 from tpsv.parallel import Progress
-from tpsv.scoring.utterance import AnalysedUtterance
-from tpsv.scoring.voiceprint import Voiceprint
+from tpsv.scoring.text.measures import usual_speech
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.scoring.voiceprint import Voiceprint, pack
 from tpsv.units import Floats, Mask
 
 # More would cost time and memory, and tell no more about one channel.
@@ -95,7 +96,11 @@ def count_speakers(groups: Groups) -> int:
 
 
 def observe(
-    model: Model, trial_list: TrialList, channel: Degradation, progress: Progress
+    model: Model,
+    trial_list: TrialList,
+    channel: Degradation,
+    progress: Progress,
+    measures_voice: bool = True,
 ) -> NDArray[np.void]:
     """The records of a `Group`. Speakers are numbered alike on every channel."""
     speakers = chain((row.speaker for row in trial_list.enrolments), trial_list.speaker_of.values())
@@ -104,17 +109,21 @@ def observe(
     runner = Runner(model, chosen, channel, progress, searches=False)
     # On a shared channel, few answers need any band but the enrolment's widest.
     most_bands = 1 if channel.enrolment_too or channel.name == CLEAN else None
-    voiceprints, _ = runner.enrol(partial(_voiceprint, model, most_bands))
+    enrol = (
+        partial(_voiceprint, model, most_bands) if measures_voice else partial(enrol_words, model)
+    )
+    voiceprints, _ = runner.enrol(enrol)
     policy, rows = read_policy(), []
     names: list[str] = []
     for place, each in runner.score(voiceprints, partial(_measure, model)):
-        if not isinstance(each, TpsvError) and each[1] and not why_unfit(each[0], policy):
+        if isinstance(each, TpsvError) or why_unfit(each[0], policy):
+            continue
+        if each[1] if measures_voice else each[2]:
             trial, (evidence, band, measures) = chosen.trials[place], each
             spoken_by = numbers.get(trial_list.speaker_of.get(trial.path, ""), UNNAMED)
             facts = (getattr(evidence, name) for name in _EVIDENCE.values())
-            rows.append(
-                (trial.kind, band, numbers[trial.speaker], spoken_by, *facts, *measures.values())
-            )
+            labels = trial.kind, band or "", numbers[trial.speaker], spoken_by
+            rows.append((*labels, *facts, *measures.values()))
             names = list(measures)
     return np.array(rows, _LABELS + [(name, "f4") for name in (*_EVIDENCE, *names)])
 
@@ -139,10 +148,18 @@ def _thinned(trial_list: TrialList, channel: Degradation) -> TrialList:
 def _voiceprint(
     model: Model, most_bands: int | None, speaker: str, takes: Sequence[Take]
 ) -> Voiceprint:
-    aligned = align_takes(model, takes)
-    if not aligned:
+    return build_voiceprint(model, _aligned(model, speaker, takes), most_bands)
+
+
+def enrol_words(model: Model, speaker: str, takes: Sequence[Take]) -> Voiceprint:
+    """With no band, so that no time goes on the voice."""
+    return Voiceprint((), 0.0, pack(usual_speech(_aligned(model, speaker, takes))), {}, {})
+
+
+def _aligned(model: Model, speaker: str, takes: Sequence[Take]) -> list[AlignedUtterance]:
+    if not (aligned := align_takes(model, takes)):
         raise TpsvError("too_little_speech", f"No take of {speaker} can be used.")
-    return build_voiceprint(model, aligned, most_bands)
+    return aligned
 
 
 def _measure(

@@ -43,6 +43,7 @@ class TextOffsets(Settings, frozen=True):
     replay_caution: float
     swap_threshold: float
     take_threshold: float
+    accent_allowance: float = 0.0
 
 
 class Term(Settings, frozen=True):

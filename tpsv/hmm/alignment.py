@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tpsv.audio.spectrogram import Spectrogram
-from tpsv.hmm.network import PhonemeNetwork
+from tpsv.hmm.network import FRAME_STEP, PhonemeNetwork
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
 from tpsv.hmm.sentence import PAUSE, SentenceHmm
 from tpsv.hmm.viterbi import viterbi
 from tpsv.units import Floats, Ints, Mask
 
-# Neighbouring frames are so alike that scoring every other one costs no accuracy.
-_FRAME_STEP = 2
 # The Gaussians' three feature streams are not independent, so their sum is scaled down.
 GAUSSIAN_WEIGHT = 0.5
 _PRIOR_WEIGHT = 0.7
@@ -153,7 +151,7 @@ class Aligner:
         plain = self.phonemes.plain_states.ravel()
         states = np.unique(np.concatenate([plain, *(sentence.states for sentence in sentences)]))
         features = self.phonemes.front_end.features(spectrogram.power, spectrogram.near_active)
-        gaussian = self.phonemes.log_likelihoods(features[::_FRAME_STEP], states)
+        gaussian = self.phonemes.log_likelihoods(features[::FRAME_STEP], states)
         gaussian -= gaussian[np.searchsorted(states, plain)].max(axis=0)
         if gaussian.size > _HALF_PRECISION_SIZE:
             gaussian = gaussian.clip(min=_WORST_FIT, out=gaussian).astype(np.float16)
@@ -162,7 +160,7 @@ class Aligner:
             log_posteriors = np.full((len(plain), gaussian.shape[1]), -np.log(len(plain)), "f")
             network = np.zeros_like(log_posteriors)
         else:
-            log_posteriors = self.network.log_posteriors(spectrogram, _FRAME_STEP).T
+            log_posteriors = self.network.log_posteriors(spectrogram).T
             network = log_posteriors - _PRIOR_WEIGHT * self.network.log_priors[:, None]
             network -= network.max(axis=0)
         posteriors = np.exp(log_posteriors)
@@ -171,7 +169,7 @@ class Aligner:
         entropy = -(posteriors * log_posteriors).sum(axis=0)
 
         def every_frame(scores: Floats) -> Floats:
-            return scores.repeat(_FRAME_STEP, axis=-1)[..., : len(features)]
+            return scores.repeat(FRAME_STEP, axis=-1)[..., : len(features)]
 
         filler_fit = FILLER_FIT if self.network else GAUSSIAN_WEIGHT * GAUSSIAN_FILLER_FIT
         gaussian, network, speech, entropy = map(every_frame, (gaussian, network, speech, entropy))

@@ -23,6 +23,7 @@ from tpsv.training.data.holdout import cut_attempts
 from tpsv.training.data.trials import calibration_list, speakers_of
 from tpsv.training.result import Calibrated
 from tpsv.training.run import TrainingRun
+from tpsv.training.text_lists import observe_words
 
 _HELD_APART = "held apart"
 
@@ -57,8 +58,10 @@ def calibrate(
         for name, each in lists.items()
     )
 
+    more, more_corpora = ([], ()) if text else observe_words(run, model)
+
     def fit(some: Groups) -> Calibration:
-        gate = text or fit_text(some, recipe.text_offsets, corpora)
+        gate = text or fit_text([*some, *more], recipe.text_offsets, corpora + more_corpora)
         return Calibration(
             msgspec.structs.replace(gate, threshold=gate.threshold + caution),
             fitter.fit(some, corpora) if fits_voice else model.voice_calibration,

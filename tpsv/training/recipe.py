@@ -39,7 +39,7 @@ class Sizes(Settings, frozen=True):
     hidden: tuple[_Count, ...] | None = None
     steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     copies: _Copies | None = None
-    """How many versions of each recording the network gets, at other speeds and in rooms."""
+    """In how many voices the network gets each recording, and so how often."""
     adaptation_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     """In place of `steps`, for a borrowed network."""
     # The rest are for a recipe with `voices`.
@@ -74,12 +74,16 @@ class Recipe(Settings, frozen=True):
     sphinx: bool = False
     """Whether to take Sphinx's English HMMs and CMUdict, and train no others."""
     background: tuple[Source, ...] = ()
+    network: tuple[Source, ...] = ()
+    """More transcribed speech, for the phoneme network alone."""
     voices: tuple[Source, ...] = ()
     """With any, a voice model is trained: supervectors on the background, an embedding on these."""
     synthetic: tuple[Source, ...] = ()
     """With `voices`, the detector of synthesis is trained on these, or else is the default's."""
     calibration: tuple[Source, ...] = ()
     """With none, some of the background's speakers are held apart."""
+    text_calibration: tuple[Source, ...] = ()
+    """More trial lists, for the text gate alone."""
     embedding: HubFile | None = None
     """One that the model will download, and not hold in its folder."""
     sizes: Sizes = Sizes()

@@ -35,7 +35,7 @@ def train_from_scratch(
     recipe = run.request.recipe
     weights = phoneme_weights(run.language, recipe.phoneme_emphasis)
     sizes = choose_sizes(recipe.sizes, material.background, len(run.language.phonemes))
-    made = train_aligner(run, material, sizes, listed.copies)
+    made = train_aligner(run, material, sizes, listed)
     learnt = learn_words(run, made)
     _write_bands(run, made)
     files.write_description(run.workspace.model, _describe(run, listed, made, weights, embedding))
@@ -85,7 +85,7 @@ def _describe(
         name=request.name,
         network_filters=recipe.bands[bands[0]].network,
         front_ends={b: recipe.bands[b].speaker if recipe.voices else shipped[b] for b in bands},
-        trained_on=listed.corpora_of(used),
+        trained_on=(*listed.corpora_of(used), *listed.network_corpora),
         constants=recipe.constants,
         has_voice_model=bool(recipe.voices),
         embedding_trained_on=listed.voice_corpora,

@@ -29,8 +29,8 @@ def choose_sizes(stated: Sizes, speech: Sequence[UsableUtterance], phonemes: int
     return ModelSizes(
         phoneme_gaussians=stated.phoneme_gaussians
         or STATES_PER_PHONEME * _power_of_two(gaussians / STATES_PER_PHONEME, 4, 32),
-        hidden=stated.hidden or ((448, 320, 320) if hours >= 1 else (256, 256)),
-        steps=stated.steps or _within(4000 * math.sqrt(hours), 1500, 24_000),
+        hidden=stated.hidden or ((144,) * 5 + (256,) if hours >= 1 else (128,) * 3),
+        steps=stated.steps or _within(3000 * math.sqrt(hours), 1000, 18_000),
         copies=stated.copies or _within(_HOURS_OF_COPIES / hours, 2, 10),
     )
 

@@ -86,7 +86,7 @@ def _material(run: TrainingRun, listed: Listing, plan: Plan) -> TrainingData:
     run.problems.extend(surveyed.problems)
     try:
         refuse_foreign_lexicon(listed.utterances, surveyed.speech)
-        voices = [*chain(*listed.voices)]
+        voices = [*chain(*listed.voices, *(own for _, own in listed.network))]
         return TrainingData.of(run.request, run.language, surveyed.speech, voices, plan.borrows)
     except TpsvError as error:
         raise explained(error, run.problems) from None

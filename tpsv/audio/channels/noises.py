@@ -78,11 +78,11 @@ def _recorded(random: Generator, sounds: RealSounds) -> Drawn:
     # A short clip alone would put the same samples under every recording.
     alike = [path for path in files if path.parent == first.parent]
     chosen = (alike[alike.index(first) :] + alike)[: min(_FILES_IN_A_LOOP, len(alike))]
-    loop = np.concatenate([_read_noise(path) for path in chosen])
+    loop = np.concatenate([read_noise(path) for path in chosen])
     return _looped(f"real noise {first.relative_to(sounds.noises).as_posix()}", loop, random)
 
 
-def _read_noise(path: Path) -> Samples:
+def read_noise(path: Path) -> Samples:
     """At unit power, and without the digital silence that pads short clips."""
     noise = load_audio(path, max_seconds=_LONGEST_FILE)
     powers = frame_powers(noise)

@@ -44,7 +44,7 @@ class FrameScorer:
         assert aligner.network, "only a model in training has none"
         self._network = network = aligner.network
         self._pause = aligner.phonemes.pause_classes
-        self._lookahead = max(*network.inputs.context, 0)
+        self._lookahead = network.lookahead
         self._samples: Samples = np.zeros(0, np.float32)
         self._power: Floats = np.zeros((0, len(BIN_HERTZ)), np.float32)
         self._unscored = 0

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tpsv.audio.spectrogram import Band
-from tpsv.scoring.text.suspects import Suspect, accent_fit, confusions_of, find_suspect
+from tpsv.scoring.text.accent import AccentFit, accent_fit, confusions_of
+from tpsv.scoring.text.suspects import Suspect, find_suspect
 from tpsv.scoring.text.wording import Wording, usual_wording, wording
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.text.transcript import Word
@@ -24,20 +25,18 @@ class UsualSpeech:
 
 @dataclass(frozen=True)
 class TextMeasures:
-    """suspect_accent: how usual the suspect word's sounds are for this speaker"""
-
     wording: Wording
     usual: Wording
     suspect: Suspect
-    suspect_accent: float
+    accent: AccentFit
     snr: Decibels
     is_narrow: bool
 
     def columns(self) -> dict[str, float]:
         """Under the names that a calibration weighs them by."""
         usual = {f"usual_{name}": value for name, value in vars(self.usual).items()}
-        rest = {"suspect_accent": self.suspect_accent, "snr": self.snr, "narrow": self.is_narrow}
-        return vars(self.wording) | usual | vars(self.suspect) | rest
+        rest = {"snr": self.snr, "narrow": self.is_narrow}
+        return vars(self.wording) | usual | vars(self.suspect) | vars(self.accent) | rest
 
 
 def usual_speech(takes: Sequence[AlignedUtterance]) -> UsualSpeech:
@@ -52,7 +51,7 @@ def measure_text(
         wording(test),
         usual.wording,
         found.measures,
-        accent_fit(found, usual.confusions),
+        accent_fit(test, found.place, usual.confusions),
         sound.useful_snr,
         sound.band != Band.WIDE,
     )

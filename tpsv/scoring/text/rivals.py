@@ -56,6 +56,12 @@ class Rivals:
         replaced = _self_loop(self.before[:-count], _totals(self.free_fit - cost))
         return np.asarray((replaced + self.after[count:]).max(axis=1) - self.before[-1, -1])
 
+    def insertion_gain(self, place: int, cost: float) -> float:
+        """For any sounds on either side of this word, at this `cost` a frame."""
+        free = _totals(self.free_fit - cost)
+        said = _advance_through_word(_self_loop(self.before[place], free), self.words[place])
+        return self._gain(_self_loop(said, free), place + 1)
+
     def substitution_gain(self, place: int, classes: Ints) -> float:
         """For a word of these states in this place."""
         word = _totals(self.plain_fit[classes])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,6 @@ _GAIN_SCALE = 20.0
 # A word's means include this many neutral frames or phonemes, so that "a" cannot stand out.
 _PRIOR_FRAMES = 10
 _PRIOR_PHONEMES = 1
-# Besides its takes, each phoneme counts as heard once rightly, and this often as anything.
-_PRIOR_CONFUSIONS = 0.5
 _HURRIED_FRAMES = STATES_PER_PHONEME + 1
 
 
@@ -31,12 +30,14 @@ class Suspect:
     """What the sentence gains if the word is replaced: by free sounds, or by another digit.
 
     Those gains are negated and compressed, so that they fall as the word gets more suspect.
+    insertion_gain: the same for free sounds beside it, as when a longer word was said
     swap_gain: the most that two neighbouring words gain by changing places
     """
 
     replacement_gain: float
     costly_replacement_gain: float
     median_replacement_gain: float
+    insertion_gain: float
     other_digit_gain: float
     suspect_fit: float
     suspect_context: float
@@ -48,29 +49,9 @@ class Suspect:
     swap_gain: float
 
 
-@dataclass(frozen=True, eq=False)
-class SuspectWord:
-    """meant: (phonemes of the word,); heard: the network's mean posteriors for each of those"""
-
+class SuspectWord(NamedTuple):
+    place: int
     measures: Suspect
-    meant: Ints
-    heard: Floats
-
-
-def confusions_of(takes: Sequence[AlignedUtterance]) -> Floats:
-    """(meant, heard): what the network hears when this speaker means each phoneme."""
-    size = len(takes[0].aligner.phonemes.symbols)
-    counts = np.zeros((size, size))
-    for take in takes:
-        np.add.at(counts, *_meant_and_heard(take, np.flatnonzero(take.in_words)))
-    usual = (counts.sum(axis=0) + 1) / (counts.sum() + size)
-    counts += np.eye(size) + _PRIOR_CONFUSIONS * usual
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True) / usual)
-
-
-def accent_fit(word: SuspectWord, confusions: Floats) -> float:
-    """A sound that the speaker's enrolment also had for a phoneme is no sign of a wrong word."""
-    return _mean(np.log((word.heard * confusions[word.meant]).sum(axis=1)), _PRIOR_PHONEMES)
 
 
 def find_suspect(test: AlignedUtterance, digits: Sequence[Word]) -> SuspectWord:
@@ -90,6 +71,7 @@ def _find_suspect(utterance: AlignedUtterance, digits: Sequence[Word]) -> Suspec
         "costly_replacement_gain": _against(
             rivals.replacement_gains(_HIGH_REPLACEMENT_COST)[suspect]
         ),
+        "insertion_gain": _against(rivals.insertion_gain(suspect, _REPLACEMENT_COST)),
         "other_digit_gain": _against(_other_digit_gain(utterance, rivals, suspect, digits)),
         "suspect_fit": np.arcsinh(_mean(fit - rivals.free_fit[frames], _PRIOR_FRAMES)),
         "suspect_context": np.arcsinh(
@@ -104,7 +86,7 @@ def _find_suspect(utterance: AlignedUtterance, digits: Sequence[Word]) -> Suspec
         "swap_gain": _swap_gain(utterance.transcript, rivals),
     }
     found = Suspect(**{name: float(value) for name, value in measures.items()})
-    return SuspectWord(found, *_meant_and_heard(utterance, frames))
+    return SuspectWord(suspect, found)
 
 
 def _other_digit_gain(
@@ -135,14 +117,6 @@ def _phoneme_spans(utterance: AlignedUtterance, frames: Ints) -> tuple[Ints, Int
     units = utterance.alignment.nodes[frames] // STATES_PER_PHONEME
     starts = np.flatnonzero(np.diff(units, prepend=-1))
     return starts, np.diff(starts, append=len(frames))
-
-
-def _meant_and_heard(utterance: AlignedUtterance, frames: Ints) -> tuple[Ints, Floats]:
-    starts, lengths = _phoneme_spans(utterance, frames)
-    likelihoods = np.exp(utterance.state_scores.network_fit[:, frames])
-    by_phoneme = likelihoods.reshape(-1, STATES_PER_PHONEME, len(frames)).sum(axis=1)
-    heard = np.add.reduceat(by_phoneme / by_phoneme.sum(axis=0), starts, axis=1) / lengths
-    return utterance.alignment.phonemes[frames[starts]], heard.T
 
 
 def _mean(values: Floats | Mask, prior: int) -> float:

@@ -1,10 +1,9 @@
 """Gives a new model its phoneme HMMs and network: trained, Sphinx's, or a base model's."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from tpsv.corpus.records import Utterance
 from tpsv.errors import TpsvError
@@ -12,14 +11,17 @@ from tpsv.hmm.alignment import Aligner
 from tpsv.hmm.phonemes import PhonemeModels
 from tpsv.hmm.sphinx import NOTICE_FILE, installed_folder, read_sphinx
 from tpsv.model import folder as files
-from tpsv.model.model import Model
+from tpsv.model.model import Model, load_model
+from tpsv.parallel import named
+from tpsv.text.language import Language
 from tpsv.training.acoustic.network import NetworkExample, train_network
 from tpsv.training.acoustic.passes import Trainer
 from tpsv.training.acoustic.shards import ShardedCorpus, ShardWriter
 from tpsv.training.data.language import PAUSE_SYMBOL
-from tpsv.training.data.material import TrainingData
+from tpsv.training.data.material import Listing, TrainingData
+from tpsv.training.data.other_languages import has_own_language
 from tpsv.training.data.screening import mistranscribed
-from tpsv.training.data.survey import TEXT_UNUSED, hours_of, problem_with, transcribed
+from tpsv.training.data.survey import TEXT_UNUSED, hours_of, problem_with, survey, transcribed
 from tpsv.training.run import TrainingRun
 from tpsv.training.sizes import ModelSizes
 
@@ -39,7 +41,7 @@ def keep_aligner(run: TrainingRun, base: Model, material: TrainingData) -> Train
 
 
 def train_aligner(
-    run: TrainingRun, material: TrainingData, sizes: ModelSizes, copies: Mapping[Path, int]
+    run: TrainingRun, material: TrainingData, sizes: ModelSizes, listed: Listing
 ) -> TrainedAligner:
     front_ends, folder = run.request.recipe.bands[material.bands[0]], run.workspace.model
     if run.request.recipe.sphinx:
@@ -56,12 +58,27 @@ def train_aligner(
     inputs = run.constants.network_input(front_ends.network)
     if not (folder / files.NETWORK_FILE).exists():
         examples = [
-            NetworkExample(each, copies.get(each.utterance.path, sizes.copies))
+            NetworkExample(each, listed.copies.get(each.utterance.path, sizes.copies))
             for each in transcribed(material.background)
         ]
-        files.write_network(folder, train_network(run, phonemes, examples, inputs, sizes))
+        examples += _network_examples(run, listed, sizes.copies)
+        # The Gaussians alone align accented and foreign speech poorly.
+        guide = load_model().aligner.network if run.request.recipe.sphinx else None
+        network = train_network(run, Aligner(phonemes, guide), examples, inputs, sizes)
+        files.write_network(folder, network)
     network = files.read_network(folder, inputs)
     return TrainedAligner(Aligner(phonemes, network), inventory, material)
+
+
+def _network_examples(run: TrainingRun, listed: Listing, copies: int) -> Iterator[NetworkExample]:
+    for source, utterances in listed.network:
+        folder, language = run.request.data / source.path, run.language
+        if has_own_language(folder):
+            language = Language.load(folder, language.phonemes)
+        surveyed = survey(language, utterances, named(run.progress, source.path))
+        run.problems.extend(surveyed.problems)
+        for each in transcribed(surveyed.speech):
+            yield NetworkExample(each, source.copies or copies, language)
 
 
 def _train_phonemes(

@@ -1,63 +1,61 @@
-"""Trains the phoneme network on the Gaussians' alignments, of speech in many channels."""
+"""Trains the phoneme network on alignments, of speech in many voices and channels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, chain, pairwise
+from functools import cache, partial
+from itertools import accumulate
 
 import numpy as np
 
-from tpsv.audio.channels import change_speed
-from tpsv.audio.spectrogram import analyse
+from tpsv.audio.channels.drawing import RealSounds, sound_files
+from tpsv.audio.channels.noises import read_noise
+from tpsv.audio.features import FilterBank, power_spectra
 from tpsv.hmm.alignment import Aligner
-from tpsv.hmm.network import NetworkInput, PhonemeNetwork
-from tpsv.hmm.phonemes import PhonemeModels
+from tpsv.hmm.network import NetworkInput, PhonemeNetwork, dilations
 from tpsv.parallel import map_batched
 from tpsv.text.language import Language
-from tpsv.training.acoustic.descent import fit_layers
-from tpsv.training.data.augment import random_line, random_room
+from tpsv.training.acoustic.batches import Batches, Labelled
+from tpsv.training.acoustic.descent import fit_layers, new_layers
 from tpsv.training.data.labels import label
 from tpsv.training.data.survey import UsableUtterance
 from tpsv.training.run import TrainingRun
 from tpsv.training.sizes import ModelSizes, adaptation_steps
-from tpsv.units import FRAME_RATE, Floats, Ints
+from tpsv.training.tdnn.speech import warping
+from tpsv.units import Floats, Ints
 
-MAX_NETWORK_HOURS = 36
+MAX_NETWORK_HOURS = 90
 """The most speech, with its copies, to train on: all its frames are in memory at once."""
-_ADAPTATION_COPIES = 3
-_SPEEDS = (85, 90, 95, 100, 105, 110, 115, 125)
+_ADAPTATION_COPIES, _ADAPTATION_PACE = 3, 0.1
+# In per cent. Each moves pitch and formants as another vocal tract would.
+_WARPS = range(85, 121)
 
 
 @dataclass(frozen=True)
 class NetworkExample:
-    """A transcribed recording, and in how many versions the network is trained on it."""
+    """A transcribed recording, and in how many voices the network is trained on it.
+
+    language: None for the model's own
+    """
 
     recorded: UsableUtterance
     copies: int
+    language: Language | None = None
 
 
 def train_network(
     run: TrainingRun,
-    phonemes: PhonemeModels,
+    aligner: Aligner,
     examples: Sequence[NetworkExample],
     shape: NetworkInput,
     sizes: ModelSizes,
 ) -> PhonemeNetwork:
-    random, progress = np.random.default_rng(run.seed), run.progress
-    work = partial(_labelled_copies, Aligner(phonemes, None), run.language, shape, run.seed)
-    parts = map_batched(work, _some(examples, random), "Labelling frames", progress, size=8)
-    inputs, classes = _gathered(chain.from_iterable(parts), shape.filters.bands)
-    counts = np.bincount(classes, minlength=phonemes.plain_states.size) + len(classes) * 1e-5
-    layers = tuple(
-        (random.standard_normal((before + 1, after)) / np.sqrt(before)).astype(np.float32)
-        for before, after in pairwise(
-            (len(shape.context) * shape.filters.bands, *sizes.hidden, len(counts))
-        )
-    )
-    for step in fit_layers(layers, inputs, classes, np.array(shape.context), sizes.steps, random):
-        progress("Training the phoneme network", step, sizes.steps)
-    log_priors = np.log(counts / counts.sum()).astype(np.float32)
-    return PhonemeNetwork(shape, layers, log_priors)
+    """The `aligner` gives the labels."""
+    random, classes = np.random.default_rng(run.seed), aligner.phonemes.plain_states.size
+    layers = new_layers(len(shape.context) * shape.filters.bands, sizes.hidden, classes, random)
+    batches, shares = _batches(run, aligner, examples, shape, layers, random)
+    for step in fit_layers(layers, batches, sizes.steps):
+        run.progress("Training the phoneme network", step, sizes.steps)
+    return PhonemeNetwork(shape, layers, np.log(shares + 1e-5))
 
 
 def adapt_network(
@@ -66,67 +64,74 @@ def adapt_network(
     """Trains a copy of the aligner's network a little further, on its own alignments."""
     start, stated = aligner.network, run.request.recipe.sizes
     assert start is not None
-    random, progress = np.random.default_rng(run.seed), run.progress
+    random, steps = np.random.default_rng(run.seed), adaptation_steps(stated, speech)
     examples = [NetworkExample(each, stated.copies or _ADAPTATION_COPIES) for each in speech]
-    work = partial(_labelled_copies, aligner, run.language, start.inputs, run.seed)
-    parts = map_batched(work, _some(examples, random), "Labelling frames", progress, size=8)
-    inputs, classes = _gathered(chain.from_iterable(parts), start.inputs.filters.bands)
     layers = tuple(layer.astype(np.float32) for layer in start.layers)
-    steps = adaptation_steps(stated, speech)
-    for step in fit_layers(layers, inputs, classes, np.array(start.inputs.context), steps, random):
-        progress("Adapting the phoneme network", step, steps)
-    shares = np.bincount(classes, minlength=len(start.log_priors)) / len(classes)
-    log_priors = np.log((shares + np.exp(start.log_priors)) / 2).astype(np.float32)
-    return PhonemeNetwork(start.inputs, layers, log_priors)
+    batches, shares = _batches(run, aligner, examples, start.inputs, layers, random)
+    for step in fit_layers(layers, batches, steps, _ADAPTATION_PACE):
+        run.progress("Adapting the phoneme network", step, steps)
+    return PhonemeNetwork(start.inputs, layers, np.log((shares + np.exp(start.log_priors)) / 2))
+
+
+def _batches(
+    run: TrainingRun,
+    aligner: Aligner,
+    examples: Sequence[NetworkExample],
+    shape: NetworkInput,
+    layers: Sequence[Floats],
+    random: np.random.Generator,
+) -> tuple[Iterator[tuple[Floats, Ints]], Floats]:
+    """With each class's share of the frames."""
+    work = partial(_labelled, aligner, run.language, shape.filters, run.seed)
+    parts = map_batched(work, _some(examples, random), "Labelling frames", run.progress, size=8)
+    speech, phonemes = list(filter(None, parts)), aligner.phonemes
+    counts = np.zeros(phonemes.plain_states.size, np.float32)
+    for each in speech:
+        counts += len(each.levels) * np.bincount(each.classes, minlength=len(counts))
+    noises = _noises(run.request.real_sounds, shape.filters)
+    batches = Batches(shape, noises, int(phonemes.pause_classes[1]), random)
+    return batches.draw(speech, sum(dilations(layers))), counts / counts.sum()
 
 
 def _some(
     examples: Sequence[NetworkExample], random: np.random.Generator
 ) -> list[tuple[int, NetworkExample]]:
     """A random sample of up to `MAX_NETWORK_HOURS`, each example with its index as a seed."""
-    mixed = [(place, examples[place]) for place in random.permutation(len(examples)).tolist()]
-    seconds = accumulate(each.copies * each.recorded.seconds for _, each in mixed)
-    return mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]
+    mixed = random.permutation(len(examples)).tolist()
+    seconds = accumulate(examples[n].copies * examples[n].recorded.seconds for n in mixed)
+    kept = mixed[: sum(total <= 3600 * MAX_NETWORK_HOURS for total in seconds)]
+    # In order, so that one language's dictionary is read at a time.
+    return [(place, examples[place]) for place in sorted(kept)]
 
 
-def _gathered(examples: Iterable[tuple[Floats, Ints]], bands: int) -> tuple[Floats, Ints]:
-    """Fills one large array, since joining a list would need twice the memory."""
-    room = MAX_NETWORK_HOURS * 3600 * FRAME_RATE * 100 // min(_SPEEDS)
-    inputs, classes, end = np.empty((room, bands), np.float16), np.empty(room, np.int16), 0
-    for own_inputs, own_classes in examples:
-        start, end = end, end + len(own_classes)
-        inputs[start:end], classes[start:end] = own_inputs, own_classes
-    return inputs[:end], classes[:end]
-
-
-def _labelled_copies(
+def _labelled(
     aligner: Aligner,
     language: Language,
-    shape: NetworkInput,
+    filters: FilterBank,
     seed: int,
     job: tuple[int, NetworkExample],
-) -> list[tuple[Floats, Ints]]:
-    """The inputs and classes of each copy. The classes come from the clean recording."""
+) -> Labelled | None:
     number, example = job
     utterance = example.recorded.utterance
-    clean = utterance.load()
-    aligned = label(aligner, clean, language.transcribe_loosely(utterance.text or ""))
+    transcript = (example.language or language).transcribe_loosely(utterance.text or "")
+    aligned = label(aligner, utterance.load(), transcript)
     if aligned is None:
-        return []
-    random, copies = np.random.default_rng([seed, number]), []
-    for copy in range(example.copies):
-        speed, samples = 100, clean
-        if copy:
-            speed = int(random.choice(_SPEEDS))
-            noisy = random.random() < 0.35
-            samples = random_room(change_speed(clean, speed), random, noisy=noisy)
-            if random.random() < 0.3:
-                samples = random_line(samples, random)
-        if spectrogram := analyse(samples):
-            frames = (spectrogram.first_frame + np.arange(len(spectrogram.power))) * speed / 100
-            in_clean = np.rint(frames).astype(int) - aligned.spectrogram.first_frame
-            classes = aligned.alignment.classes.take(in_clean, mode="clip").astype(np.int16)
-            is_known = aligned.alignment.is_known.take(in_clean, mode="clip")
-            inputs = shape.features(spectrogram).astype(np.float16)
-            copies.append((inputs[is_known], classes[is_known]))
-    return copies
+        return None
+    known, sound = aligned.alignment.is_known, aligned.spectrogram
+    if not sound.near_active[known].any():
+        return None
+    warps = 100, *np.random.default_rng([seed, number]).choice(_WARPS, example.copies - 1)
+    energies = np.array([sound.power[known] @ _warped(filters, int(warp)) for warp in warps])
+    return Labelled.of(energies, aligned.alignment.classes[known], sound.near_active[known])
+
+
+@cache
+def _warped(filters: FilterBank, warp: int) -> Floats:
+    """(bins, bands)"""
+    return filters.energies(warping(warp / 100))
+
+
+def _noises(sounds: RealSounds, filters: FilterBank) -> list[Floats]:
+    files = sound_files(sounds.noises) if sounds.noises else ()
+    each = (filters.energies(power_spectra(read_noise(path))) for path in files)
+    return [energies / energies.mean() + 1e-8 for energies in each if len(energies)]

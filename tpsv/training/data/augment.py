@@ -25,10 +25,6 @@ def random_room(samples: Samples, random: np.random.Generator, *, noisy: bool) -
     return channels.equalise(samples, random, random.uniform(1, 5))
 
 
-def random_line(samples: Samples, random: np.random.Generator) -> Samples:
-    return channels.telephone(samples, channels.HANDSET if random.random() < 0.5 else None)
-
-
 def random_channel(
     samples: Samples,
     random: np.random.Generator,

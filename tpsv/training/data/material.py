@@ -1,5 +1,6 @@
 """A training's speech: what the models learn from, and what is kept for calibration."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -15,9 +16,11 @@ from tpsv.decision.calibration import TrainingCorpus
 from tpsv.errors import TpsvError
 from tpsv.text.language import Language
 from tpsv.training.data.holdout import enough_for_trials, hold_apart
+from tpsv.training.data.other_languages import expanded
 from tpsv.training.data.sources import read_source
 from tpsv.training.data.survey import UsableUtterance, hours_of, transcribed
 from tpsv.training.data.trials import read_trials, speakers_of
+from tpsv.training.recipe import Source
 from tpsv.training.request import Request
 from tpsv.training.workspace import UNFINISHED
 
@@ -32,6 +35,7 @@ class Listing:
 
     voices, voice_corpora: what an embedding is to be trained on, by corpus
     synthetic: the detector's other class
+    network: what only the phoneme network is trained on
     """
 
     utterances: list[Utterance]
@@ -40,6 +44,7 @@ class Listing:
     voices: list[list[Utterance]]
     voice_corpora: tuple[TrainingCorpus, ...]
     synthetic: list[list[Utterance]]
+    network: list[tuple[Source, list[Utterance]]]
 
     @classmethod
     def of(cls, request: Request, report: Report) -> Self:
@@ -49,7 +54,9 @@ class Listing:
             for source, own in heard
         )
         synthetic = [read_source(request.data, each, report) for each in request.recipe.synthetic]
-        listed = cls([], {}, [], [own for _, own in heard], corpora, synthetic)
+        more = expanded(request, request.recipe.network)
+        network = [(each, read_source(request.data, each, report)) for each in more]
+        listed = cls([], {}, [], [own for _, own in heard], corpora, synthetic, network)
         out = request.out.resolve() / UNFINISHED
         for source in request.background:
             found = read_source(request.data, source, report)
@@ -68,6 +75,13 @@ class Listing:
             for credit, names in self.speakers
         )
 
+    @property
+    def network_corpora(self) -> list[TrainingCorpus]:
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for source, own in self.network:
+            names[source.credit or source.path].update(each.speaker for each in own)
+        return [TrainingCorpus(credit, tuple(sorted(own))) for credit, own in names.items()]
+
     def fingerprint(self) -> list[object]:
         """Changes when a recording, a text or a TextGrid is mended."""
         audio = dict.fromkeys(each.path for each in chain(self.utterances, *self.voices))
@@ -76,6 +90,7 @@ class Listing:
             self.utterances,
             self.voices,
             self.synthetic,
+            self.network,
             [path.stat().st_mtime_ns for path in files],
         ]
 

@@ -91,11 +91,11 @@ def _joined(utterances: Sequence[Utterance]) -> Iterator[Samples]:
 
 def _piece(samples: Samples, frames: Ints, band: Band) -> Piece:
     power = power_spectra(samples).take(frames, axis=0, mode="clip")
-    energies = np.array([FILTERS.energies(power @ _warping(warp)) for warp in WARPS])
+    energies = np.array([FILTERS.energies(power @ warping(warp)) for warp in WARPS])
     return Piece(np.log(energies / energies.mean() + 1e-9).astype(np.float16), band)
 
 
-def _warping(warp: float) -> Floats:
+def warping(warp: float) -> Floats:
     """(bins, bins): moves each frequency up by that factor."""
     bins = np.arange(len(BIN_HERTZ))
     sources = np.minimum(bins / warp, bins[-1])
