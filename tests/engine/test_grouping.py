@@ -165,3 +165,11 @@ def test_another_languages_groups_are_found(model, tmp_path, code, voice, text, 
     assert " ".join(group.text for group in found.groups) == groups
     # Borrowed phonemes hear espeak-ng's Mandarin too poorly to tell its numbers from others.
     assert code == "zh" or not found.is_other_number
+
+
+def test_a_zero_that_is_left_out_is_noticed(enrolled, voices):
+    def reason(prompt):
+        return enrolled.verify("ada", voices.path("ljspeech-digits"), prompt).reason
+
+    assert reason("4 8 1 5 9 2 0 7") == "ok"
+    assert reason("4 0 8 1 5 9 2 0 7") == reason("4 8 1 5 9 2 0 0 7") == "wrong_text"

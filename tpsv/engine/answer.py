@@ -10,7 +10,7 @@ import numpy as np
 
 from tpsv.decision.rule import holds_speech
 from tpsv.engine.evidence import describe_sound
-from tpsv.engine.grouping import in_groups, is_other_number
+from tpsv.engine.grouping import in_groups, is_other_number, lacks_a_digit
 from tpsv.model.model import Model
 from tpsv.scoring.mishaps import without_mishaps
 from tpsv.scoring.text.wording import wording
@@ -53,14 +53,18 @@ def as_said(model: Model, plain: AlignedUtterance, *, sets_aside: bool = False) 
     def found(whole: AlignedUtterance) -> AlignedUtterance:
         return _searched(model, whole) if sets_aside else whole
 
+    def singly() -> AlignedUtterance:
+        alone = found(plain)
+        return replace(alone, is_other_number=True) if lacks_a_digit(alone) else alone
+
     grouped = in_groups(model.language, plain)
     if grouped is None or not _holds_text(model, grouped := found(grouped)):
-        return found(plain)
+        return singly()
     if not is_other_number(model.language, grouped):
         return grouped
     # A sound between single digits can pass for part of a group.
-    singly = found(plain)
-    return singly if singly.set_aside else replace(grouped, is_other_number=True)
+    single = singly()
+    return single if single.set_aside else replace(grouped, is_other_number=True)
 
 
 def _searched(model: Model, whole: AlignedUtterance) -> AlignedUtterance:

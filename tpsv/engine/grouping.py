@@ -23,6 +23,9 @@ _MOST_RIVAL_GAIN = 15.0
 # With an accent, honest words lose to their rivals by more: by so much for each unit of misfit.
 _GAIN_PER_MISFIT, _GOOD_FIT = 60.0, -1.0
 _PAUSE: Seconds = 0.2
+# Next to no digit is said in less than this time, and in less than this share of the others'.
+_SHORTEST_DIGIT: Seconds = 0.12
+_SHORTEST_SHARE = 0.3
 
 
 def in_groups(language: Language, plain: AlignedUtterance) -> AlignedUtterance | None:
@@ -55,6 +58,14 @@ def is_other_number(language: Language, grouped: AlignedUtterance) -> bool:
     said, rivals = grouped.transcript, language.number_words
     allowed = _MOST_RIVAL_GAIN + _GAIN_PER_MISFIT * max(_GOOD_FIT - _usual_fit(grouped), 0)
     return not rival_gain(grouped.aligner, grouped.spectrogram, said, rivals) <= allowed
+
+
+def lacks_a_digit(plain: AlignedUtterance) -> bool:
+    """A digit as short as "oh" that was left out is squeezed in, and spoils too few frames."""
+    if not all(map(is_digit, plain.transcript)):
+        return False
+    lengths = [word.end - word.start for word in plain.words]
+    return bool(min(lengths) < min(_SHORTEST_DIGIT, _SHORTEST_SHARE * np.median(lengths)))
 
 
 def _usual_fit(utterance: AlignedUtterance) -> float:

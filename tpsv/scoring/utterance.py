@@ -100,7 +100,7 @@ class AlignedUtterance(AnalysedUtterance):
     is_guessed: the transcript is what the phoneme network heard, since there was no text
     is_denoised: the mixtures hear it less its noise. An embedding has learnt to ignore noise.
     groups: if digits were said together, the text's tokens with the transcript's words for them
-    is_other_number: those groups fit better than single digits, but were not quite what was said
+    is_other_number: the digits or their groups fit, but were not quite what was said
     """
 
     transcript: Transcript
