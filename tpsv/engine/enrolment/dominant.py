@@ -13,7 +13,8 @@ from tpsv.units import Ints, Mask, Seconds
 # The share that a voice needs of its own and its nearest rival's speech: in a conversation, where
 # agents may speak more, and if the two do not take turns.
 _MAJORITY, _DESPITE_AGENTS, _APART = 0.55, 0.85, 2 / 3
-_SAMPLING_ERRORS = 1.5
+# In a sample it must also be this many standard errors above a half.
+_SAMPLING_ERRORS = 2
 # An opening voice may be a greeting, however long, if another speaks this long after it.
 _AFTER_GREETING: Seconds = 6.0
 _ONE_SIDE = "Give this person's side of the call by itself, or more of their calls."
@@ -56,7 +57,7 @@ def _check_lead(heard: Heard, voice: Mask, rival: Mask, majority: float) -> None
     needed = majority if is_conversation else max(majority, _APART)
     if is_conversation and _recordings(found, rival) > _recordings(found, voice):
         doubt = f"The first is in fewer of the recordings, and may be an agent. {_ONE_SIDE}"
-    elif own / (own + other) < needed + _SAMPLING_ERRORS * heard.sampling_error:
+    elif own / (own + other) < max(needed, 0.5 + _SAMPLING_ERRORS * heard.sampling_error):
         doubt = f"Either may be the one to enrol. {_ONE_SIDE}"
         if majority == _DESPITE_AGENTS:
             doubt = f"Neither is a known agent, and agents may speak more here. {_ONE_SIDE}"
