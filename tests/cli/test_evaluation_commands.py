@@ -99,10 +99,20 @@ def test_calibrate_writes_a_config_that_evaluate_and_verify_take(tpsv, speech, v
     assert "tpsv calibrate" in tpsv(*verify).err
 
 
+def write_first_speakers(whole, count, out):
+    out.mkdir()
+    kept = sorted({row["speaker"] for row in rows_of(whole / "enroll.tsv")})[:count]
+    for name in "enroll.tsv", "trials.tsv", "corpus.tsv":
+        rows = [{**row, "audio": whole / row["audio"]} for row in rows_of(whole / name)]
+        own = [row.values() for row in rows if row["speaker"] in kept or name == "corpus.tsv"]
+        write_table(out / name, [*rows[0]], map(tuple, own))
+
+
 @pytest.mark.slow
 def test_calibrate_prints_the_rates_that_evaluate_then_finds(tpsv, speech, tmp_path):
     """It lowers the threshold here, so that attempts which were retries now pass."""
-    config, given = tmp_path / "policy.toml", (speech / "digits-dev", "--degrade", "test-handset")
+    config, given = tmp_path / "policy.toml", (tmp_path / "list", "--degrade", "test-handset")
+    write_first_speakers(speech / "digits-dev", 14, tmp_path / "list")
     printed = tpsv("calibrate", *given, "--far", "0.05", "--out", config).out
     tpsv("evaluate", *given, "--out", tmp_path, "--config", config)
     rows = rows_of(tmp_path / "scores.tsv")

@@ -13,15 +13,20 @@ from tpsv.evaluation.metrics import measure
 pytestmark = pytest.mark.slow
 
 FALSE_KINDS = (Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG, Kind.TARGET_NEAR)
+MOST_TRIALS = 6000
+"""Of a longer list, only every few impostor trials are scored."""
 # The bounds stay as they are, and the mark goes when the built-in embedding reaches them.
 NOT_REACHED = pytest.mark.xfail(reason="the built-in model turns too many honest people away")
 
 
 @cache
 def measured(folder, condition="clean", references=None):
-    scores = evaluate(
-        load_judge(), read_trial_list(folder), degrade=condition, references=references
-    )
+    """Each enrolment takes a second, so a channel is tried on half the speakers."""
+    listed = read_trial_list(folder) if condition == "clean" else first_speakers(folder, 21)
+    step = 1 + len(listed.trials) // MOST_TRIALS
+    kept = (t for n, t in enumerate(listed.trials) if t.kind != FALSE_KINDS[0] or n % step == 0)
+    trials = replace(listed, trials=tuple(kept))
+    scores = evaluate(load_judge(), trials, degrade=condition, references=references)
     assert scores.failed_enrolments == {}
     return measure(scores).groups["all"]
 

@@ -50,7 +50,7 @@ def crowd(store, group, count):
     """Adds made-up speakers, with a reference each that cannot be opened. Their ids sort last."""
     speakers = """INSERT INTO tpsv_store_speakers
         WITH RECURSIVE made(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM made WHERE n < :count)
-        SELECT 'z' || n, 'z' || n, '', 0, 0, 0, n, 0, :nothing FROM made"""
+        SELECT 'z' || n, 'z' || n, '', 0, 0, 0, n, 0, :nothing, NULL FROM made"""
     references = """INSERT INTO tpsv_store_references
         SELECT 1000000 + take_count, id, NULL, '', :group, :nothing
         FROM tpsv_store_speakers WHERE id LIKE 'z%'"""

@@ -1,9 +1,13 @@
 """One store holds every language. The demo's English takes stand in, as untranscribed speech."""
 
+import shutil
+
 import pytest
 
 from tpsv import TpsvError, Verifier
+from tpsv.cli.main import run
 from tpsv.login.challenges import Challenges
+from tpsv.store.records import Consent
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +61,14 @@ def test_a_lexicon_that_is_named_for_a_language_adds_to_that_one_alone(tmp_path)
     for code, known in ("es", ["zorbo"]), ("en", ["zibble"]), ("de", []):
         lexicon = model.speaking(code).language.lexicon()
         assert [*filter(lexicon.pronunciations, ["zorbo", "zibble"])] == known
+
+
+def test_an_import_gives_its_speakers_the_language_and_the_consent(voices, tmp_path):
+    (tmp_path / "calls" / "juan").mkdir(parents=True)
+    for path in voices.takes("john")[0]:
+        shutil.copy(path, tmp_path / "calls" / "juan")
+    options = "--language", "es", "--consent", "terms 7", "--consent-time", "2001-09-09T01:46:40"
+    assert run(["enroll", "--from", str(tmp_path / "calls"), *options]) == 0
+    with Verifier() as verifier:
+        report = verifier.show("juan")
+    assert (report.language, report.consents) == ("es", (Consent("terms 7", 1e9),))

@@ -10,13 +10,20 @@ from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import speaker_summary
 from tpsv.corpus.tables import read_table, write_table
 from tpsv.operations.importing import Imported, import_corpus
+from tpsv.store.records import Consent
 from tpsv.verifier import Verifier
 
 _COLUMNS = ("speaker", "outcome", "speech_seconds", "why", "left_out", "flags")
 
 
 def enroll_corpus(
-    verifier: Verifier, path: Path, out: Path | None, *, no_text: bool, as_json: bool
+    verifier: Verifier,
+    path: Path,
+    out: Path | None,
+    *,
+    no_text: bool,
+    consent: Consent | None,
+    as_json: bool,
 ) -> None:
     import rich
 
@@ -32,7 +39,9 @@ def enroll_corpus(
     if len(corpus.problems) > MAX_PROBLEMS_SHOWN:
         tell(f"Skipped in all: {len(corpus.problems):,}. `tpsv corpus check` lists them.")
     with progress_bars() as progress:
-        results = import_corpus(verifier, corpus, no_text=no_text, progress=progress)
+        results = import_corpus(
+            verifier, corpus, no_text=no_text, consent=consent, progress=progress
+        )
     if out:
         outcomes = dict(earlier)
         for each in results:

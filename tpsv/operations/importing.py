@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -24,6 +24,7 @@ from tpsv.model.model import Model
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.screening.flags import as_matches
 from tpsv.store.names import speaker_name
+from tpsv.store.records import Consent
 from tpsv.text.language import Language
 from tpsv.text.transcript import Transcript
 from tpsv.units import SAMPLE_RATE, Floats
@@ -52,7 +53,12 @@ class Imported:
 
 
 def import_corpus(
-    verifier: Verifier, corpus: Corpus, *, no_text: bool = False, progress: Progress = no_progress
+    verifier: Verifier,
+    corpus: Corpus,
+    *,
+    no_text: bool = False,
+    consent: Consent | None = None,
+    progress: Progress = no_progress,
 ) -> list[Imported]:
     """A recording is used without a text if it has none, or one that cannot be said."""
     own = defaultdict(list)
@@ -63,7 +69,7 @@ def import_corpus(
     waiting = [each for name, each in own.items() if name not in known]
     # Those who are enrolled already are surveyed too, so a resumed import knows the same agents.
     agents = _agents(verifier.model, [*own.values()], no_text, progress) if waiting else None
-    work = partial(_import, verifier, no_text, agents)
+    work = partial(_import, verifier, no_text, consent, agents)
     done = {each.speaker: each for each in map_work(work, waiting, "Enrolling", progress)}
     return [done.get(name) or Imported(name, "there_already") for name in own]
 
@@ -85,7 +91,11 @@ def _survey(model: Model, no_text: bool, own: Sequence[Utterance]) -> tuple[str,
 
 
 def _import(
-    verifier: Verifier, no_text: bool, agents: Agents | None, utterances: Sequence[Utterance]
+    verifier: Verifier,
+    no_text: bool,
+    consent: Consent | None,
+    agents: Agents | None,
+    utterances: Sequence[Utterance],
 ) -> Imported:
     written, model, store = utterances[0].speaker, verifier.model, verifier.store
     unread: list[LeftOut] = []
@@ -94,7 +104,8 @@ def _import(
         store.refuse_deleted(name)
         takes = _takes(verifier.judge, utterances, no_text, agents, unread)[:MAX_TAKES]
         enrolled = enrol(verifier.judge, name, takes, (), verifier.references.source(name))
-        store.save_speaker(name, to_save(model, enrolled), expected_revision=None, is_import=True)
+        new = replace(to_save(model, enrolled), consent=consent)
+        store.save_speaker(name, new, expected_revision=None, is_import=True)
     except TpsvError as error:
         if error.code in _FATAL:
             raise
