@@ -79,25 +79,16 @@ def enroll(
     has_consent = consent is not None or consent_time is not None
     agreed = read_consent({"reference": consent, "time": consent_time} if has_consent else None)
     if corpus:
-        if (
-            speaker
-            or text
-            or add
-            or confirmed
-            or replace
-            or agreed
-            or tier
-            or encoding
-            or sample_rate
-        ):
+        if speaker or text or add or confirmed or replace or tier or encoding or sample_rate:
             raise TpsvError(
                 "bad_request",
                 "--from enrols the new speakers of a whole corpus. Give no name, recording, "
-                "--text, --add, --confirmed, --replace, --consent, --tier, --encoding "
-                "or --sample-rate.",
+                "--text, --add, --confirmed, --replace, --tier, --encoding or --sample-rate.",
             )
         with open_verifier() as verifier:
-            return enroll_corpus(verifier, corpus, out, no_text=no_text, as_json=as_json)
+            return enroll_corpus(
+                verifier, corpus, out, no_text=no_text, consent=agreed, as_json=as_json
+            )
     if speaker is None or out or ((no_text or confirmed) and not audio):
         raise TpsvError(
             "bad_request",
