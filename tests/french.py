@@ -5,9 +5,6 @@ import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-import soundfile
-
 WORDS = """
     château fenêtre garçon forêt hôpital théâtre étoile élève musée journée cinéma légume rivière
     lumière frère mère café marché village bateau maison jardin montagne campagne voiture cheval
@@ -31,13 +28,6 @@ def speak(path, voice, text, *, afresh=False):
         speed, pitch = "120", "44"
     path.parent.mkdir(parents=True, exist_ok=True)
     _espeak("-v", f"fr+{voice}", "-s", speed, "-p", pitch, "-w", path, text=text)
-    return path
-
-
-def answer(path, voice, text):
-    """A recorder starts before the first word. espeak-ng does not, as if the start were lost."""
-    samples, rate = soundfile.read(speak(path, voice, text))
-    soundfile.write(path, np.pad(samples, (rate // 10, 0)), rate)
     return path
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.audio.faults import RATE, in_a_room, with_middle
 from tpsv.audio.degrade import degradation
-from tpsv.scoring.utterance import analyse_without_text
+from tpsv.scoring.utterance import analyse_utterance
 
 PACKET = 320
 
@@ -27,13 +27,14 @@ LOSSES = {
     "a packet repeated": lambda x: with_middle(x, lambda old, _: np.resize(old[-PACKET:], RATE)),
     "every third packet": lambda x: x * (np.arange(len(x)) // (2 * PACKET) % 3 > 0),
     "a silent start": lambda x: x * (np.arange(len(x)) >= from_loudest(x)),
-    "no start": lambda x: x[from_loudest(x) :],
+    "no start": lambda x: x[RATE + from_loudest(x[RATE:]) :],
 }
 HARMLESS = {
     "nothing": lambda x: x,
     "a noise gate": gated,
     "a gate with a long pause": lambda x: gated(np.r_[x, x]),
     "an abrupt end": lambda x: x * (np.arange(len(x)) < 2 * RATE + from_loudest(x[2 * RATE :])),
+    "a tight trim": lambda x: x[np.argmax(np.abs(x) > np.abs(x).max() / 4) :],
     "padding": lambda x: np.pad(x, RATE),
     "a beep first": degradation("beep").test,
 }
@@ -42,4 +43,6 @@ HARMLESS = {
 @pytest.mark.parametrize("name", LOSSES | HARMLESS)
 def test_only_a_loss_is_a_dropout(model, voices, name):
     heard = (LOSSES | HARMLESS)[name](in_a_room(voices.samples("john-prompt-1")))
-    assert analyse_without_text(model.aligner, heard).has_dropout == (name in LOSSES)
+    transcript = model.language.transcribe(voices.text("john-prompt-1"))
+    [found] = analyse_utterance(model.aligner, heard, [transcript])
+    assert found.has_dropout == (name in LOSSES)

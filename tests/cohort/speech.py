@@ -8,7 +8,9 @@ from tpsv.scoring.utterance import analyse_utterance
 
 def aligned(model, voices, name, channel=lambda samples: samples):
     transcript = model.language.transcribe(voices.text(name))
-    return next(analyse_utterance(model.aligner, channel(voices.samples(name)), [transcript]))
+    # Tones are left in, as any interference is that analysis does not notice.
+    samples = channel(voices.samples(name))
+    return next(analyse_utterance(model.aligner, samples, [transcript], is_restored=True))
 
 
 def enrolled(model, takes):

@@ -16,6 +16,8 @@ SOURCES = {
     "channels": "audio.decode.MAX_CHANNELS",
     "an answer, or a recording to identify": "engine.judge.MAX_ATTEMPT_SECONDS",
     "a text": "text.transcriber.MAX_TEXT_CHARACTERS text.transcriber.MAX_TEXT_WORDS",
+    "digits that are said as one group": "text.groups.MAX_GROUP_DIGITS "
+    "text.groups.MAX_GROUPED_TOKENS",
     "other spellings of an unknown word": "text.spelling.MAX_RESPELLINGS",
     "share of unknown words in a corpus's transcript": "text.transcriber.MAX_UNKNOWN_SHARE",
     "readings of one number": "text.numbers.MAX_READINGS",

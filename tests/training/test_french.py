@@ -15,7 +15,7 @@ import psutil
 import pytest
 import soundfile
 
-from tests.french import VOICES, WORDS, answer, speak
+from tests.french import VOICES, WORDS, speak
 from tests.networks import small_network
 from tpsv import Decision, Reason, TpsvError, Verifier
 from tpsv.audio.channels import telephone
@@ -109,8 +109,8 @@ def check_decisions(model, folder):
         assert enrol(verifier, folder, "Zoé", "steph").takes == 6
         for text in (" ".join(WORDS[start::12]) for start in (2, 7, 11)):
             other = " ".join(WORDS[WORDS.index(text.split()[0]) - 1 :: 12][:7])
-            genuine = answer(folder / "genuine.wav", "steph", text)
-            impostor = answer(folder / "impostor.wav", "anika", text)
+            genuine = speak(folder / "genuine.wav", "steph", text)
+            impostor = speak(folder / "impostor.wav", "anika", text)
             assert verifier.verify("Zoé", genuine, text).decision == Decision.ACCEPT
             assert verifier.verify("Zoé", genuine, other).reason == Reason.WRONG_TEXT
             assert verifier.verify("Zoé", impostor, text).reason == Reason.WRONG_SPEAKER

@@ -4,7 +4,7 @@ import numpy as np
 
 from tpsv.audio.features import BIN_HERTZ, HOP
 from tpsv.audio.spectrogram import Spectrogram
-from tpsv.units import Decibels, Floats, Ints, Mask, Samples
+from tpsv.units import FRAME_RATE, Decibels, Floats, Ints, Mask, Samples
 
 # Levels are from that of the loudest fifth of a second.
 _LOUD_FRAMES = 20
@@ -16,8 +16,8 @@ _CUT: Decibels = 30.0
 _CLICK_FRAMES = 3
 # In frames. Less than this seldom spoils a word.
 _LEAST_LOST = 25
-# Behind a fast noise gate, the closure of a stop is as sudden a silence, for about so long.
-_CLOSURE_FRAMES = np.arange(6, 16)
+# Behind a fast noise gate, the closure of a stop is as sudden a silence, for up to so long.
+_CLOSURE_FRAMES, _MOST_STOPS_A_SECOND = 15, 5
 # A hole lies so far below the recording's other pauses.
 _BELOW_PAUSES: Decibels = 10.0
 _PAUSE_FRAMES = 10
@@ -36,17 +36,16 @@ def has_dropout(samples: Samples, spectrogram: Spectrogram, is_speech: Mask) -> 
     powers = frames.var(axis=1).astype(float)
     levels = 10 * np.log10(powers / (np.sort(powers)[-_LOUD_FRAMES] + 1e-60) + 1e-12)
     return (
-        _begins_inside_a_word(spectrogram, is_speech)
-        or _cut_frames(levels, np.pad(is_speech, (spectrogram.first_frame, len(levels))))
+        _cut_frames(levels, np.pad(is_speech, (spectrogram.first_frame, len(levels))))
         >= _LEAST_LOST
         or _has_lone_hole(levels)
         or _repeated_frames(spectrogram) >= _LEAST_LOST
     )
 
 
-def _begins_inside_a_word(spectrogram: Spectrogram, is_speech: Mask) -> bool:
-    is_loud_speech = (spectrogram.levels > _LOUD) & is_speech
-    return spectrogram.first_frame == 0 and bool(is_loud_speech[:_CLICK_FRAMES].all())
+def begins_loudly(spectrogram: Spectrogram) -> bool:
+    """Its start may be lost. But a recording that was only trimmed tightly begins so too."""
+    return spectrogram.first_frame == 0 and bool((spectrogram.levels[:_CLICK_FRAMES] > _LOUD).all())
 
 
 def _cut_frames(levels: Floats, is_speech: Mask) -> int:
@@ -60,7 +59,8 @@ def _cut_frames(levels: Floats, is_speech: Mask) -> int:
         is_back = levels[last + 2 :] > levels[last] - _CUT
         is_cut[last + 1 : last + 2 + is_back.argmax()] |= is_back.any()
     lengths = np.diff(_runs(is_cut))[:, 0]
-    return int(lengths[~np.isin(lengths, _CLOSURE_FRAMES)].sum())
+    are_too_many = len(lengths) > _MOST_STOPS_A_SECOND * np.sum(levels > _LOUD) / FRAME_RATE
+    return int(lengths[are_too_many | (lengths > _CLOSURE_FRAMES)].sum())
 
 
 def _has_lone_hole(levels: Floats) -> bool:

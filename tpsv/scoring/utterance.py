@@ -9,12 +9,12 @@ from typing import Any, Self, TypeAlias, TypeVar
 import numpy as np
 
 from tpsv.audio.denoising import denoised
-from tpsv.audio.dropouts import has_dropout
+from tpsv.audio.dropouts import begins_loudly, has_dropout
 from tpsv.audio.interference import without_interference
 from tpsv.audio.spectrogram import Spectrogram, analyse
 from tpsv.audio.trimming import without_far_sounds
 from tpsv.audio.voicing import Voicing, voicing
-from tpsv.hmm.alignment import Aligner, Alignment, StateScores
+from tpsv.hmm.alignment import FILLER_FIT, Aligner, Alignment, StateScores
 from tpsv.hmm.loop import free_transcript
 from tpsv.hmm.phonemes import STATES_PER_PHONEME, PhonemeModels
 from tpsv.hmm.sentence import PAUSE, SentenceHmm, sentence_hmm
@@ -88,7 +88,8 @@ class AnalysedUtterance:
 
     @cached_property
     def has_dropout(self) -> bool:
-        return has_dropout(self.samples, self.spectrogram, self.is_speech)
+        heard = self.spectrogram
+        return begins_loudly(heard) or has_dropout(self.samples, heard, self.is_speech)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +152,16 @@ class AlignedUtterance(AnalysedUtterance):
             found = *self.spectrogram.times_of(span), float(fit[span].mean())
             words += [WordScore(token.text, *found) for token in group.written]
         return tuple(words)
+
+    @cached_property
+    def has_dropout(self) -> bool:
+        """The words must show the loss too: a gate or a tight trim can sound like one."""
+        fit, heard = self.alignment.fit[self.in_words], self.spectrogram
+        is_spoilt = [word.score < FILLER_FIT for word in self.words]
+        ends_well = fit[len(fit) // 2 :].mean() > FILLER_FIT
+        if any(is_spoilt[:2]) and ends_well and begins_loudly(heard):
+            return True
+        return any(is_spoilt) and has_dropout(self.samples, heard, self.is_speech)
 
     @cached_property
     def voice_seconds(self) -> Seconds:
