@@ -31,6 +31,12 @@ def speak(path, voice, text, *, afresh=False):
     return path
 
 
+def fails_by_voice_alone(result):
+    """The voice Annie is so shrill that its refusal is named a shout."""
+    passes = {gate: score >= needed for gate, (score, needed) in result.gates().items()}
+    return result.reason == "shouted" and passes["text"] and not passes["speaker"]
+
+
 def write_lexicon(path):
     """As the Montreal Forced Aligner writes one: a word, four probabilities, and IPA."""
     sounds = _espeak("-v", "fr", "-q", "--ipa", "--sep= ", text=".\n".join(WORDS)).splitlines()

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.french import fails_by_voice_alone
 from tests.networks import small_network
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import telephone
@@ -51,10 +52,10 @@ def test_it_prompts_and_decides(verifier):
     other = " ".join(word for word in VOCABULARY[:10] if word not in PROMPT)
     for name, prompt, reason in [
         ("genuine", PROMPT, "ok"),
-        ("impostor", PROMPT, "wrong_speaker"),
         ("genuine", other, "wrong_text"),
     ]:
         assert verifier.verify("Zoé", FOLDER / f"{name}.opus", prompt).reason == reason
+    assert fails_by_voice_alone(verifier.verify("Zoé", FOLDER / "impostor.opus", PROMPT))
 
 
 def test_its_narrow_band_tells_the_voices_apart(verifier):
@@ -122,7 +123,7 @@ def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
 def test_a_model_of_format_2_gives_the_text_score_and_equation_1_that_its_release_gave():
     genuine, impostor = answered(FORMAT_2, "genuine", "impostor")
     assert (genuine.text_score, genuine.posterior_score) == pytest.approx((2.81, 7.29), abs=0.05)
-    assert (genuine.reason, impostor.reason) == ("ok", "wrong_speaker")
+    assert genuine.accepted and fails_by_voice_alone(impostor)
 
 
 @pytest.mark.parametrize("folder", [FOLDER / "model", FORMAT_2], ids=["1", "2"])

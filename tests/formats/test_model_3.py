@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.french import fails_by_voice_alone
 from tpsv import Verifier
 
 MODEL = Path(__file__).parent / "model-3" / "model"
@@ -42,4 +43,5 @@ def test_it_prompts_and_decides_with_the_shipped_voice_model(verifier, model):
     )
     # These two depend on the folder alone. If they change, move what changed into the folder.
     assert (genuine.text_score, genuine.posterior_score) == pytest.approx((2.74, 9.80), abs=0.05)
-    assert (genuine.reason, impostor.reason, replay.reason) == ("ok", "wrong_speaker", "wrong_text")
+    assert (genuine.reason, replay.reason) == ("ok", "wrong_text")
+    assert fails_by_voice_alone(impostor)

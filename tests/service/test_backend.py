@@ -172,7 +172,7 @@ def test_every_backend_route_needs_a_live_key(server, ada, tpsv, name):
         for method in methods
         if path.startswith("/v1/") and not path.startswith("/v1/recorder/")
     ]
-    assert len(routes) == 15
+    assert len(routes) == 17
     for method, path in routes:
         for headers in ({}, bearer(key), bearer(challenge["token"])):
             response = server.browser.request(method, path, headers=headers, json={"speaker": ada})

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from tests.store.databases import answer, sqlite_only
+from tests.store.databases import answer, learn, sqlite_only
 from tpsv.errors import TpsvError
 from tpsv.store import retention
 from tpsv.store.backup import copy_store
 from tpsv.store.database.schema import METADATA
 from tpsv.store.integrity import find_damage
 from tpsv.store.owner_rows import owner_keys, read_owner_rows
-from tpsv.store.records import NewReference
+from tpsv.store.records import NewReference, NewSpeaker
 from tpsv.store.rotation import rotate_key
 from tpsv.store.store import Store
 
@@ -66,12 +66,14 @@ def test_an_owners_rows_have_every_sealed_column_that_lasts(store, enrol):
     """A column that it missed would be unreadable after a change of key."""
     reference = [NewReference("wide", b"voice")]
     store.save_voiceprint("Ann", "m1", b"print", enrol("Ann").revision, reference)
+    store.save_speaker("Bob", NewSpeaker([], 9, "m1", b"", language="es"), expected_revision=None)
+    learn(store, "Ann", "a")
     store.watchlist.add(("case", 3, b"audio", reference), "m1")
     with store.database.transaction("snapshot") as tx:
         held = {v.column for each in owner_keys(tx) for v in read_owner_rows(tx, each).values}
     columns = {c.name for table in METADATA.tables.values() for c in table.c if "sealed" in c.name}
     short_lived = {"sealed_prompt", "sealed_answer", "sealed_ticket", "sealed_take"}
-    assert columns - held == short_lived | {"sealed_pepper"}
+    assert columns - held == short_lived | {"sealed_pepper", "sealed_scores"}
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ def ticket(store):
 
 
 def test_another_instance_carries_an_enrolment_on(store, ticket, clock, sql):
-    store.drafts.record_try(store.drafts.record_try(ticket, ONE), None)
+    store.drafts.record_try(store.drafts.record_try(ticket, ONE))
     with Store(clock=clock) as other:
         ticket = other.drafts.record_try(other.drafts.ticket(ticket.id), TWO)
         assert (ticket.tries, ticket.takes, ticket.speech_seconds) == (3, 2, 7.5)
