@@ -94,7 +94,7 @@ def test_a_teams_own_simple_sentence_is_known(code, text):
 
 
 def test_an_unknown_word_is_added_in_ipa(tmp_path):
-    with pytest.raises(TpsvError, match=r"murciélago.*--lexicon.*IPA.*--language"):
+    with pytest.raises(TpsvError, match=r"murciélago.*--lexicon.*IPA.*words.es.dict"):
         load("es").transcribe("un murciélago")
     (tmp_path / "own.dict").write_text("murciélago m u ɾ s j e l a ɣ o", "utf-8")
     assert phonemes(load("es", tmp_path / "own.dict"), "murciélago")[:2] == ["M", "UW"]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.audio.faults import RATE, in_a_room, with_lines, with_middle
-from tpsv.engine import evidence
 
 GENUINE, IMPOSTOR = "ljspeech-prompt-3", "cori-prompt-3"
 LINES = [1000, 2300, 6800]
@@ -46,7 +45,7 @@ def test_only_noise_that_the_enrolment_lacks_is_subtracted(attempt, monkeypatch)
 
     clean, noisy = scores()
     assert not attempt(IMPOSTOR, lambda samples: in_a_room(samples, 20))
-    monkeypatch.setattr(evidence, "_NOISY", -np.inf)
+    monkeypatch.setattr("tpsv.engine.voice._NOISY", -np.inf)
     plain_clean, plain_noisy = scores()
     assert clean == plain_clean
     assert noisy > plain_noisy + 0.3
