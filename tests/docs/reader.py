@@ -152,7 +152,7 @@ class Reader:
             self._write_calls(path)
         elif name in ("my-corpus", "LibriSpeech/dev-clean"):
             self._write_corpus(path)
-        elif name == "my-list" and "--second-answer" in words:
+        elif name == "my-list" and {"--second-answer", "--learn"} & set(words):
             path.symlink_to(self._demo)
         elif name == "my-list":
             self._write_list(path, *((10, 50) if command == "calibrate" else (3, 1)))

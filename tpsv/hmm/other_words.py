@@ -19,7 +19,7 @@ from tpsv.units import Floats
 # Two mean fits that are nearer than this are equally good.
 _SAME_FIT = 0.4
 # A repeat fits its own word within this of the best word.
-_REPEAT_FIT = 1.5
+_REPEAT_FIT = 1.0
 _POOR_FRAME = -3.0
 _SHORTEST_WORD_FRAMES = 15
 _ANOTHER_WORD = -5.0
