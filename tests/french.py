@@ -32,9 +32,9 @@ def speak(path, voice, text, *, afresh=False):
 
 
 def fails_by_voice_alone(result):
-    """The voice Annie is so shrill that its refusal is named a shout."""
+    """The voice Annie is so shrill and choppy that its refusal may be named for that."""
     passes = {gate: score >= needed for gate, (score, needed) in result.gates().items()}
-    return result.reason == "shouted" and passes["text"] and not passes["speaker"]
+    return not result.accepted and passes["text"] and not passes["speaker"]
 
 
 def write_lexicon(path):

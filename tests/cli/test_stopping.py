@@ -19,7 +19,7 @@ import os, time
 from tpsv.cli.main import main
 from tpsv.operations import importing
 
-def enrol_slowly(item):
+def enrol_slowly(*_):
     os.write(1, b"begun\\n")
     time.sleep(600)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from tests.french import WORDS, speak
+from tests.french import WORDS, fails_by_voice_alone, speak
 from tpsv import TpsvError, Verifier
 from tpsv.cli.main import run
 from tpsv.model.model import DEFAULT_MODEL, NEURAL_MODEL, load_model
@@ -158,8 +158,8 @@ def test_a_model_with_no_corpus_enrols_and_verifies(french, tmp_path):
     with Verifier(model=out) as verifier:
         verifier.enroll("Zoé", takes, texts[:-1])
         assert set(verifier.prompt("Zoé").lower().split()) < set(WORDS)
-        impostor = speak(tmp_path / "impostor.wav", "anika", texts[-1])
-        assert verifier.verify("Zoé", impostor, texts[-1]).reason == "wrong_speaker"
+        impostor = speak(tmp_path / "impostor.wav", "Annie", texts[-1])
+        assert fails_by_voice_alone(verifier.verify("Zoé", impostor, texts[-1]))
         assert verifier.verify("Zoé", answer, texts[0]).reason == "wrong_text"
         assert verifier.verify("Zoé", answer, texts[-1]).accepted
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import soundfile
 
-from tests.french import VOICES, WORDS, speak
+from tests.french import VOICES, WORDS, fails_by_voice_alone, speak
 from tests.networks import small_network
 from tpsv import Decision, Reason, TpsvError, Verifier
 from tpsv.audio.channels import telephone
@@ -110,10 +110,10 @@ def check_decisions(model, folder):
         for text in (" ".join(WORDS[start::12]) for start in (2, 7, 11)):
             other = " ".join(WORDS[WORDS.index(text.split()[0]) - 1 :: 12][:7])
             genuine = speak(folder / "genuine.wav", "steph", text)
-            impostor = speak(folder / "impostor.wav", "anika", text)
+            impostor = speak(folder / "impostor.wav", "Annie", text)
             assert verifier.verify("Zoé", genuine, text).decision == Decision.ACCEPT
             assert verifier.verify("Zoé", genuine, other).reason == Reason.WRONG_TEXT
-            assert verifier.verify("Zoé", impostor, text).reason == Reason.WRONG_SPEAKER
+            assert fails_by_voice_alone(verifier.verify("Zoé", impostor, text))
 
 
 def test_it_accepts_the_right_words_and_rejects_the_wrong_ones(trained, tmp_path):

@@ -70,7 +70,10 @@ def odd_ones_out(
         lesser = min(groups, key=lambda own: (sum(t in trusted for t in own), seconds_of(own)))
         odd = [take for take in lesser if take not in trusted]
         rest = [take for take in takes if take not in odd]
-        can_tell = seconds_of(odd) >= _ENOUGH_TO_TELL and seconds_of(rest) >= _ENOUGH_TO_ENROL
+        # A take of a word or two scores low for anyone, so only many of those can tell.
+        has_long = any(take.word_seconds >= _ENOUGH_TO_TELL for take in odd)
+        is_enough = has_long or seconds_of(odd) >= _ENOUGH_TO_ENROL
+        can_tell = is_enough and seconds_of(rest) >= _ENOUGH_TO_ENROL
         if can_tell and not voice_score(model, rest, odd, source, matched) >= _ANOTHER_PERSON:
             return odd
     return []
