@@ -51,12 +51,12 @@ def main(store):
     verifier, takes = runtime.verifier, takes_of("ljspeech")[:4]
     learnt = []
 
-    def learn_once(*arguments, learn=verifier.learn, **options):
+    def learn_once(*arguments, prepare=verifier.prepare, **options):
         """The arithmetic writes nothing, and would take nearly all of the time."""
-        learnt[:] = learnt or [learn(*arguments, **options)]
+        learnt[:] = learnt or [prepare(*arguments, **options)]
         return learnt[0]
 
-    verifier.learn = learn_once
+    verifier.prepare = learn_once
     ticket = runtime.enrolments.issue("new", "test").ticket
     for take in takes:
         runtime.enrolments.add_take(ticket, take.path.read_bytes(), take.text)

@@ -38,6 +38,7 @@ from tests.store.databases import lockout_state
 from tpsv.audio.decode import load_audio
 from tpsv.model.model import load_model
 from tpsv.service.recorder_words import translated
+from tpsv.store.records import Form
 from tpsv.store.store import Store
 from tpsv.store.tables import challenges, tickets
 from tpsv.text.language import built_in_messages
@@ -137,7 +138,7 @@ def test_a_second_answer_is_asked_for_in_place(page, visit, ada):
 def test_a_sentence_is_replaced_before_it_runs_out(page, visit, server, store, ada):
     def leave(seconds):
         with store.database.transaction("write") as tx:
-            return challenges.replace(tx, ada, "Nobody has time to read this", seconds)
+            return challenges.add(tx, ada, "Nobody has time to read this", seconds, Form())
 
     ending = leave(29)
     started = visit("login", ada)
