@@ -1,6 +1,9 @@
 import pytest
 
-from tests.service.servers import GENUINE, ok, running, speech
+from tests.service.servers import GENUINE, ROOT, ok, running, speech
+
+# The demo says the digits only once.
+DIGITS_IN_PAIRS = ROOT / "tests" / "engine" / "grouped" / "audio" / "ljspeech-pairs.ogg"
 
 
 @pytest.mark.slow
@@ -24,7 +27,6 @@ def test_a_login_of_two_challenges_is_accepted_through_the_second_alone(tmp_path
         shown = ok(server.as_browser(login, "answer", speech("ljspeech-digits")))
         assert shown["advice"] == "second_answer"
         assert ok(server.as_browser(login, "task"))["wait_seconds"] == 0
-        server.start("challenges", "ada")  # The demo says the digits only once.
         ok(server.as_browser(login, "renew"))
-        ok(server.as_browser(login, "answer", speech(GENUINE)))
+        ok(server.as_browser(login, "answer", DIGITS_IN_PAIRS.read_bytes()))
         assert server.read(login)["accepted"]
