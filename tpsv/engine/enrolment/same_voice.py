@@ -1,5 +1,6 @@
 """Checks that enrolment takes are one person's, and are not one recording twice."""
 
+import math
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import compress
@@ -70,11 +71,11 @@ def odd_ones_out(
         lesser = min(groups, key=lambda own: (sum(t in trusted for t in own), seconds_of(own)))
         odd = [take for take in lesser if take not in trusted]
         rest = [take for take in takes if take not in odd]
-        # A take of a word or two scores low for anyone, so only many of those can tell.
-        has_long = any(take.word_seconds >= _ENOUGH_TO_TELL for take in odd)
-        is_enough = has_long or seconds_of(odd) >= _ENOUGH_TO_ENROL
-        can_tell = is_enough and seconds_of(rest) >= _ENOUGH_TO_ENROL
-        if can_tell and not voice_score(model, rest, odd, source, matched) >= _ANOTHER_PERSON:
+        if seconds_of(odd) < _ENOUGH_TO_TELL or seconds_of(rest) < _ENOUGH_TO_ENROL:
+            continue
+        # The score of a word or two strays further, by the root of how much shorter they are.
+        spread = math.sqrt(max(_ENOUGH_TO_ENROL / seconds_of(odd), 1))
+        if not voice_score(model, rest, odd, source, matched) >= _ANOTHER_PERSON * spread:
             return odd
     return []
 
