@@ -41,14 +41,3 @@ def amr(band, kinds):
     return magic + b"".join(
         bytes([kind << 3 | 4]) + b"\x55" * size for kind, size in map(frames.get, kinds)
     )
-
-
-def in_3gp(note):
-    file = io.BytesIO()
-    with av.open(io.BytesIO(note)) as source, av.open(file, "w", format="3gp") as container:
-        stream = container.add_stream_from_template(source.streams.audio[0], opaque=True)
-        for packet in source.demux():
-            if packet.size:
-                packet.stream = stream
-                container.mux(packet)
-    return file.getvalue()

@@ -135,7 +135,7 @@ def _decode(
             if not (decoder.name.startswith("amr") and packet.size):
                 broken_off = begun
                 continue
-            # A phone sends no speech in its pauses, and FFmpeg cannot decode what it sends instead.
+            # A phone sends no speech in its pauses, and an older FFmpeg cannot decode the rest.
             rate = decoder.sample_rate
             frames = [silent_frame("fltp", "mono", rate, rate // _AMR_FRAME_RATE)]
         if frames and broken_off:

@@ -92,7 +92,7 @@ def may_have_mishap(alignment: Alignment, frames: Mask) -> bool:
 
 def filler_gain(alignment: Alignment, frames: Mask, filler_fit: float) -> float:
     """The most that a filler could gain on these frames in any one stretch."""
-    gain = np.cumsum(np.append(0, (filler_fit - alignment.fit) * frames))
+    gain = np.cumsum(np.pad((filler_fit - alignment.fit) * frames, (1, 0)).astype(float))
     return float((gain - np.minimum.accumulate(gain)).max())
 
 
