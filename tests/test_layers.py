@@ -9,7 +9,7 @@ PAGE = (PACKAGE.parent / "docs" / "architecture.md").read_text(encoding="utf-8")
 
 
 def test_a_package_imports_only_from_the_rows_above_it():
-    cells = re.findall(r"^\| (`.*?) \|", PAGE, re.MULTILINE)
+    cells = re.findall(r"^- (`.*?): ", PAGE, re.MULTILINE)
     rows = [re.findall(r"`(\w+)", cell) for cell in cells]
     row_of = {part: number for number, row in enumerate(rows) for part in row}
     files = {path.stem: [path] for path in PACKAGE.glob("[a-z]*.py")}
