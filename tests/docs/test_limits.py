@@ -18,9 +18,9 @@ SOURCES = {
     "operations.stepwise.MIN_TAKE_DIGITS",
     "digits said as one group": "text.groups.MAX_GROUP_DIGITS text.groups.MAX_GROUPED_TOKENS",
     "a prompt that is searched for among mishaps": "engine.answer.MAX_SEARCHED_WORDS",
-    "other speech": "decision.rule._SURROUNDING_SECONDS decision.rule._EXTRA_SECONDS "
+    "other speech": "decision.rule.SURROUNDING_SECONDS decision.rule._EXTRA_SECONDS "
     "decision.rule._EXTRA_SHARE",
-    "restarts and other sounds inside the prompt": "decision.rule._MOST_INTERRUPTIONS",
+    "restarts and other sounds inside the prompt": "decision.rule.MOST_INTERRUPTIONS",
     "accepted words that are remembered": "scoring.freshness.memory.MAX_REMEMBERED_SECONDS",
     "a take": "engine.enrolment.takes.MAX_TAKE_SECONDS",
     "a speaker's takes": "engine.enrolment.takes.MAX_TAKES "

@@ -53,9 +53,9 @@ def test_scores_tsv_gives_back_every_score_exactly(full):
     scores, folder, *_ = full
     header, first, *_, last = (folder / "scores.tsv").read_text("utf-8").splitlines()
     columns = "speaker audio prompt kind speaker_score text_score posterior_score decision reason"
-    assert header == f"{columns} clone_score margin system".replace(" ", "\t")
+    assert header == f"{columns} clone_score margin system trial".replace(" ", "\t")
     assert first.startswith("a\t./0.wav\t'=1+1\ttarget-correct\t")
-    assert last.endswith("target-correct\t\t\t\treject\tnot_enrolled\t\t\t")
+    assert last.endswith("target-correct\t\t\t\treject\tnot_enrolled\t\t\t\t73")
     rows = [row.cells for row in read_table(folder / "scores.tsv", ["kind"], [*scores.columns])]
     for name, column in scores.columns.items():
         np.testing.assert_array_equal([float(r[name] or NAN) for r in rows], column)

@@ -18,15 +18,15 @@ _UNSCORED = _FAILED | {Gate.SPEAKER: Reason.NARROWBAND}
 _NEVER_RENAMED = {Reason.OK, Reason.HEARD_BEFORE, Reason.UNLIKE_CHANNEL}
 _MISHAPS = {Reason.EXTRA_SPEECH, Reason.BACKGROUND_SPEECH, Reason.INTERRUPTED}
 
-_SHORTEST_WORD: Seconds = 0.15
+SHORTEST_WORD: Seconds = 0.15
 # Hiss and tones rise no further than this above their own quietest frames.
-_STEADY_SOUND: Decibels = 5.0
+STEADY_SOUND: Decibels = 5.0
 # An honest reader's breaths and hesitations stay under this time, or this share of the words'.
 _EXTRA_SECONDS: Seconds = 1.0
 _EXTRA_SHARE = 0.4
 # A greeting or an apology is shorter than this. More other speech suggests a replay.
-_SURROUNDING_SECONDS: Seconds = 2.5
-_MOST_INTERRUPTIONS = 3
+SURROUNDING_SECONDS: Seconds = 2.5
+MOST_INTERRUPTIONS = 3
 # A search gives wrong words more places in which to fit, so what it finds must score so much more.
 _SEARCH_CAUTION = 1.0
 # Less speech than this in the pauses is only the edge of a word.
@@ -49,10 +49,10 @@ def decide(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason
 
 
 def _by_scores(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> Reason:
-    margins = _margins(evidence, thresholds)
-    if has_extra_speech(evidence) or _is_drowned_out(evidence, policy):
+    margins = gate_margins(evidence, thresholds)
+    if has_extra_speech(evidence) or is_drowned_out(evidence, policy):
         return Reason.EXTRA_SPEECH
-    if evidence.interruptions > _MOST_INTERRUPTIONS:
+    if evidence.interruptions > MOST_INTERRUPTIONS:
         return Reason.INTERRUPTED
     if unscored := [gate for gate in Gate if math.isnan(margins[gate])]:
         return _UNSCORED[unscored[0]]
@@ -102,7 +102,7 @@ def first_margin(
 ) -> float:
     """As `voice_margin`, but one that fails only the clone gate is never high enough to be sure."""
     by_voice = voice_margin(evidence, policy, {**thresholds, Gate.CLONE: -math.inf})
-    if _margins(evidence, thresholds)[Gate.CLONE] >= 0:
+    if gate_margins(evidence, thresholds)[Gate.CLONE] >= 0:
         return by_voice
     return min(by_voice, math.nextafter(unsure.above, -math.inf))
 
@@ -111,7 +111,7 @@ def voice_margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> 
     """The speaker score less its threshold, or minus infinity if anything else refuses it."""
     if decide(evidence, policy, {**thresholds, Gate.SPEAKER: -math.inf}) is not Reason.OK:
         return -math.inf
-    return _margins(evidence, thresholds)[Gate.SPEAKER]
+    return gate_margins(evidence, thresholds)[Gate.SPEAKER]
 
 
 def margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:
@@ -121,7 +121,7 @@ def margin(evidence: Evidence, policy: Policy, thresholds: Thresholds) -> float:
     """
     if decide(evidence, policy, dict.fromkeys(Gate, -math.inf)) is not Reason.OK:
         return -math.inf
-    return min(_margins(evidence, thresholds).values())
+    return min(gate_margins(evidence, thresholds).values())
 
 
 def why_unfit(evidence: Evidence, policy: Policy) -> Reason | None:
@@ -149,16 +149,20 @@ def poor_sound(evidence: Evidence, policy: Policy) -> Reason | None:
 
 
 def holds_speech(evidence: Evidence) -> bool:
-    return evidence.speech_seconds >= _SHORTEST_WORD and evidence.snr >= _STEADY_SOUND
+    return evidence.speech_seconds >= SHORTEST_WORD and evidence.snr >= STEADY_SOUND
 
 
 def has_extra_speech(evidence: Evidence) -> bool:
-    allowed = max(_EXTRA_SECONDS, _EXTRA_SHARE * evidence.word_seconds)
-    is_buried = not evidence.surrounding_speech_seconds <= _SURROUNDING_SECONDS
+    allowed = stray_speech_allowed(evidence)
+    is_buried = not evidence.surrounding_speech_seconds <= SURROUNDING_SECONDS
     return is_buried or evidence.has_other_digits or not evidence.stray_speech_seconds <= allowed
 
 
-def _margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
+def stray_speech_allowed(evidence: Evidence) -> Seconds:
+    return max(_EXTRA_SECONDS, _EXTRA_SHARE * evidence.word_seconds)
+
+
+def gate_margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
     """NaN for a gate whose score is missing or not finite."""
     scores = {gate: evidence.scores.get(gate, math.nan) for gate in Gate}
     if evidence.was_searched_for or evidence.is_grouped:
@@ -166,7 +170,7 @@ def _margins(evidence: Evidence, thresholds: Thresholds) -> dict[Gate, float]:
     return {g: s - thresholds[g] if math.isfinite(s) else math.nan for g, s in scores.items()}
 
 
-def _is_drowned_out(evidence: Evidence, policy: Policy) -> bool:
+def is_drowned_out(evidence: Evidence, policy: Policy) -> bool:
     """Beside far louder speech, such as a recording of the speaker, few of the words stand out."""
     has_stray_speech = evidence.stray_speech_seconds > _WORD_EDGE
     return has_stray_speech and not evidence.voice_seconds >= policy.min_speech_seconds

@@ -75,7 +75,7 @@ def _searched(model: Model, whole: AlignedUtterance) -> AlignedUtterance:
     if alone is None or not _holds_text(model, alone):
         return whole
     if alone.set_aside and alone.set_aside.may_hide_wrong_word:
-        return replace(whole, has_background_talk=alone.has_background_talk)
+        return replace(whole, background_talk=alone.background_talk)
     return alone
 
 

@@ -77,7 +77,11 @@ class Judge:
         source: ReferenceSource,
     ) -> Verification:
         """One answer by itself, which is never asked for a second."""
-        measured = weigh(self.model, test, voiceprint, source)
+        return self.verdict(prompt, test, weigh(self.model, test, voiceprint, source))
+
+    def verdict(
+        self, prompt: str, test: AnalysedUtterance | None, measured: Measurement
+    ) -> Verification:
         reason = decide(measured.evidence, self.policy, self.thresholds)
         return self._result(prompt, test, measured, reason, self.thresholds[Gate.SPEAKER])
 

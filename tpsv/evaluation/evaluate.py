@@ -1,6 +1,6 @@
 """Scores a trial list with the code that `verify` runs, and no store."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
@@ -14,7 +14,7 @@ from tpsv.decision.reasons import Decision, Reason
 from tpsv.decision.rule import decide, margin
 from tpsv.engine.enrolment.enrol import MORE_TAKES, enrol
 from tpsv.engine.enrolment.takes import Take
-from tpsv.engine.evidence import describe_sound, weigh
+from tpsv.engine.evidence import Measurement, weigh
 from tpsv.engine.judge import Judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.gates import DUTIES, score_name
@@ -26,7 +26,7 @@ from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.second_answer import check_logins, measure_logins
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import Progress, no_progress
-from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
+from tpsv.scoring.utterance import AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Floats
 
@@ -65,7 +65,7 @@ def evaluate(
             "bad_trial_list", "--compare scores voice and words together, and needs prompts."
         )
     runner = Runner(judge.model, trial_list, degradation(degrade), progress)
-    voiceprints, failed, store = _enrol(judge, runner, references)
+    voiceprints, failed, store = enrol_list(judge, runner, references)
     count = len(trial_list.trials)
     before = [False] * count
     if confirmed:
@@ -119,11 +119,11 @@ def gather_evidence(
     judge: Judge, runner: Runner, references: int | None = None
 ) -> tuple[dict[str, str], _Outcomes]:
     """Who could not be enrolled and why, and the other trials' outcomes."""
-    voiceprints, failed, store = _enrol(judge, runner, references)
+    voiceprints, failed, store = enrol_list(judge, runner, references)
     return failed, _score(judge, runner, voiceprints, store)
 
 
-def _enrol(
+def enrol_list(
     judge: Judge, runner: Runner, references: int | None
 ) -> tuple[dict[str, Voiceprint], dict[str, str], SimulatedStore]:
     voiceprints, failed = runner.enrol(partial(_voiceprint, judge))
@@ -134,8 +134,8 @@ def _enrol(
 def _score(
     judge: Judge, runner: Runner, voiceprints: Mapping[str, Voiceprint], store: SimulatedStore
 ) -> _Outcomes:
-    outcome = partial(_outcome if runner.trial_list.has_prompts else _voice_outcome, judge, store)
-    return runner.score(voiceprints, outcome)
+    weighing = partial(weigh_trial, judge, store, runner.trial_list.has_prompts)
+    return runner.score(voiceprints, partial(_outcome, weighing))
 
 
 def _margins(judge: Judge, evidence: Sequence[Evidence], gates: Sequence[Gate]) -> Floats:
@@ -153,28 +153,28 @@ def _voiceprint(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint
         raise TpsvError(error.code, message) from None
 
 
-def _voice_outcome(
+def weigh_trial(
     judge: Judge,
     store: SimulatedStore,
+    has_prompts: bool,
     test: AnalysedUtterance | None,
     voiceprint: Voiceprint,
     claim: Claim,
-) -> tuple[Evidence, float]:
-    """With no prompt, the words are taken to be right."""
-    evidence = describe_sound(test)
-    scores = {Gate.TEXT: judge.thresholds[Gate.TEXT]}
-    if isinstance(test, AlignedUtterance):
-        measured = weigh(judge.model, test, voiceprint, partial(store.references, claim))
-        evidence, scores = measured.evidence, {**measured.evidence.scores, **scores}
-    return replace(evidence, scores=scores, has_swapped_words=False), np.nan
+) -> Measurement:
+    """With no prompts, the words are taken to be right."""
+    measured = weigh(judge.model, test, voiceprint, partial(store.references, claim))
+    if has_prompts:
+        return measured
+    scores = {**measured.evidence.scores, Gate.TEXT: judge.thresholds[Gate.TEXT]}
+    evidence = replace(measured.evidence, scores=scores, has_swapped_words=False)
+    return replace(measured, evidence=evidence)
 
 
 def _outcome(
-    judge: Judge,
-    store: SimulatedStore,
+    weighing: Callable[[AnalysedUtterance | None, Voiceprint, Claim], Measurement],
     test: AnalysedUtterance | None,
     voiceprint: Voiceprint,
     claim: Claim,
 ) -> tuple[Evidence, float]:
-    measured = weigh(judge.model, test, voiceprint, partial(store.references, claim))
+    measured = weighing(test, voiceprint, claim)
     return measured.evidence, measured.posterior_score

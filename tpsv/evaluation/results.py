@@ -37,6 +37,8 @@ class ScoredTrial:
     clone_score: float
     margin: float
     system: str
+    trial: int
+    """The row's number, from 1, by which `tpsv explain` knows it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,5 +96,6 @@ class Scores:
                 decision=self.decision[place],
                 reason=self.reason[place],
                 system=trial.system,
+                trial=place + 1,
                 **{name: column[place] for name, column in columns.items()},
             )

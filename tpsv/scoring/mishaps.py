@@ -14,7 +14,13 @@ from tpsv.audio.trimming import without_frames
 from tpsv.hmm.mishaps import Reading, find_reading, may_have_mishap
 from tpsv.hmm.other_words import has_other_words
 from tpsv.hmm.sentence import sentence_hmm
-from tpsv.scoring.utterance import SYLLABLE_FRAMES, AlignedUtterance, SetAside, analyse_utterance
+from tpsv.scoring.utterance import (
+    SYLLABLE_FRAMES,
+    AlignedUtterance,
+    SetAside,
+    Times,
+    analyse_utterance,
+)
 from tpsv.text.transcript import Transcript
 from tpsv.units import FRAME_RATE, Decibels, Floats, Mask
 
@@ -48,7 +54,8 @@ def without_mishaps(whole: AlignedUtterance, digits: Transcript = ()) -> Aligned
     talk = _background_talk(reading, whole.is_speech, levels)
     gaps = [gap for gap in reading.mishaps if gap not in talk]
     set_aside = _set_aside(whole, alone, reading, gaps, digits) if gaps else None
-    return replace(alone, set_aside=set_aside, has_background_talk=bool(talk), groups=whole.groups)
+    talk_times = _times(whole, reading, talk)
+    return replace(alone, set_aside=set_aside, background_talk=talk_times, groups=whole.groups)
 
 
 def _reading_with_mishap(whole: AlignedUtterance, levels: Floats) -> Reading | None:
@@ -114,7 +121,14 @@ def _set_aside(
         may_hide_wrong_word=not worst >= median(scores) - _WORD_SPREAD,
         has_other_digits=bool(digits)
         and has_other_words(phonemes, whole.state_scores, texts, reading, digits, gaps),
+        times=_times(whole, reading, gaps),
     )
+
+
+def _times(whole: AlignedUtterance, reading: Reading, gaps: Sequence[slice]) -> Times:
+    """From the first sound to the last in each gap."""
+    sounds = ((gap.start + np.flatnonzero(reading.unwanted[gap])).tolist() for gap in gaps)
+    return tuple(whole.spectrogram.times_of(slice(own[0], own[-1] + 1)) for own in sounds)
 
 
 def _levels(utterance: AlignedUtterance) -> Floats:

@@ -27,6 +27,9 @@ T = TypeVar("T")
 TimedPhoneme: TypeAlias = tuple[str, Seconds, Seconds]
 """A symbol, with its start and end."""
 
+Times: TypeAlias = tuple[tuple[Seconds, Seconds], ...]
+"""The start and end of each of some stretches."""
+
 # The network gives a loud rumble a probability of up to 0.9, and most speech more than this.
 _SURELY_SPEECH = 0.95
 # A knock can pass for speech too, but not for as long as a syllable.
@@ -60,6 +63,7 @@ class SetAside:
     interruptions: int
     may_hide_wrong_word: bool
     has_other_digits: bool
+    times: Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +114,16 @@ class AlignedUtterance(AnalysedUtterance):
     voice_frames: Mask
     label_costs: Floats | float = 0.0
     set_aside: SetAside | None = None
-    has_background_talk: bool = False
+    background_talk: Times = ()
     is_guessed: bool = False
     is_denoised: bool = False
     groups: tuple[Group, ...] = ()
     is_other_number: bool = False
     _cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def has_background_talk(self) -> bool:
+        return bool(self.background_talk)
 
     @property
     def written(self) -> Transcript:

@@ -246,6 +246,10 @@ class Store:
         with speaker_transaction(self.database, name, "read") as (tx, name):
             return tx.sealer.name_hash(name)
 
+    def name_of(self, name_hash: str) -> str | None:
+        with self.database.transaction("snapshot") as tx:
+            return speakers.name_of(tx, name_hash)
+
     def ticket_for(self, token: str) -> tickets.Ticket:
         with self.database.transaction("read") as tx:
             return tickets.by_token(tx, token)

@@ -50,8 +50,11 @@ class Suspect:
 
 
 class SuspectWord(NamedTuple):
+    """`swap_place` is that of the first word of the pair that has the `swap_gain`."""
+
     place: int
     measures: Suspect
+    swap_place: int
 
 
 def find_suspect(test: AlignedUtterance, digits: Sequence[Word]) -> SuspectWord:
@@ -66,6 +69,7 @@ def _find_suspect(utterance: AlignedUtterance, digits: Sequence[Word]) -> Suspec
     starts, lengths = _phoneme_spans(utterance, frames)
     fit = alignment.fit[frames]
     context_gain = fit - rivals.plain_fit[alignment.classes[frames], frames]
+    swap_gain, swap_place = _likeliest_swap(utterance.transcript, rivals)
     measures = {
         "replacement_gain": _against(gains[suspect]),
         "costly_replacement_gain": _against(
@@ -83,10 +87,10 @@ def _find_suspect(utterance: AlignedUtterance, digits: Sequence[Word]) -> Suspec
         "suspect_log_frames": np.log(len(frames)),
         "median_replacement_gain": _against(float(np.median(gains))),
         "phoneme_frames": np.log(utterance.in_words.sum() / utterance.phoneme_counts.sum()),
-        "swap_gain": _swap_gain(utterance.transcript, rivals),
+        "swap_gain": swap_gain,
     }
     found = Suspect(**{name: float(value) for name, value in measures.items()})
-    return SuspectWord(suspect, found)
+    return SuspectWord(suspect, found, swap_place)
 
 
 def _other_digit_gain(
@@ -105,11 +109,11 @@ def _other_digit_gain(
     return max(gains)
 
 
-def _swap_gain(transcript: Transcript, rivals: Rivals) -> float:
-    """0 unless two neighbouring words fit better the other way round."""
+def _likeliest_swap(transcript: Transcript, rivals: Rivals) -> tuple[float, int]:
+    """Its gain and place: 0 unless two neighbouring words fit better the other way round."""
     misfits = np.flatnonzero(rivals.replacement_gains(_LOW_REPLACEMENT_COST, 2) > _GAIN_SCALE)
     unlike = (n for n in misfits.tolist() if transcript[n].readings != transcript[n + 1].readings)
-    return max([0.0, *map(rivals.swap_gain, unlike)])
+    return max([(0.0, 0), *((rivals.swap_gain(place), place) for place in unlike)])
 
 
 def _phoneme_spans(utterance: AlignedUtterance, frames: Ints) -> tuple[Ints, Ints]:
