@@ -1,13 +1,14 @@
 """Tells a usual voice from a whisper and from a shout, by the spectra of its loudest frames."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tpsv.audio.features import HOP
 from tpsv.audio.spectrogram import Spectrogram
-from tpsv.units import SAMPLE_RATE, Decibels, Hertz, Samples
+from tpsv.units import SAMPLE_RATE, Decibels, Floats, Hertz, Samples
 
 VOICED = 0.088
 """A whisper's harmonicity is about 0.07 on any channel, and a voice's seldom below 0.1."""
@@ -62,10 +63,8 @@ def voicing(samples: Samples, spectrogram: Spectrogram) -> Voicing:
     spectra = np.fft.rfft(windows[np.add.outer((0, _LATER), frames)] * _WINDOW, _FFT_SIZE)
     sizes = np.abs(spectra[..., :_BINS])
     roots = np.sqrt(sizes / sizes.max() + 1e-5)
-    padded = np.pad(roots, ((0, 0), (0, 0), (_ENVELOPE_BINS // 2,) * 2), "symmetric")
-    ripple = roots / sliding_window_view(padded, _ENVELOPE_BINS, axis=2).mean(axis=3) - 1
-    ripple[..., :_LOWEST_BIN] = 0
-    periods = np.fft.irfft(ripple.mean(axis=0), _FFT_SIZE)[:, _PITCH_PERIODS]
+    ripple = roots / (roots @ _envelope()) - 1
+    periods = ripple.mean(axis=0)[:, _LOWEST_BIN:] @ _periods()
     peaks = periods.max(axis=1)
     is_clear = ~(peaks < np.median(peaks))
     power = np.abs(spectra[0, is_clear]).astype(float) ** 2 + 1e-60
@@ -75,3 +74,19 @@ def voicing(samples: Samples, spectrogram: Spectrogram) -> Voicing:
         SAMPLE_RATE / float(_PITCH_PERIODS.start + np.median(periods[is_clear].argmax(axis=1))),
         float(10 * np.log10(np.median(ratios))),
     )
+
+
+@cache
+def _envelope() -> Floats:
+    """(bins, bins), which takes a spectrum to its running mean."""
+    padded = np.pad(
+        np.eye(_BINS, dtype=np.float32), ((0, 0), (_ENVELOPE_BINS // 2,) * 2), "symmetric"
+    )
+    return np.asarray(sliding_window_view(padded, _ENVELOPE_BINS, axis=1).mean(axis=2))
+
+
+@cache
+def _periods() -> Floats:
+    """(bins from the lowest, pitch periods): the part of the inverse transform that is needed."""
+    whole = np.fft.irfft(np.eye(_BINS, dtype=np.float32)[_LOWEST_BIN:], _FFT_SIZE)
+    return np.ascontiguousarray(whole[:, _PITCH_PERIODS])

@@ -44,7 +44,7 @@ def posteriors(log_joint: Floats) -> tuple[Floats, Floats]:
     """
     peak = log_joint.max(axis=1, keepdims=True)
     joint = log_joint - peak
-    np.maximum(joint, _LOG_POSTERIOR_FLOOR, out=joint)
+    joint.clip(_LOG_POSTERIOR_FLOOR, 0, out=joint)
     np.exp(joint, out=joint)
     total = joint.sum(axis=1, keepdims=True)
     joint /= total

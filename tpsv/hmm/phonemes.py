@@ -81,11 +81,11 @@ class PhonemeModels:
         expanded = powers(features.reshape(len(features), streams, -1)).transpose(1, 2, 0)
         scores = np.empty((len(states), len(features)), np.float32)
         owners = self.state_phoneme[states]
+        codebooks = [(each, np.flatnonzero(owners == each)) for each in np.unique(owners).tolist()]
         for start in range(0, len(features), _BLOCK_FRAMES):
             frames = slice(start, start + _BLOCK_FRAMES)
             block = np.ascontiguousarray(expanded[..., frames])
-            for phoneme in np.unique(owners):
-                rows = np.flatnonzero(owners == phoneme)
+            for phoneme, rows in codebooks:
                 scores[rows, frames] = self._score_codebook(block, phoneme, states[rows])
         return scores
 
@@ -93,7 +93,7 @@ class PhonemeModels:
         densities = self._projections[phoneme] @ expanded
         peak = densities.max(axis=1, keepdims=True)
         densities -= peak
-        np.maximum(densities, _LOG_DENSITY_FLOOR, out=densities)
+        densities.clip(_LOG_DENSITY_FLOOR, 0, out=densities)
         np.exp(densities, out=densities)
         mixed = self.weights[states].transpose(1, 0, 2) @ densities
         scores: Floats = np.log(mixed).sum(axis=0) + peak.sum(axis=0)

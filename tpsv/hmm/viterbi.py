@@ -13,6 +13,8 @@ from tpsv.units import Floats, Ints
 
 Arc: TypeAlias = tuple[int, int, float]
 """Its source, its target and its log probability."""
+# Nodes whose tables are made together. Those of a short sentence stay in the processor's cache.
+_BLOCK_NODES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,77 +38,84 @@ def viterbi(
     """The node of each frame and the path's log probability; None if no path fits.
 
     log_likelihoods: (states, frames), of which node n reads row `rows[n]`
-    windows: (nodes, 2), the first frame that each node may have, and the one after its last
+    windows: (nodes, 2), the first frame that each node needs, and the one after its last
 
     The usual recursion steps through time. This one steps through nodes, each for all frames at
     once, which NumPy does several times faster: the best way to be in a node at frame t is to
     enter at the best frame up to t and stay, and that is a running maximum.
     """
-    frames = log_likelihoods.shape[1]
+    frames, nodes = log_likelihoods.shape[1], len(rows)
     last_use = {source: node for node, sources in enumerate(graph.sources) for source in sources}
-    last_use.update(dict.fromkeys(graph.ends, len(graph.sources)))
-    spans = [(0, frames)] * len(rows) if windows is None else windows.tolist()
+    last_use.update(dict.fromkeys(graph.ends, nodes))
     exits: dict[int, Floats] = {}
-    entries: list[_Entries] = []
-    never = np.full(frames + 1, -np.inf)
-    for node, (sources, row, stay, leave, (first, end)) in enumerate(
-        zip(
-            graph.sources,
-            rows.tolist(),
-            graph.stay.tolist(),
-            graph.leave.tolist(),
-            spans,
-            strict=True,
-        )
-    ):
-        # `arrival[t]` and `exits[n][t]` are scores of the frames before t.
-        choices = None
-        if len(sources) > 1:
-            ways = np.array([exits[source][first:end] for source in sources])
-            arrival = ways.max(axis=0)
-            choices = (ways == arrival).argmax(axis=0).astype(np.min_scalar_type(len(sources)))
-        else:
-            arrival = (exits[sources[0]] if sources else never)[first:end]
-        staying = np.zeros(end - first + 1)
-        np.add.accumulate(log_likelihoods[row, first:end] + np.float64(stay), out=staying[1:])
-        gain = arrival - staying[:-1]
-        if first == 0 and node in graph.starts:
-            gain[0] = 0.0
-        exits[node] = never.copy()
-        best = exits[node][first : end + 1]
-        np.maximum.accumulate(gain, out=best[1:])
-        entries.append(_Entries(first, np.packbits(gain > best[:-1]), choices))
-        best += staying
-        best += leave - stay
-        for source in sources:
-            if last_use[source] == node:
-                del exits[source]
+    blocks = []
+    for start in range(0, nodes, _BLOCK_NODES):
+        own = slice(start, min(start + _BLOCK_NODES, nodes))
+        span = slice(0, frames)
+        if windows is not None:
+            span = slice(int(windows[own, 0].min()), int(windows[own, 1].max()))
+        blocks.append(_advance(graph, own, span, log_likelihoods[rows[own]], exits))
+        exits = {node: each for node, each in exits.items() if last_use.get(node, 0) >= own.stop}
 
     last = max(graph.ends, key=lambda node: exits[node][frames] - graph.leave[node])
     score = float(exits[last][frames] - graph.leave[last])
     if not np.isfinite(score):
         return None
-    return _trace_back(graph, last, frames, entries), score
+    return _trace_back(graph, last, frames, blocks), score
 
 
-class _Entries(NamedTuple):
-    """From frame `first` on: whether it is best to enter a node then, and from which source."""
+class _Block(NamedTuple):
+    """A run of nodes, from frame `first` on, with a bit for each frame.
+
+    entries: for each node, whether it is best to enter it then
+    choices: for each node that has several sources, whether each is the best one then
+    """
 
     first: int
-    packed: NDArray[np.uint8]
-    choices: Ints | None
+    entries: NDArray[np.uint8]
+    choices: dict[int, NDArray[np.uint8]]
 
 
-def _trace_back(graph: Graph, node: int, frames: int, entries: list[_Entries]) -> Ints:
+def _advance(
+    graph: Graph, nodes: slice, span: slice, log_likelihoods: Floats, exits: dict[int, Floats]
+) -> _Block:
+    """Adds those nodes to `exits`: for each frame, the best score of leaving just before it."""
+    stay, (count, frames) = graph.stay[nodes, None], log_likelihoods.shape
+    staying = np.zeros((count, span.stop - span.start + 1))
+    np.cumsum(log_likelihoods[:, span] + stay.astype(float), axis=1, out=staying[:, 1:])
+    leaving = staying[:, 1:] + (graph.leave[nodes, None] - stay)
+    gains, bests = np.empty_like(leaving), np.full(staying.shape, -np.inf)
+    own_exits, never, choices = np.full((count, frames + 1), -np.inf), np.full(frames, -np.inf), {}
+    exits.update(enumerate(own_exits, nodes.start))
+    tables = staying[:, :-1], leaving, gains, bests[:, 1:], own_exits[:, 1:][:, span]
+    for node, (before, after, gain, best, left) in enumerate(
+        zip(*tables, strict=True), nodes.start
+    ):
+        if len(sources := graph.sources[node]) > 1:
+            ways = np.array([exits[source][span] for source in sources])
+            arrival = np.maximum.reduce(ways)
+            choices[node] = np.packbits(ways == arrival, axis=1)
+        else:
+            arrival = (exits[sources[0]] if sources else never)[span]
+        np.subtract(arrival, before, gain)
+        if node in graph.starts and span.start == 0:
+            gain[0] = 0.0
+        np.maximum.accumulate(gain, out=best)
+        np.add(best, after, left)
+    return _Block(span.start, np.packbits(gains > bests[:, :-1], axis=1), choices)
+
+
+def _trace_back(graph: Graph, node: int, frames: int, blocks: list[_Block]) -> Ints:
     path = np.empty(frames, np.int32)
     while True:
-        first, packed, choices = entries[node]
-        entry = np.unpackbits(packed).tobytes().rindex(1, 0, frames - first)
+        first, entries, choices = blocks[node // _BLOCK_NODES]
+        entry = np.unpackbits(entries[node % _BLOCK_NODES]).tobytes().rindex(1, 0, frames - first)
         path[first + entry : frames] = node
         frames = first + entry
         if frames == 0:
             return path
-        node = graph.sources[node][0 if choices is None else choices[entry]]
+        choice = np.unpackbits(choices[node], axis=1)[:, entry].argmax() if node in choices else 0
+        node = graph.sources[node][choice]
 
 
 @dataclass(frozen=True, eq=False)
