@@ -18,6 +18,7 @@ import numpy as np
 import pocketsphinx
 import soundfile
 from campplus import embed as embed_with_campplus
+from campplus import networks
 from hmmlearn.hmm import GMMHMM
 from threadpoolctl import threadpool_limits
 
@@ -103,7 +104,7 @@ def main(list_folder: str, peer_folder: str) -> None:
     trial_list = read_trial_list(list_folder)
     trials = four_second_trials(trial_list)
     decoder = pocketsphinx.Decoder(lm=None, loglevel="FATAL")
-    times = defaultdict(list)
+    times, (published, rebuilt) = defaultdict(list), networks()
     with (
         threadpool_limits(1),
         TemporaryDirectory() as folder,
@@ -128,8 +129,11 @@ def main(list_folder: str, peer_folder: str) -> None:
             times["an hmmlearn sentence HMM"].append(
                 cpu_time(decode_with_hmmlearn, verifier.model, data, prompt)
             )
-            campplus = cpu_time(embed_with_campplus, neural.model, data)
+            campplus = cpu_time(embed_with_campplus, published, data)
             times["CAM++ alone"].append(campplus)
+            times["CAM++ alone, as tpsv runs it"].append(
+                cpu_time(embed_with_campplus, rebuilt, data)
+            )
             times["CAM++ and Whisper-tiny"].append(campplus + both - voice)
             times["english"].append(cpu_time(verifier.verify, trial.speaker, data, prompt))
             times["english-neural"].append(cpu_time(neural.verify, trial.speaker, data, prompt))

@@ -19,7 +19,7 @@ DESCRIBED = EmbeddingDescription((0.1, 0.2))
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(cohort_cache, "user_cache_path", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr("tpsv.model.cache.user_cache_path", lambda name: tmp_path / "cache" / name)
     return tmp_path / "cache"
 
 

@@ -1,7 +1,7 @@
 """Other people in the store, as members of a speaker's cohort."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ MAX_REFERENCES = 100
 # that their reliabilities allow.
 _SAME_PERSON = 0.45
 _MOST_ALIKE_STRANGER = 0.6
+_MOST_KEPT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class ReferencePool:
     embeddings: Floats
     supervectors: Floats
     reliabilities: Floats
+    _likenesses: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, owned: Sequence[tuple[str, Reference]]) -> Self:
@@ -57,15 +59,23 @@ class ReferencePool:
         """All but those whose owners are `absent`, and the speaker under another name."""
         used = np.array([owner not in absent for owner in self.owners], bool)
         if used.any():
-            own = voice.supervector
-            likeness = (
-                self.supervectors @ own.vector / np.sqrt(self.reliabilities * own.reliability)
-            )
+            likeness = self._likeness(voice)
             # A shared channel makes strangers alike too. The fourth nearest is most likely one.
             fourth = np.sort(likeness[used])[-4] if used.sum() > 3 else 0
             stranger = np.clip(fourth, 0, _MOST_ALIKE_STRANGER)
             used &= likeness < stranger + _SAME_PERSON * (1 - stranger)
         return References(self, used)
+
+    def _likeness(self, voice: EnrolledVoice) -> Floats:
+        """It reads every reference, so it is kept for the voice's next login."""
+        own = voice.supervector
+        key = hash((own.vector.tobytes(), own.reliability))
+        if (known := self._likenesses.get(key)) is None:
+            if len(self._likenesses) >= _MOST_KEPT:
+                self._likenesses.clear()
+            known = self.supervectors @ own.vector / np.sqrt(self.reliabilities * own.reliability)
+            self._likenesses[key] = known
+        return known
 
 
 @dataclass(frozen=True, eq=False)

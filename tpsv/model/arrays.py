@@ -4,10 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
+DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile)
+"""What reading a missing or damaged file raises."""
 _LARGE = 1_000_000
 _SCALE = ".scale"
 

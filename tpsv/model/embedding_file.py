@@ -1,6 +1,7 @@
 """Finds or downloads a model's embedding, and checks that it is the one that was calibrated."""
 
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
@@ -11,9 +12,12 @@ from tpsv.audio.decode import load_audio
 from tpsv.audio.kaldi_features import Toolkit, kaldi_features, kaldi_frames
 from tpsv.errors import TpsvError
 from tpsv.files import Settings, read_bytes, sha256_of
+from tpsv.model.arrays import DAMAGE, read_arrays
+from tpsv.model.cache import cache_path, keep
 from tpsv.scoring.clones.countermeasure import Countermeasure
 from tpsv.scoring.voice.embedding import unit
 from tpsv.scoring.voice.onnx_embedding import OnnxEmbedder
+from tpsv.units import Floats
 
 EMBEDDING_FILE = "embedding.onnx"
 """Its name in a model folder that has its own."""
@@ -24,6 +28,8 @@ _PROBES = ("cori-prompt-1.ogg", "john-prompt-1.ogg", "ljspeech-prompt-1.ogg")
 # The last frames fill only part of CAM++'s second pooling window, which some runtimes get wrong.
 _PROBE_FRAMES = slice(20, 240)
 _TOLERANCE = 0.01
+# Rounding to 8 bits leaves a cosine of about 0.998. Raise the version when the graph changes.
+_LEAST_AGREEMENT, _REBUILT_VERSION = 0.995, 1
 
 
 class HubFile(Settings, frozen=True):
@@ -51,6 +57,10 @@ class EmbeddingDescription(Settings, frozen=True):
 def open_embedding(folder: Path, description: EmbeddingDescription) -> OnnxEmbedder:
     source = description.source
     path = find_embedding(source) if source else folder / EMBEDDING_FILE
+    kept = cache_path("network", sha256_of(path), description, _REBUILT_VERSION)
+    with suppress(TpsvError, *DAMAGE):
+        [graph] = read_arrays(kept, ["graph"]).values()
+        return OnnxEmbedder(graph.tobytes(), path, description.toolkit, is_rebuilt=True)
     network = read_embedding(path, description.toolkit)
     if not description.has_cosines(demo_cosines(network)):
         wanted = (
@@ -61,6 +71,22 @@ def open_embedding(folder: Path, description: EmbeddingDescription) -> OnnxEmbed
             f"{path} does not behave as the embedding that the model was calibrated with. "
             f"The model needs {wanted}. For another, run `tpsv train --embedding`.",
         )
+    return _faster(network, path, kept) or network
+
+
+def _faster(exported: OnnxEmbedder, path: Path, kept: Path) -> OnnxEmbedder | None:
+    """None unless it is CAM++, and gives the same embeddings when rebuilt for this processor."""
+    from tpsv.scoring.voice.campplus import rebuilt
+
+    try:
+        graph = rebuilt(read_bytes(path, MAX_ONNX_BYTES))
+        network = OnnxEmbedder(graph, path, exported.toolkit, is_rebuilt=True)
+    except (LookupError, ValueError, TpsvError):
+        return None
+    cosines = np.vecdot(_demo_embeddings(exported), _demo_embeddings(network))
+    if not cosines.min() >= _LEAST_AGREEMENT:
+        return None
+    keep(kept, {"graph": np.frombuffer(graph, np.uint8)})
     return network
 
 
@@ -79,13 +105,17 @@ def demo_cosines(network: OnnxEmbedder) -> tuple[float, ...]:
 
     They are the same for any export of one network. The diagonal tells a rotated one from it.
     """
+    pairs = combinations([*_demo_embeddings(network), unit(np.ones(network.size))], 2)
+    return tuple(round(float(one @ other), 3) for one, other in pairs)
+
+
+def _demo_embeddings(network: OnnxEmbedder) -> Floats:
     vectors = []
     for name in _PROBES:
         frames = kaldi_frames(load_audio(_DEMO_AUDIO / name, max_seconds=30))[_PROBE_FRAMES]
         features = kaldi_features(frames / np.abs(frames).max(), network.toolkit)
         vectors.append(unit(network.forward(features - features.mean(axis=0))))
-    pairs = combinations([*vectors, unit(np.ones(network.size))], 2)
-    return tuple(round(float(one @ other), 3) for one, other in pairs)
+    return np.array(vectors)
 
 
 def find_embedding(source: HubFile) -> Path:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
-from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
@@ -21,7 +20,7 @@ from tpsv.files import MAX_CONFIG_BYTES, Settings, read_bytes
 from tpsv.hmm.mixture import Gaussians
 from tpsv.hmm.network import NetworkInput, PhonemeNetwork
 from tpsv.hmm.phonemes import PhonemeModels
-from tpsv.model.arrays import read_arrays, write_arrays
+from tpsv.model.arrays import DAMAGE, read_arrays, write_arrays
 from tpsv.model.embedding_file import EmbeddingDescription
 from tpsv.model.migrations import FORMAT, MIGRATIONS, Json, Migration
 from tpsv.scoring.clones.detector import ModulationDetector
@@ -270,7 +269,7 @@ def _read_json(path: Path, shape: type[T], migrations: Sequence[Callable[[Json],
 def _reading(path: Path) -> Iterator[Path]:
     try:
         yield path
-    except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
+    except DAMAGE as error:
         raise TpsvError(
             "bad_model", f"{path} is damaged ({error}). Install or train the model again."
         ) from error

@@ -18,9 +18,16 @@ _TOOLKIT_BY_INPUT = {"feats": Toolkit.WESPEAKER, "feature": Toolkit.THREE_D_SPEA
 class OnnxEmbedder:
     """An `Embedder` that threads may share. `toolkit` is for a file that does not say."""
 
-    def __init__(self, content: bytes, path: Path, toolkit: Toolkit | None = None) -> None:
+    def __init__(
+        self,
+        content: bytes,
+        path: Path,
+        toolkit: Toolkit | None = None,
+        *,
+        is_rebuilt: bool = False,
+    ) -> None:
         try:
-            self._session = open_session(_without_last_relu(content))
+            self._session = open_session(content if is_rebuilt else _without_last_relu(content))
             [self._input] = (each.name for each in self._session.get_inputs())
             framework = self._session.get_modelmeta().custom_metadata_map.get("framework")
             known = Toolkit(framework) if framework else _TOOLKIT_BY_INPUT.get(self._input, toolkit)
