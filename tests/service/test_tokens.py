@@ -116,6 +116,9 @@ def test_only_listed_sites_may_call_and_only_the_recorder(server, site):
     assert allowed("/v1/recorder/answer", "https://other.example") is None
     assert allowed("/v1/challenges", site.origin) is None
     assert allowed("/try/session", site.origin) is None
+    for sender, is_listed in [(site.origin, True), ("https://other.example", False)]:
+        reply = server.browser.get("/v1/recorder/origin", headers={"Origin": sender})
+        assert reply.json() == {"is_listed": is_listed}
 
 
 def test_origins_are_read_as_browsers_write_them():

@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tpsv.login.challenges import Verdict, result_of, verdict
-from tpsv.operations.stepwise import MAX_TRIES, Progress
+from tpsv.operations.stepwise import MAX_TRIES, EnrolmentState, Progress
 from tpsv.service.recorder_words import translated
 from tpsv.service.runtime import Runtime
 from tpsv.store.tables.tickets import ChallengeTicket, Ticket
 from tpsv.text.language import Language
 
-# Telling these two apart would say whether an added voice had matched the enrolled one.
-_NOT_ONE_VOICE = ("mixed_speakers", "different_speaker")
+_Failure = Literal["mixed_speakers", "enrolled_elsewhere", "start_again"]
+
+# Telling the first two apart would say whether an added voice had matched the enrolled one.
+_FAILURES: dict[str, _Failure] = {
+    "mixed_speakers": "mixed_speakers",
+    "different_speaker": "mixed_speakers",
+    "speaker_exists": "enrolled_elsewhere",
+    "speaker_changed": "enrolled_elsewhere",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class EnrolmentTask:
     turn: int
     turns_left: int
     progress: Progress
-    failure: Literal["mixed_speakers", "start_again"] | None
+    failure: _Failure | None
 
 
 Task = ChallengeTask | EnrolmentTask
@@ -54,8 +61,9 @@ Task = ChallengeTask | EnrolmentTask
 
 def read_task(runtime: Runtime, ticket: Ticket) -> Task:
     """The ticket is read again, so it may be from before a change."""
-    read = _challenge if isinstance(ticket, ChallengeTicket) else _enrolment
-    return read(runtime, ticket.id)
+    if isinstance(ticket, ChallengeTicket):
+        return _challenge(runtime, ticket.id)
+    return _enrolment(runtime, ticket.id, ticket.speaker)
 
 
 def _challenge(runtime: Runtime, ticket_id: str) -> ChallengeTask:
@@ -77,15 +85,16 @@ def _challenge(runtime: Runtime, ticket_id: str) -> ChallengeTask:
     )
 
 
-def _enrolment(runtime: Runtime, ticket_id: str) -> EnrolmentTask:
+def _enrolment(runtime: Runtime, ticket_id: str, name: str) -> EnrolmentTask:
+    # The speaker is read first, or this ticket's own finish could look like another's.
+    speaker = runtime.store.find(name)
     ticket = runtime.store.drafts.ticket(ticket_id)
     state = runtime.enrolments.state(ticket)
-    is_mixed = state.failure is not None and state.failure.code in _NOT_ONE_VOICE
-    has_failed = state.status not in ("open", "done")
+    failure = _failure(state, is_overtaken=ticket.revision != (speaker and speaker.revision))
     language = runtime.verifier.model.speaking(ticket.language).language
     return EnrolmentTask(
         "enrolment",
-        "failed" if has_failed else "open" if state.status == "open" else "enrolled",
+        "failed" if failure else "open" if state.status == "open" else "enrolled",
         state.progress.sentence,
         _phonemes(language, state.progress.sentence),
         language.code,
@@ -93,8 +102,17 @@ def _enrolment(runtime: Runtime, ticket_id: str) -> EnrolmentTask:
         ticket.tries,
         MAX_TRIES - ticket.tries,
         state.progress,
-        "mixed_speakers" if is_mixed else "start_again" if has_failed else None,
+        failure,
     )
+
+
+def _failure(state: EnrolmentState, *, is_overtaken: bool) -> _Failure | None:
+    """Once another enrolment has changed the speaker, this one could never be finished."""
+    if state.failure:
+        return _FAILURES.get(state.failure.code, "start_again")
+    if state.status == "open":
+        return "enrolled_elsewhere" if is_overtaken else None
+    return None if state.status == "done" else "start_again"
 
 
 def _phonemes(language: Language, prompt: str) -> int:

@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter
 
 from tpsv.errors import TpsvError
+from tpsv.login.challenges import ChallengeState
 from tpsv.service.handlers import Handlers, bearer
 from tpsv.service.recorder_api import recorder_api
 
@@ -29,6 +30,7 @@ class Visitor:
     """`language` is the service's own, and `languages` are those that can be chosen."""
 
     enrolled: bool
+    model: str
     language: str | None
     languages: tuple[str, ...]
 
@@ -47,6 +49,7 @@ class TryOut:
         router.post("/visitor")(self.try_visitor)
         router.post("/enrolment")(self.try_enrolment)
         router.post("/challenge")(self.try_challenge)
+        router.post("/result")(self.try_result)
         return [router, recorder_api(self._handlers, TRY_PATH)]
 
     async def try_session(self, secret: _Secret) -> dict[str, str]:
@@ -63,7 +66,8 @@ class TryOut:
         if is_enrolled := await call(store.find, _SPEAKER) is not None:
             await call(store.attempts.unlock, _SPEAKER, _ACTOR)
         model = self._handlers.runtime.verifier.model
-        return await call(lambda: Visitor(is_enrolled, model.language.code, model.languages))
+        name = model.description.name
+        return await call(lambda: Visitor(is_enrolled, name, model.language.code, model.languages))
 
     async def try_enrolment(self, secret: _Secret, language: str | None = None) -> dict[str, str]:
         _check(secret, self._session)
@@ -74,7 +78,13 @@ class TryOut:
     async def try_challenge(self, secret: _Secret) -> dict[str, str]:
         await self.try_visitor(secret)
         issue = self._handlers.runtime.challenges.issue
-        return {"token": (await self._handlers.call(issue, _SPEAKER, None, _ACTOR)).token}
+        issued = await self._handlers.call(issue, _SPEAKER, None, _ACTOR)
+        return {"id": issued.ticket.id, "token": issued.token}
+
+    async def try_result(self, secret: _Secret, id: str) -> ChallengeState:
+        """What only a backend would learn, such as whether the voice or the words failed."""
+        _check(secret, self._session)
+        return await self._handlers.call(self._handlers.runtime.challenges.state, id)
 
 
 def _check(given: str, expected: str | None) -> None:

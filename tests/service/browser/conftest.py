@@ -16,7 +16,7 @@ def microphone(tmp_path_factory):
 
 
 # Playwright keeps an event loop running, so it must end before other tests start theirs.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium(microphone):
     require(program := shutil.which("chromium"), "needs Chromium: source .ci/services")
     flags = [
@@ -32,7 +32,7 @@ def chromium(microphone):
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def profile(chromium):
     with closing(chromium.new_context(viewport=PHONE)) as context:
         context.set_default_timeout(60_000)
@@ -49,6 +49,7 @@ def page(profile):
     page = profile.pages[0]
     profile.grant_permissions(["microphone"])
     yield page
+    page.keyboard.up("Enter")
     for other in profile.pages[1:]:
         other.close()
     page.unroute_all(behavior="ignoreErrors")

@@ -4,7 +4,9 @@
   const timers = new Map();
   let [now, count] = [Date.now(), 0];
   Date.now = () => now;
-  window.setTimeout = (run, delay) => (timers.set(++count, [now + delay, run]), count);
+  const soon = setTimeout; // axe yields between its rules in this way.
+  window.setTimeout = (run, delay) =>
+    delay ? (timers.set(++count, [now + delay, run]), count) : void soon(run);
   window.clearTimeout = (id) => timers.delete(id);
   window.passTime = (seconds) => {
     now += 1000 * seconds;
@@ -18,6 +20,7 @@
   if (!navigator.mediaDevices) return;
   const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
   navigator.mediaDevices.getUserMedia = async (wish) => {
+    await window.permission; // A test may set it to a promise.
     const stream = await open(wish);
     window.track = stream.getAudioTracks()[0];
     return stream;

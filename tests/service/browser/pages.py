@@ -1,6 +1,7 @@
 """A person at the recorder, in Chromium.
 
-Set TPSV_TEST_SCREENSHOTS to a folder to keep a picture of each state, at two widths.
+Set TPSV_TEST_SCREENSHOTS to a folder to keep a picture of each state, at two widths, and to run axe
+on each of them.
 """
 
 import base64
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 from tests.service.servers import path_of
@@ -46,7 +48,16 @@ def shows(page, words, picture=None):
         page.screenshot(path=Path(folder, f"desktop-{picture}.png"))
         page.set_viewport_size(PHONE)
         page.screenshot(path=Path(folder, f"phone-{picture}.png"))
+        assert violations(page, "tpsv-recorder") == {}
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def violations(page, part="html"):
+    """The elements that break each of axe's rules of accessibility."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    run = "(part) => axe.run(part, { preload: false }).then((found) => found.violations)"
+    return {rule["id"]: [n["html"] for n in rule["nodes"]] for rule in page.evaluate(run, part)}
 
 
 def reaches(page, state):
@@ -57,6 +68,11 @@ def press(page, name):
     """By keyboard, which is much quicker than the mouse."""
     expect(button(page, name)).to_be_enabled()
     button(page, name).press("Enter")
+
+
+def hold_enter(page):
+    """Each call after the first is one of a held key's repeats."""
+    page.keyboard.down("Enter")
 
 
 def hear(page, samples):

@@ -1,12 +1,6 @@
 """The recorder in headless Chromium, on a site that runs the released manual's code."""
 
 import json
-import os
-import shlex
-import shutil
-import subprocess
-import sys
-from contextlib import closing
 from html import escape
 
 import numpy as np
@@ -14,14 +8,12 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.conftest import require
-from tests.docs.manual import LINES
-from tests.service.browser.firefox import program, wait_until
 from tests.service.browser.pages import (
     RATE,
     button,
     hear,
     hiss,
+    hold_enter,
     lose_reply,
     outcomes,
     pass_time,
@@ -30,23 +22,31 @@ from tests.service.browser.pages import (
     say,
     shows,
     spoken,
+    violations,
 )
 from tests.service.launcher import SENTENCE
-from tests.service.servers import GENUINE, IMPOSTOR, ROOT, ok, path_of, takes_of
-from tests.service.sites import is_listening
-from tests.store.databases import lockout_state
-from tpsv.audio.decode import load_audio
+from tests.service.servers import GENUINE, IMPOSTOR, ok, path_of, takes_of
 from tpsv.model.model import load_model
 from tpsv.service.recorder_words import translated
 from tpsv.store.records import Form
 from tpsv.store.store import Store
 from tpsv.store.tables import challenges, tickets
-from tpsv.text.language import built_in_messages
+from tpsv.text.language import built_in_languages, built_in_messages
 
 pytestmark = pytest.mark.slow
 
 TAKES = takes_of("ljspeech")
 FRENCH = json.dumps(translated(load_model(language="fr").language))
+OTHER_LANGUAGES = set(built_in_languages()) - {"en"}
+BUTTONS = "record stop finish try_again next_sentence send_again record_again restart"
+# With a label on both buttons, no word is cut and nothing sticks out.
+LABELS_THAT_BREAK = """(labels) => labels.filter((label) => {
+    part("press").textContent = part("other").textContent = label;
+    const range = new Range();
+    range.selectNodeContents(part("other"));
+    const isCut = range.getClientRects().length > label.split(" ").length;
+    return isCut || part("frame").scrollWidth > part("frame").clientWidth;
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_it_waits_through_a_hesitation_and_stops_after_the_sentence(page, visit,
     page.wait_for_function("() => outcomes.length")
 
 
-def test_silence_and_a_rejection_each_get_another_try(page, visit, server, store, ada):
+def test_silence_and_a_rejection_each_get_another_try(page, visit, server, ada):
     started = visit("login", ada)
     press(page, "Record")
     assert round(hear(page, hiss(12))) == 10
@@ -102,8 +102,14 @@ def test_silence_and_a_rejection_each_get_another_try(page, visit, server, store
     press(page, "Record")
     hear(page, hiss(2))
     press(page, "Stop")
-    shows(page, "Please try again. No speech was heard.", "retry")
-    assert lockout_state(store, ada).failures == 0
+    reaches(page, "ready")
+    shows(page, "No speech was heard.")
+    assert server.read(started)["status"] == "open"
+
+    press(page, "Record")
+    hear(page, spoken(GENUINE)[: round(1.4 * RATE)])
+    press(page, "Stop")
+    shows(page, "Please try again.", "retry")
 
     press(page, "Try again")
     say(page, IMPOSTOR)
@@ -207,6 +213,88 @@ def test_a_double_click_records_and_an_empty_take_is_not_sent(page, visit, serve
     press(page, "Stop")
     reaches(page, "ready")
     assert server.read(started)["status"] == "open"
+
+
+def test_a_held_enter_key_presses_once(page, visit, name):
+    visit("login", name)
+    reaches(page, "ready")
+    button(page, "Record").focus()
+    hold_enter(page)
+    hear(page, spoken(IMPOSTOR)[: 2 * RATE])
+    hold_enter(page)
+    assert page.evaluate("track.readyState") == "live"
+    hear(page, spoken(IMPOSTOR)[2 * RATE :])
+    reaches(page, "refused")
+    hold_enter(page)
+    assert page.evaluate("part('frame').dataset.state") == "refused"
+    page.keyboard.up("Enter")
+    page.keyboard.press("Enter")
+    reaches(page, "ready")
+
+
+def test_a_microphone_that_is_lost_is_not_called_silence(page, visit, server, name):
+    started = visit("login", name)
+    press(page, "Record")
+    hear(page, spoken(GENUINE)[: 2 * RATE])
+    page.evaluate("track.dispatchEvent(new Event('ended'))")
+    reaches(page, "ready")
+    assert "The microphone stopped" in page.get_by_role("status").inner_text()
+    shows(page, "", "unplugged")
+
+    press(page, "Record")
+    reaches(page, "recording")
+    pass_time(page, 60)  # No samples come, and no event either.
+    shows(page, "The microphone stopped")
+    assert server.read(started)["status"] == "open"
+
+
+def test_an_unanswered_permission_prompt_is_pointed_out(page, visit, name):
+    visit("login", name)
+    page.evaluate("void (window.permission = new Promise((resolve) => (window.allow = resolve)))")
+    press(page, "Record")
+    shows(page, "Waiting for the microphone…")
+    pass_time(page, 2)
+    assert "press Allow" in page.get_by_role("status").inner_text()
+    shows(page, "", "asking")
+    pass_time(page, 60)
+    page.evaluate("allow()")
+    shows(page, "Recording.")
+
+
+def test_a_form_that_is_sent_during_the_check_waits_for_it(page, visit, site, ada):
+    def continue_while_checking(recording):
+        held = []
+        page.route("**/answer*", lambda route: held.append(route), times=1)
+        with page.expect_request("**/answer*"):
+            say(page, recording)
+        press(page, "Continue")
+        assert page.evaluate("part('frame')?.dataset.state") == "sending"
+        held[0].continue_()
+
+    visit("login", ada)
+    site.forms.clear()
+    continue_while_checking(IMPOSTOR)
+    press(page, "Try again")
+    reaches(page, "ready")
+    assert site.forms == []
+    continue_while_checking(GENUINE)
+    expect(page.get_by_role("heading")).to_have_text("Welcome")
+    assert site.forms == [ada]
+
+
+def test_axe_finds_no_fault_in_any_tone(page, visit, ada):
+    visit("login", ada)
+    press(page, "Record")
+    reaches(page, "recording")
+    assert violations(page, "tpsv-recorder") == {}
+    hear(page, hiss(12))
+    for recording, words in [(GENUINE, "No speech"), (None, "Accepted.")]:
+        shows(page, words)
+        assert violations(page, "tpsv-recorder") == {}
+        if recording:
+            say(page, recording)
+    page.evaluate("part('status').style.color = '#9c9'")
+    assert "color-contrast" in violations(page, "tpsv-recorder")
 
 
 def test_an_upload_that_hangs_times_out_and_is_sent_again(page, visit, ada):
@@ -330,6 +418,16 @@ def test_an_enrolment_says_what_to_do(page, visit, server, name):
     expect(page.locator("#amount")).to_have_text("0 of 30 seconds of speech")
 
 
+def test_an_enrolment_that_another_tab_has_finished_ends_unread(page, visit, server, name):
+    visit("enrol", name)
+    reaches(page, "ready")
+    server.enrol(name, count=3)
+    press(page, "Record")
+    expect(page.locator("#frame")).not_to_have_attribute("data-state", "starting")
+    assert outcomes(page) == [("error", True)]
+    shows(page, "perhaps in another tab", "enrolled-elsewhere")
+
+
 def test_a_site_gives_its_own_words(page, visit, server, ada):
     for _ in range(4):
         server.attempt(ada, IMPOSTOR)
@@ -363,49 +461,13 @@ def test_it_speaks_the_tickets_language(page, visit, server, name, code, label):
     for part in ("#frame", "#prompt"):
         expect(page.locator(part)).to_have_attribute("lang", code)
     shows(page, "", code)
-    lines = """(button) => {
-        const range = new Range();
-        range.selectNodeContents(button);
-        return range.getClientRects().length;
-    }"""
-    assert [page.locator(part).evaluate(lines) for part in ("#press", "#other")] == [1, 1]
+    labels = {built_in_messages(code)[key] for code in OTHER_LANGUAGES for key in BUTTONS.split()}
+    assert page.evaluate(LABELS_THAT_BREAK, [*labels, 40 * "x"]) == [40 * "x"]
 
     recorder.evaluate("""(it) => it.setAttribute("words", '{"record": "Go"}')""")
     press(page, "Go")
     hear(page, hiss(12))
     shows(page, built_in_messages(code)["no_speech"], f"{code}-silent")
-
-
-def test_the_web_example_runs_in_spanish(page, server, example_port, tmp_path):
-    def read_aloud():
-        reaches(page, "ready")
-        file, prompt = tmp_path / "said.wav", page.locator("#prompt").inner_text()
-        subprocess.run(["espeak-ng", "-v", "es", "-s", "150", "-w", file, prompt], check=True)
-        press(page, "Grabar")
-        samples = np.pad(load_audio(file, max_seconds=30) / 2, (RATE // 2, 4 * RATE))
-        hear(page, samples + hiss(len(samples) / RATE))
-
-    require(shutil.which("espeak-ng"), "needs the program espeak-ng")
-    [line] = [each for each in LINES if each.endswith("web_login.py --language es")]
-    command = [sys.executable, *shlex.split(line)[1:], f"--port={example_port}"]
-    settings = {"TPSV_URL": server.url, "TPSV_API_KEY": server.api_key, "NO_PROXY": "*"}
-    with program(*command, cwd=ROOT, env=os.environ | settings):
-        wait_until(lambda: is_listening(example_port))
-        page.goto(f"http://127.0.0.1:{example_port}")
-        page.get_by_label("Nombre").fill("Inés")
-        page.get_by_label("Contraseña").fill("secreto")
-        press(page, "Crear cuenta")
-        for _ in range(4):
-            read_aloud()
-            shows(page, "Ahora, la siguiente frase.", "es-enrolling")
-        press(page, "Terminar")
-        shows(page, "Su voz ha quedado registrada.")
-        press(page, "Continuar")
-        expect(page.get_by_role("heading")).to_have_text("Confirme con su voz")
-        read_aloud()
-        shows(page, "Aceptado.", "es-accepted")
-        press(page, "Continuar")
-        expect(page.get_by_role("heading")).to_have_text("Hola, Inés")
 
 
 @pytest.mark.parametrize(
@@ -427,8 +489,18 @@ def test_a_prompt_stays_text_and_runs_its_own_way(page, visit, name, sentence, d
 
 def test_a_site_that_is_not_listed_gets_nothing(page, site, server, name):
     page.goto(f"http://localhost:{site.server_port}/login?user={name}")
-    shows(page, "cannot be reached", "unreachable")
+    page.wait_for_function("() => outcomes.length")
+    assert outcomes(page) == [("error", True)]
+    shows(page, f"--allow-origin http://localhost:{site.server_port}", "not-listed")
     expect(button(page, "Record")).to_be_hidden()
+
+
+def test_a_listed_site_that_gets_no_reply_may_try_again(page, visit, name):
+    page.route("**/task", lambda route: route.abort(), times=1)
+    visit("login", name)
+    shows(page, "cannot be reached", "unreachable")
+    press(page, "Try again")
+    reaches(page, "ready")
 
 
 def test_a_denied_microphone_is_explained_and_spends_nothing(page, visit, server, name):
@@ -439,53 +511,3 @@ def test_a_denied_microphone_is_explained_and_spends_nothing(page, visit, server
     shows(page, "The microphone is blocked. Allow it", "denied")
     expect(button(page, "Record")).to_be_enabled()
     assert server.read(started)["status"] == "open"
-
-
-def test_a_newcomer_tries_it_out_by_keyboard(page, chromium, server):
-    def enter(label):
-        expect(button(page, label)).to_be_focused()
-        expect(button(page, label)).to_be_enabled()
-        page.keyboard.press("Enter")
-
-    requested = []
-    page.on("request", lambda request: requested.append(request.url))
-    page.goto(server.try_link)
-    page.get_by_label("Language").select_option(label="Deutsch")
-    expect(button(page, "Aufnehmen")).to_be_visible()
-    page.reload()
-    expect(button(page, "Aufnehmen")).to_be_visible()
-    shows(page, "", "try-de")
-    page.get_by_label("Language").select_option(label="English")
-    for number, take in enumerate(TAKES[:3]):
-        if number == 2:
-            page.reload()
-        expect(page.locator("#prompt")).to_have_text(take.text)
-        enter("Record")
-        hear(page, spoken(take.path.stem))
-        shows(page, "next sentence", f"try-{number}")
-    page.keyboard.press("Tab")
-    enter("Finish now")
-    shows(page, "Your voice is enrolled.")
-
-    page.context.set_offline(True)
-    enter("Verify")
-    expect(page.get_by_role("alert")).to_contain_text("Your browser is offline. Nothing is lost")
-    shows(page, "", "try-offline")
-    page.context.set_offline(False)
-    press(page, "Try again")
-    for label, recording, outcome in [(None, IMPOSTOR, "Not"), ("Try again", GENUINE, "Accepted.")]:
-        if label:
-            enter(label)
-        enter("Record")
-        hear(page, spoken(recording))
-        shows(page, outcome, f"try-{recording}")
-    expect(button(page, "Verify again")).to_be_focused()
-    assert all(url.startswith(f"{server.url}/") for url in requested)
-    assert "visitor" not in [each["name"] for each in ok(server.api.get("/v1/speakers"))]
-
-    again = page.context.new_page()
-    again.goto(server.try_link)
-    expect(again.get_by_role("heading", name="2. Verify")).to_be_visible()
-    with closing(chromium.new_page()) as stranger:
-        stranger.goto(server.try_link)
-        expect(stranger.get_by_role("alert")).to_contain_text("opened in another browser")

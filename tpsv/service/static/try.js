@@ -2,10 +2,10 @@
 "use strict";
 
 const STEPS = {
-  enrolment: ["1. Enrol", "Read a few sentences in your usual voice. It takes about a minute."],
+  enrolment: ["1. Enrol", "Teach it your voice by reading a few sentences. It takes a minute."],
   challenge: [
     "2. Verify",
-    "Each sentence is new. Afterwards, try other words, or let someone else read.",
+    "This is a login. Afterwards, try to fool it: say other words, or let someone else read.",
   ],
 };
 const OFFLINE = "Your browser is offline. Nothing is lost: connect it, and try again.";
@@ -15,6 +15,7 @@ const DEADLINE_MS = 15_000;
 
 const recorder = document.querySelector("tpsv-recorder");
 const part = (id) => document.getElementById(id);
+let challengeId;
 
 async function ask(what, secret = localStorage.tpsvSession) {
   const headers = { Authorization: `Bearer ${secret}` };
@@ -28,13 +29,31 @@ async function ask(what, secret = localStorage.tpsvSession) {
 
 async function start(kind) {
   const language = kind === "enrolment" && part("language").value;
-  const { token } = await ask(language ? `${kind}?language=${language}` : kind);
+  const { enrolled, model } = await ask("visitor");
+  const { id, token } = await ask(language ? `${kind}?language=${language}` : kind);
+  challengeId = id;
+  part("model").textContent = `The model is ${model}.`;
   part("choice").hidden = !language;
   sessionStorage.step = kind;
   [part("step").textContent, part("hint").textContent] = STEPS[kind];
-  part("next").hidden = true;
+  part("verify").hidden = part("result").hidden = true;
+  part("enrol").hidden = kind !== "challenge";
+  part("keep").hidden = !enrolled || kind !== "enrolment";
   recorder.hidden = false;
   recorder.setAttribute("token", token);
+}
+
+async function showResult() {
+  const { result } = await ask(`result?id=${challengeId}`);
+  const fields = { decision: result.decision, reason: result.reason };
+  for (const gate of ["speaker", "text", "clone"]) {
+    const [score, least] = [result[`${gate}_score`], result[`${gate}_threshold`]];
+    if (score !== null) fields[`${gate}_score`] = `${score.toFixed(1)} (needs ${least.toFixed(1)})`;
+  }
+  const cell = (textContent, at) =>
+    Object.assign(document.createElement(at % 2 ? "dd" : "dt"), { textContent });
+  part("fields").replaceChildren(...Object.entries(fields).flat().map(cell));
+  part("result").hidden = false;
 }
 
 /** Each is named in its own words. A trained model has a language of its own, and offers none. */
@@ -75,8 +94,9 @@ recorder.addEventListener("tpsv-done", ({ detail: { kind, outcome, final } }) =>
   sessionStorage.step = "challenge";
   part("verify").textContent = kind === "challenge" ? "Verify again" : "Verify";
   part("verify").hidden = !final;
-  part("next").hidden = false;
-  part("choice").hidden = true;
+  part("enrol").hidden = false;
+  part("keep").hidden = part("choice").hidden = true;
+  if (kind === "challenge") showResult().catch(() => (part("result").hidden = true));
   if (final) part("verify").focus();
   else ask("visitor").catch(() => {}); // At worst the recorder will tell of a wait.
 });
@@ -84,12 +104,16 @@ recorder.addEventListener("tpsv-restart", (event) => {
   event.preventDefault();
   attempt(arrive);
 });
-part("verify").onclick = () => attempt(() => start("challenge"));
+part("verify").onclick = part("keep").onclick = () => attempt(() => start("challenge"));
 part("enrol").onclick = () => attempt(() => start("enrolment"));
 part("language").onchange = ({ target }) => {
   sessionStorage.language = target.value;
   attempt(() => start("enrolment"));
 };
+// The focus moves on by itself, so a held key would press one button after another.
+addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+});
 // A new link pasted into this tab changes only the fragment, which reloads nothing.
 addEventListener("hashchange", () => attempt(arrive));
 attempt(arrive);

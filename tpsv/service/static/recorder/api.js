@@ -15,15 +15,23 @@ export class Refusal extends Error {
 
 export class Api {
   #base;
-  #token;
+  #headers;
 
   constructor(base, token) {
     this.#base = base;
-    this.#token = token;
+    this.#headers = { Authorization: `Bearer ${token}` };
   }
 
   task(signal) {
     return this.#call("task", MAX_READ_SECONDS, { method: "GET", signal });
+  }
+
+  /** A browser hides why a call failed. Any site may ask this, in a request with no preflight. */
+  async isUnlisted(signal) {
+    const request = { method: "GET", headers: {}, signal };
+    const reply = await this.#fetch("origin", MAX_READ_SECONDS, request).catch(() => ({}));
+    signal.throwIfAborted();
+    return reply.is_listed === false;
   }
 
   renew(signal) {
@@ -65,14 +73,14 @@ export class Api {
     }
   }
 
-  async #fetch(path, seconds, { method = "POST", body, signal }) {
+  async #fetch(path, seconds, { method = "POST", headers = this.#headers, body, signal }) {
     const deadline = new AbortController();
     const giveUp = () => deadline.abort();
     sleep(seconds, signal).then(giveUp, giveUp);
     const response = await fetch(new URL(path, this.#base), {
       method,
       body,
-      headers: { Authorization: `Bearer ${this.#token}` },
+      headers,
       credentials: "omit",
       signal: deadline.signal,
     });

@@ -1,5 +1,6 @@
 // The <tpsv-recorder> element, which ties the machine to its steps, its view and the page.
 import { Api } from "./api.js";
+import { HeldForm } from "./form.js";
 import { Machine } from "./machine.js";
 import { Steps } from "./steps.js";
 import { Tabs } from "./tabs.js";
@@ -50,8 +51,10 @@ class Recorder extends HTMLElement {
       showPeak: (peak) => this.#view.showPeak(peak),
       redraw: () => this.#draw(),
     }));
-    const machine = (this.#machine = new Machine(steps, (state) => this.#onEnter(state)));
     this.#watching = new AbortController();
+    const form = new HeldForm(this, this.#watching.signal);
+    const onEnter = (state) => form.follow(state, () => this.#onEnter(state));
+    const machine = (this.#machine = new Machine(steps, onEnter));
     this.#tabs.watch(this, () => machine.send(steps.overtaken()), this.#watching.signal);
     machine.send("token");
   }

@@ -21,6 +21,7 @@ const LONGEST_PAUSE_SECONDS = 3;
 export class Endpointer {
   /** Decibels from the loud speech down to the pauses. */
   snr = 0;
+  hasSpeech = false;
   #expectedSeconds;
   #frameLength;
   #smoothing;
@@ -33,7 +34,7 @@ export class Endpointer {
     this.#smoothing = SPEECH_BAND_HERTZ.map((hertz) => 1 - Math.exp((-2 * Math.PI * hertz) / rate));
   }
 
-  /** Gives "finished" or "silent" once the recording should end. */
+  /** Whether the recording should end now. */
   add(samples) {
     const filter = this.#filter;
     const [low, high] = this.#smoothing;
@@ -44,18 +45,18 @@ export class Endpointer {
       if (++filter.count < this.#frameLength) continue;
       this.#levels.push(10 * Math.log10(filter.energy / filter.count));
       filter.energy = filter.count = 0;
-      const ending = this.#ending();
-      if (ending) return ending;
+      if (this.#isOver()) return true;
     }
-    return undefined;
+    return false;
   }
 
-  #ending() {
+  #isOver() {
     const seconds = this.#levels.length * FRAME_SECONDS;
     const { spoken, pause } = this.#speech();
-    if (spoken < LEAST_SPEECH_SECONDS) return seconds >= MAX_SILENT_SECONDS ? "silent" : undefined;
+    this.hasSpeech = spoken >= LEAST_SPEECH_SECONDS;
+    if (!this.hasSpeech) return seconds >= MAX_SILENT_SECONDS;
     const allowed = spoken >= this.#expectedSeconds ? FINAL_PAUSE_SECONDS : LONGEST_PAUSE_SECONDS;
-    return pause >= allowed || seconds >= MAX_SECONDS ? "finished" : undefined;
+    return pause >= allowed || seconds >= MAX_SECONDS;
   }
 
   /** Judges the whole recording again, since only the voice shows what was background before it. */

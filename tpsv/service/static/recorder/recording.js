@@ -3,8 +3,10 @@ import { Endpointer, MAX_SECONDS } from "./endpointer.js";
 import { toPcm } from "./pcm.js";
 import { sleep } from "./timing.js";
 
-// No sentence is read in less, so a second click or a held key cannot end a recording.
+// No sentence is read in less, so a second click cannot end a recording.
 const SHORTEST_SECONDS = 1;
+// A microphone that takes longer than this to open is probably waiting for permission.
+const ASKING_SECONDS = 2;
 const STARTING_SECONDS = 10;
 const NOISY_SNR_DB = 24;
 // The browser's clean-up is made for calls, and changes the voice.
@@ -16,7 +18,7 @@ const PROBLEMS = {
 };
 
 export class Recording {
-  /** Resolves with the take, or with nothing if there is none worth sending. */
+  /** Resolves with the `take`, or with the key of the `problem` that left none worth sending. */
   ended;
   #resolve;
   #blocks = [];
@@ -32,28 +34,30 @@ export class Recording {
   }
 
   /** Gives the key of the words that explain a failure, if there is one. */
-  async start(workletUrl, phonemes, onPeak, signal) {
+  async start({ workletUrl, showPeak }, phonemes, onAsking, signal) {
     if (!navigator.mediaDevices) return "insecure_page";
     try {
       // Safari lets a context run only if it is made during the click.
       this.#context = new AudioContext();
-      this.#stream = await navigator.mediaDevices.getUserMedia({ audio: UNTOUCHED });
+      const opening = navigator.mediaDevices.getUserMedia({ audio: UNTOUCHED });
+      const asking = setTimeout(() => this.#isClosed || onAsking(), 1000 * ASKING_SECONDS);
+      this.#stream = await opening.finally(() => clearTimeout(asking));
       if (this.#isClosed) return this.close();
       // With no loudspeaker, Firefox never resumes a context.
       const started = [this.#context.audioWorklet.addModule(workletUrl), this.#context.resume()];
       if (!(await Promise.race([Promise.all(started), sleep(STARTING_SECONDS, signal)]))) {
         return "microphone_failed";
       }
-      this.#listen(phonemes, onPeak);
+      this.#listen(phonemes, showPeak);
     } catch (error) {
       return PROBLEMS[error.name] ?? "microphone_failed";
     }
     return undefined;
   }
 
-  /** The reader's own Stop. Whether a faint take holds speech is for the service to say. */
+  /** The reader's own Stop. */
   stop() {
-    if (this.#canStop || this.#seconds >= SHORTEST_SECONDS) this.#end("finished");
+    if (this.#canStop || this.#seconds >= SHORTEST_SECONDS) this.#end();
   }
 
   close() {
@@ -72,25 +76,26 @@ export class Recording {
       this.#blocks.push(data);
       this.#seconds += data.length / context.sampleRate;
       onPeak(data.reduce((peak, sample) => Math.max(peak, Math.abs(sample)), 0));
-      const ending = this.#endpointer.add(data);
-      if (ending) this.#end(ending);
+      if (this.#endpointer.add(data)) this.#end();
     };
-    this.#stream.getAudioTracks()[0].onended = () => this.#end("unplugged");
+    const [track] = this.#stream.getAudioTracks();
+    track.onended = () => this.#end("microphone_lost");
     // The node's output is silent, but some browsers run only what leads to the speakers.
     context.createMediaStreamSource(this.#stream).connect(capture);
     capture.connect(context.destination);
     // These let a recording end even if the microphone gives no samples.
     setTimeout(() => (this.#canStop = true), 2000 * SHORTEST_SECONDS);
-    setTimeout(() => this.#end("stalled"), 2000 * MAX_SECONDS);
+    setTimeout(() => this.#end("microphone_lost"), 2000 * MAX_SECONDS);
+    if (track.readyState === "ended") this.#end("microphone_lost");
   }
 
-  #end(ending) {
+  /** Sending silence would spend the sentence, so a take needs speech however it ends. */
+  #end(problem = this.#endpointer.hasSpeech ? undefined : "no_speech") {
     if (this.#isClosed) return;
     this.close();
     const blocks = this.#blocks.splice(0);
-    const hasSound = this.#seconds >= SHORTEST_SECONDS && blocks.some((b) => b.some(Boolean));
-    if (ending !== "finished" || !hasSound) return this.#resolve(undefined);
+    if (problem) return this.#resolve({ problem });
     const isNoisy = this.#endpointer.snr < NOISY_SNR_DB;
-    this.#resolve({ ...toPcm(blocks, this.#context.sampleRate), isNoisy });
+    this.#resolve({ take: { ...toPcm(blocks, this.#context.sampleRate), isNoisy } });
   }
 }

@@ -37,8 +37,14 @@ export class Steps {
     this.#host = host;
   }
 
-  loading(signal) {
-    return this.checking(signal);
+  async loading(signal) {
+    try {
+      return await this.checking(signal);
+    } catch (error) {
+      const isUnlisted = error.code === "unreachable" && (await this.#api.isUnlisted(signal));
+      if (isUnlisted) return this.#close("site_not_allowed");
+      throw error;
+    }
   }
 
   async renewing(signal) {
@@ -58,11 +64,14 @@ export class Steps {
   }
 
   async starting(signal) {
-    const { workletUrl, showPeak } = this.#host;
-    const shown = this.task.prompt;
+    const { prompt: shown, phonemes } = this.task;
+    const show = (tone, key) => (this.#tell(tone, key), this.#host.redraw());
+    const onAsking = () => show("warn", "allow_microphone");
+    show("", "starting");
     this.#recording = new Recording();
-    const problem = await this.#recording.start(workletUrl, this.task.phonemes, showPeak, signal);
+    const problem = await this.#recording.start(this.#host, phonemes, onAsking, signal);
     signal.throwIfAborted();
+    this.#tell("");
     // Nobody should read a sentence that has run out, or that another tab has used.
     this.task = await this.#api.task(signal);
     if (!this.#isOpen || this.task.prompt !== shown) {
@@ -70,15 +79,14 @@ export class Steps {
       return this.#next();
     }
     if (problem) this.#tell("warn", problem);
-    else this.#tell("");
     return problem ? "open" : "started";
   }
 
   async recording(signal) {
-    const take = await this.#recording.ended;
+    const { take, problem } = await this.#recording.ended;
     signal.throwIfAborted();
     this.#take = take && { ...take, turn: this.task.turn };
-    if (!take) this.#tell("warn", "no_speech");
+    if (problem) this.#tell("warn", problem);
     return take ? "stopped" : "empty";
   }
 

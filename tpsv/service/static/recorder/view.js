@@ -9,7 +9,7 @@ const LOOKS = {
   loading: { says: "loading" },
   renewing: { press: "try_again", isBusy: true, says: "loading" },
   ready: { press: "record", other: "finish", hasPrompt: true },
-  starting: { press: "record", other: "finish", hasPrompt: true, isBusy: true, says: "starting" },
+  starting: { press: "record", other: "finish", hasPrompt: true, isBusy: true },
   recording: { press: "stop", hasPrompt: true, says: "recording" },
   sending: { press: "record", other: "finish", hasPrompt: true, isBusy: true, says: "checking" },
   checking: { press: "record", other: "finish", hasPrompt: true, isBusy: true, says: "checking" },
@@ -37,7 +37,10 @@ export class View {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(STYLE);
     root.adoptedStyleSheets = [sheet];
-    // The second click of a double click would land on the next state's button.
+    // A held key's repeats, or a double click's second click, would press the next state's button.
+    root.addEventListener("keydown", (event) => {
+      if (event.repeat && event.key === "Enter") event.preventDefault();
+    });
     const button = (id) =>
       element("button", { id, type: "button", onclick: ({ detail }) => detail > 1 || onButton(id) });
     root.append(
@@ -103,13 +106,13 @@ export class View {
     const own = says === "unreachable" && !navigator.onLine ? "offline" : says;
     const verdict = state === "waiting" ? notice.keys.filter((key) => key === "reject") : [];
     const shown = own ? { tone, keys: [...verdict, own] } : notice;
-    const when = words.when(waitSeconds);
+    const places = { when: words.when(waitSeconds), origin: location.origin };
     const status = this.#part("status");
     // A screen reader says the wait once, and not at every second.
     const isCounting = state === "waiting" && status.dataset.state === state;
     Object.assign(status, { className: shown.tone ?? "", ariaLive: isCounting ? "off" : "polite" });
     status.dataset.state = state;
-    this.#setText(status, shown.keys.map((key) => words.get(key, { when })).join(" "));
+    this.#setText(status, shown.keys.map((key) => words.get(key, places)).join(" "));
   }
 
   #keepFocus() {
