@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tpsv.audio.spectrogram import Spectrogram
 from tpsv.units import Floats
 
-_QUIET_PERCENT = 12
 _OVERSUBTRACTION = 1.3
 # A low floor or a rough gain would mark every voice alike, and so help an impostor.
 _LEAST_GAIN = 0.2
@@ -17,9 +16,8 @@ _FRAMES, _BINS = 5, 9
 
 def denoised(spectrogram: Spectrogram) -> Spectrogram:
     """Only its power changes. The noise is the sound of its quietest frames."""
-    levels = spectrogram.levels
     smooth = _running_mean(spectrogram.power.T, _BINS).T
-    noise = smooth[levels <= np.percentile(levels, _QUIET_PERCENT)].mean(axis=0)
+    noise = smooth[spectrogram.quietest].mean(axis=0)
     share = noise / (_running_mean(smooth, _FRAMES) + np.finfo(np.float32).tiny)
     gains = np.maximum(1 - _OVERSUBTRACTION * share, _LEAST_GAIN)
     return replace(spectrogram, power=spectrogram.power * gains**2)

@@ -42,6 +42,7 @@ _GAP_FRAMES = 20
 _EDGE_FRAMES = 3
 _DECAY_BANDS = FilterBank(12, 200, 3400)
 _DECAY_FRAMES = 4
+_QUIET_PERCENT = 12
 
 _CORE_BAND = (300.0, 3400.0)
 _TELEPHONE_TOP = (2700.0, 3300.0)
@@ -125,6 +126,12 @@ class Spectrogram:
         """(frames,), in decibels above the loud speech."""
         levels = _decibels(self.power @ _LOUDNESS)
         return levels - _speech_and_noise(levels)[0]
+
+    @cached_property
+    def quietest(self) -> Mask:
+        """The frames that show its steady noise."""
+        quietest: Mask = self.levels <= np.percentile(self.levels, _QUIET_PERCENT)
+        return quietest
 
     @cached_property
     def near_active(self) -> Mask:

@@ -22,7 +22,6 @@ _CLIP_SAMPLES = 2**16
 _CLIP_HERTZ = np.fft.rfftfreq(_CLIP_SAMPLES, 1 / SAMPLE_RATE)
 # The usual Hamming window leaks so much that it would hide a missing band.
 _WINDOW = np.blackman(2 * (len(BIN_HERTZ) - 1)).astype(np.float32)
-_QUIET_PERCENT = 12
 _LEAST_SPEECH_SHARE = 0.05
 
 
@@ -43,8 +42,7 @@ def matched_voices(takes: Sequence[AnalysedUtterance]) -> Iterator[Spectrogram]:
     """Nine clips, with the takes' long-term spectrum and the sound of their pauses."""
     spectra, pauses = [], []
     for take in takes:
-        heard = take.spectrogram
-        is_quiet = heard.levels <= np.percentile(heard.levels, _QUIET_PERCENT)
+        heard, is_quiet = take.spectrogram, take.spectrogram.quietest
         speech, noise = (_spectrum(take.samples, heard, own) for own in (heard.active, is_quiet))
         spectra.append(np.maximum(speech - noise, _LEAST_SPEECH_SHARE * speech) / speech.sum())
         level = heard.power[heard.active].mean() - heard.power[is_quiet].mean()
