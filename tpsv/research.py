@@ -10,7 +10,7 @@ from tpsv.audio.decode import AudioSource, load_audio
 from tpsv.audio.degrade import CLEAN
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.corpus.reader import read_corpus
-from tpsv.engine.loading import load_judge
+from tpsv.engine.loading import judge_like_store
 from tpsv.errors import TpsvError
 from tpsv.evaluation import evaluate as evaluation
 from tpsv.evaluation.metrics import Metrics, measure
@@ -94,7 +94,7 @@ def align(
     lexicons: PathName | Sequence[PathName] = (),
 ) -> list[AlignedPhoneme]:
     """The phonemes of a recording. With `force`, also of one that fits its text badly."""
-    loaded = load_judge(model, lexicons=lexicons).model
+    loaded = judge_like_store(model, lexicons=lexicons).model
     samples = load_audio(audio, sample_rate, max_seconds=segments.MAX_ALIGNED_SECONDS)
     aligned = segments.align(loaded, loaded.language.transcribe_loosely(text), samples, force=force)
     ends = [word.end for word in aligned.words]
@@ -123,7 +123,10 @@ def evaluate(
     lexicons: PathName | Sequence[PathName] = (),
 ) -> Evaluation:
     """As `tpsv evaluate`, but it writes nothing."""
-    judge, listed = load_judge(model, config, far, lexicons), read_any_trials(trials, enroll_from)
+    judge, listed = (
+        judge_like_store(model, config, far, lexicons),
+        read_any_trials(trials, enroll_from),
+    )
     scores = evaluation.evaluate(
         judge, listed, degrade=degrade, references=references, strict=strict
     )
@@ -146,7 +149,7 @@ def rank_phonemes(
             "bad_request",
             f"Give `method` as one of {', '.join(Method)}, and `sessions` as same or different.",
         )
-    segmenter = segments.Segmenter(load_judge(model, lexicons=lexicons).model, degrade)
+    segmenter = segments.Segmenter(judge_like_store(model, lexicons=lexicons).model, degrade)
     found = study.rank_phonemes(
         read_corpus(corpus), segmenter, Method(method), Sessions(sessions), seed
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 from uuid import UUID, uuid4
@@ -13,9 +14,10 @@ from tpsv.engine.enrolment.calls import takes_of_calls
 from tpsv.engine.enrolment.enrol import check_take, describe, enrol
 from tpsv.engine.enrolment.takes import Take, from_store, load_takes
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
-from tpsv.engine.loading import load_judge
+from tpsv.engine.loading import judge_of
 from tpsv.engine.results import Enrolment, LeftOut, SpeakerReport, Verification
 from tpsv.enrolled.drift import ATTEMPTS_WEIGHED, drift_of
+from tpsv.enrolled.rebuilding import rebuild_for_logins
 from tpsv.enrolled.references import StoredReferences
 from tpsv.enrolled.voiceprints import read_voiceprint, to_save
 from tpsv.errors import TpsvError
@@ -28,8 +30,7 @@ from tpsv.screening.identify import DEFAULT_TOP, Identification, Identifier
 from tpsv.screening.search import SpeakerSearch
 from tpsv.screening.watchlist import WatchedVoices
 from tpsv.store.consent import read_consent
-from tpsv.store.database.location import Location
-from tpsv.store.encryption.key_file import KeyInMemory, KeyPlace
+from tpsv.store.encryption.key_file import KeyInMemory
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Consent
 from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
@@ -44,12 +45,13 @@ class Verifier:
     store, key_file: by default `TPSV_STORE` and `TPSV_KEY_FILE`, or else in the user's data folder;
         the store is an SQLite file or a postgresql:// URL
     model: "english", "english-neural" or a folder from `tpsv train`; by default `TPSV_MODEL`, or
-        else "english"
-    config: a policy file, such as `tpsv calibrate` writes
+        else the store's, or else "english"
+    config: a policy file, such as `tpsv calibrate` writes; by default the store's policy. A store
+        that remembers its settings refuses any other model or policy.
     far: the share of impostors who may get in by one login, 0.01 by default
     lexicons: files of more pronunciations, in that language; by default `TPSV_LEXICON`
-    language: of new speakers, such as "es"; by default the model's own. A speaker keeps theirs,
-        and a method's `language` overrules both.
+    language: of new speakers, such as "es"; by default the store's, or the model's own. A speaker
+        keeps theirs, and a method's `language` overrules both.
 
     Audio is a path, a file's bytes, or an array with its `sample_rate`. Bad input raises
     `TpsvError` and stores nothing.
@@ -66,11 +68,14 @@ class Verifier:
         lexicons: PathName | Sequence[PathName] = (),
         language: str | None = None,
     ) -> None:
-        judge = load_judge(model, config, far, lexicons, language)
         key = (
             key_file if isinstance(key_file, KeyInMemory) else Path(key_file) if key_file else None
         )
-        self._open(judge, Store(os.fspath(store) if store else None, key))
+        with ExitStack() as on_failure:
+            opened = on_failure.enter_context(Store(os.fspath(store) if store else None, key))
+            self._open(judge_of(opened, model, config, far, lexicons, language), opened)
+            rebuild_for_logins(self.judge, opened)
+            on_failure.pop_all()
 
     def _open(self, judge: Judge, store: Store) -> None:
         self.judge, self.model, self.policy, self.store = judge, judge.model, judge.policy, store
@@ -83,8 +88,8 @@ class Verifier:
         self._opening = uuid4()
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A worker process opens the store for itself, once for each verifier that it is sent."""
-        return _in_worker, (self._opening, self.judge, self.store.location, self.store.key_file)
+        """A worker process keeps the last verifier that it was sent, with its indexes."""
+        return _in_worker, (self._opening, self.judge, self.store)
 
     def close(self) -> None:
         self.store.close()
@@ -268,7 +273,7 @@ class Verifier:
         method: "mu-g", "mu-gc" or "mu-sc" for a covariance measure, which always names the nearest
         """
         samples = load_audio(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS)
-        identifier = Identifier(self.judge, self.store, self.references, self._search)
+        identifier = Identifier(self.judge, self.store, self._search)
         return identifier.identify(samples, method, top)
 
     def speakers(self) -> list[SpeakerInfo]:
@@ -312,11 +317,10 @@ class Verifier:
 _opened: dict[UUID, Verifier] = {}
 
 
-def _in_worker(opening: UUID, judge: Judge, location: Location, key: KeyPlace) -> Verifier:
+def _in_worker(opening: UUID, judge: Judge, store: Store) -> Verifier:
     if opening not in _opened:
-        while _opened:
-            _opened.popitem()[1].close()
+        _opened.clear()
         verifier = Verifier.__new__(Verifier)
-        verifier._open(judge, Store(location, key))
+        verifier._open(judge, store)
         _opened[opening] = verifier
     return _opened[opening]

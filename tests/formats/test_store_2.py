@@ -43,14 +43,16 @@ def test_the_speaker_and_the_references(store):
 def test_the_recording(store):
     [added] = store.references.recordings()
     assert (added.name, added.seconds, added.added) == ("gäst.wav", 2.5, 1_800_000_000)
-    assert store.references.recordings_without("m1", None) == []
-    assert store.references.recordings_without("m2", None) == [(added.id, b"audio")]
+    assert store.references.recordings_without("m1") == []
+    assert store.references.recordings_without("m2") == [added.id]
+    assert store.references.audio("reference", added.id) == b"audio"
     assert store.references.add([("copy.wav", 2.5, b"audio", [])], "m1") == 0
 
 
 def test_the_watched_voice(store):
     [voice] = store.watchlist.voices()
-    assert (voice.name, store.watchlist.without("m2", 9)) == ("case 17", [(voice.id, b"audio")])
+    assert (voice.name, store.references.audio("watchlist", voice.id)) == ("case 17", b"audio")
+    assert store.references.recordings_without("m2", "watchlist") == [voice.id]
     assert store.watchlist.read("sketches", [voice.id]) == {voice.id: b"sketch"}
 
 

@@ -127,6 +127,15 @@ def test_a_failed_download_is_an_error_and_no_other_model_steps_in(hub, tmp_path
     assert not (tmp_path / "store").exists()
 
 
+def test_init_gives_the_url_of_a_failed_download_and_sets_nothing_up(hub, tmp_path, capsys):
+    hub.content = None
+    assert run(["init"]) == 2
+    said = capsys.readouterr().err
+    assert f"fetch {constants.ENDPOINT}{hub.requests[-1][1]} another way" in said
+    assert "--embedding FILE" in said and "tpsv init --model english" in said
+    assert not (tmp_path / "store").exists()
+
+
 def test_a_named_file_with_other_bytes_serves_if_it_behaves_alike(
     hub, described, tmp_path, monkeypatch
 ):

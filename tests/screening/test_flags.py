@@ -68,5 +68,6 @@ def test_the_watchlist_outlasts_a_change_of_model(empty, voices):
 def test_a_watched_voice_that_a_model_cannot_use_is_named(empty, voices, caplog):
     empty.watchlist.add("heard", voices.takes("john")[0])
     lost = empty.store.watchlist.add(("lost", 5, encode_flac(np.zeros(80_000)), []), "older", "me")
-    assert [each.name for each in empty.watchlist.unusable()] == ["lost"]
+    with Verifier() as later:
+        assert [each.name for each in later.watchlist.unusable()] == ["lost"]
     assert lost.id in caplog.text

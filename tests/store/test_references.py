@@ -33,7 +33,7 @@ def members(store, group="wide"):
 def test_with_no_store_there_is_nothing_and_nothing_is_made(store):
     found = store.references
     assert members(store) == found.recordings() == []
-    assert found.speakers_without("m1", None) == found.recordings_without("m1", None) == []
+    assert found.speakers_without("m1", None) == found.recordings_without("m1") == []
     assert found.clear() == 0
     found.save_for_recording("gone", "m1", [])
     assert not store.database.exists()
@@ -194,7 +194,8 @@ def test_speakers_who_lack_a_models_voiceprint(store, clock):
     store.mark_used("Ann")
     store.save_voiceprint("Cy", "m2", b"", store.speaker("Cy").revision)
     assert store.references.speakers_without("m2", None) == ["Ann", "Di", "Bob"]
-    assert store.references.speakers_without("m2", 2) == ["Ann", "Di"]
+    sampled = store.names(sorted(store.revisions())[:2]).values()
+    assert {*store.references.speakers_without("m2", 2)} == {*sampled} - {"Cy"}
     assert store.references.speakers_without("m1", None) == []
 
 
@@ -204,12 +205,13 @@ def test_recordings_are_processed_once_for_a_new_model(store, clock):
         clock.now += 1
         found.add([recording(name)], "m1")
     a, b, c = (each.id for each in found.recordings())
-    assert found.recordings_without("m1", None) == []
-    assert found.recordings_without("m2", 2) == [(a, b"a audio"), (b, b"b audio")]
+    assert found.recordings_without("m1") == []
+    assert found.recordings_without("m2") == [a, b, c]
+    assert found.audio("reference", b) == b"b audio"
     for name in ("first", "again"):
         found.save_for_recording(a, "m2", [reference(name, group="new")])
     found.save_for_recording(b, "m2", [])
-    assert found.recordings_without("m2", None) == [(c, b"c audio")]
+    assert found.recordings_without("m2") == [c]
     assert members(store, "new") == ["first"]
     found.clear()
     found.save_for_recording(c, "m2", [reference("late", group="new")])
@@ -259,8 +261,9 @@ def test_references_outlast_a_restore_and_a_new_key(store, new_location, tmp_pat
         save(rotated, "Bob")
         assert members(rotated) == ["Ann", "Bob", "guest"]
         assert rotated.references.recordings() == [added]
-        assert rotated.references.recordings_without("m1", None) == []
-        assert rotated.references.recordings_without("m2", None) == [(added.id, b"guest audio")]
+        assert rotated.references.recordings_without("m1") == []
+        assert rotated.references.recordings_without("m2") == [added.id]
+        assert rotated.references.audio("reference", added.id) == b"guest audio"
         assert rotated.references.add([recording("guest")], "m1") == 0
 
 
@@ -301,7 +304,7 @@ def test_a_damaged_recording_is_named_and_can_be_cleared(store, sql):
     store.references.add([recording("guest")], "m1")
     sql("UPDATE tpsv_store_recordings SET sealed_name = sealed_audio, sealed_audio = sealed_name")
     [added] = store.references.recordings()
-    assert store.references.recordings_without("m2", 1) == [(added.id, b"")]
+    assert store.references.audio("reference", added.id) == b""
     [damage] = find_damage(store)
     assert added.name in str(damage) and "references remove" in str(damage)
     assert store.references.clear() == 1

@@ -131,7 +131,7 @@ def test_the_corpuss_own_speakers_can_enrol_and_are_told_apart(trained, french):
             other = takes["m1" if voice != "m1" else "m2"][0]
             genuine, impostor = (verifier.verify(voice, e.path, e.text) for e in (test, other))
             assert genuine.speaker_score > max(impostor.speaker_score, genuine.speaker_threshold)
-    with Verifier() as verifier, pytest.raises(TpsvError, match="--model or TPSV_MODEL"):
+    with Verifier() as verifier, pytest.raises(TpsvError, match="the model that enrolled them"):
         verifier.show("m1")
 
 

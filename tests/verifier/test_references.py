@@ -9,6 +9,7 @@ import soundfile
 from tests.store.databases import crowd, sqlite_steps
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import change_speed, telephone
+from tpsv.enrolled.rebuilding import rebuild_all
 from tpsv.enrolled.voiceprints import as_references, reference_group
 from tpsv.store.records import NewSpeaker
 
@@ -176,7 +177,7 @@ def test_speakers_and_recordings_become_references_for_a_new_model(
     monkeypatch.setattr("tpsv.model.model.SCORING_VERSION", "next")
     with Verifier(verifier.store.location, key_file=verifier.store.key_file) as upgraded:
         after = verify(upgraded, voices)
-        assert upgraded.references.update() == 0
+        assert rebuild_all(upgraded.judge, upgraded.store).count == 0
     assert after.references == before.references == 2
     assert after.speaker_score == pytest.approx(before.speaker_score, abs=0.3)
 

@@ -83,7 +83,7 @@ def _show(voices: "VoiceCheck") -> None:
             "so about half that is expected here."
         )
     if voices.lets_in_too_many:
-        say("That is too many. Run `tpsv calibrate --out policy.toml`, or add references.")
+        say("That is too many. Run `tpsv calibrate --save`, or add references.")
     for label in voices.unwatched:
         say(f"This model cannot use the watched voice {label!r}. Add another recording of it.")
     weak = [Row((each.speaker, each.why)) for each in voices.weak]

@@ -4,15 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Argument, Context, Option
 
 from tpsv.cli import options
 from tpsv.cli.jobs import long_job, point_to_report, run_facts
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.pairs import read_any_trials
-from tpsv.engine.loading import load_judge
+from tpsv.decision.policy import policy_changes
+from tpsv.engine.loading import judge_like_store, load_judge, refuse_other_settings
 from tpsv.errors import TpsvError
 from tpsv.store.learning import MAX_LEARNED_TAKES
+from tpsv.store.store import Store
 from tpsv.verifier import Verifier
 
 
@@ -78,7 +81,7 @@ def evaluate(
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
     else:
-        judge = load_judge(model, config, far, lexicons or (), language)
+        judge = judge_like_store(model, config, far, lexicons or (), language)
         loaded = judge.model
         score = partial(
             evaluate,
@@ -104,7 +107,6 @@ def evaluate(
 
 
 def calibrate(
-    out: Annotated[Path, Option(help="The policy file to write, for --config.")],
     folder: Annotated[
         Path | None,
         Argument(
@@ -112,6 +114,8 @@ def calibrate(
             help="A folder with enroll.tsv and trials.tsv. With none, the store's speakers.",
         ),
     ] = None,
+    save: Annotated[bool, Option("--save", help="Make them the store's thresholds.")] = False,
+    out: Annotated[Path | None, Option(help="A policy file to write, for --config.")] = None,
     enroll_from: options.EnrollFrom = None,
     store: options.Store = None,
     far: options.Far = None,
@@ -132,25 +136,44 @@ def calibrate(
     from tpsv.reports.calibration.report import check_replaceable, fitted_tables, write_policy
     from tpsv.reports.output import make_folder
 
-    if store if folder else degrade != "clean" or scheduler or enroll_from:
+    if store and not save if folder else degrade != "clean" or scheduler or enroll_from:
         raise TpsvError(
             "bad_request",
             "Give either a trial list or --store. "
             "--enroll-from, --degrade and --scheduler are for a list.",
         )
-    check_replaceable(out)
+    if not (out or save):
+        raise TpsvError("bad_request", "Give --save for the store, or --out for a policy file.")
+    if out:
+        check_replaceable(out)
+    settings = None
+    if save:
+        with Store(store) as opened:
+            settings = opened.settings.required()
+        refuse_other_settings(settings, model, config)
     if folder:
-        judge = load_judge(model, config, lexicons=lexicons or (), language=language)
+        given = model, config, None, lexicons or (), language
+        judge = load_judge(*given, settings) if settings else judge_like_store(*given)
         trial_list = read_any_trials(folder, enroll_from)
-        make_folder(out.parent)
+        if out:
+            make_folder(out.parent)
         with long_job(scheduler, folder, judge.model) as progress:
             fitted = fit_thresholds(judge, trial_list, far, degrade, progress)
     else:
         with Verifier(store, model=model, config=config) as verifier, progress_bars() as progress:
             verifier.store.check()
-            make_folder(out.parent)
+            if out:
+                make_folder(out.parent)
             fitted = fit_to_store(verifier, far, progress)
-    write_policy(fitted, out)
+    if out:
+        write_policy(fitted, out)
     rich.print(*fitted_tables(fitted))
     say()
-    say(f"Use it with: tpsv verify --config {out}")
+    if settings:
+        with Store(store) as opened:
+            new = replace(settings, policy=policy_changes(fitted.policy))
+            opened.settings.save(new, replacing=settings)
+            say(f"Saved in {opened.database.name}. Every login uses it from now on.")
+    else:
+        say(f"Use it with `tpsv evaluate --config {out}`.")
+        say(f"Save it in a store with `tpsv settings change --config {out}`.")

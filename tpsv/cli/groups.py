@@ -5,7 +5,8 @@ from typing import Any
 from typer.core import TyperGroup
 
 TASKS = {
-    "Enrol and verify": "demo enroll prompt verify identify",
+    "Start": "demo init settings",
+    "Enrol and verify": "enroll prompt verify identify",
     "Look after speakers": "speakers show unlock export forget delete audit watchlist",
     "Run a service": "serve keys references check backup restore rotate-key purge",
     "Measure and train": "corpus trials evaluate compare explain calibrate train",

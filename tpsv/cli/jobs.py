@@ -10,7 +10,7 @@ from typer import Context
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, speaker_summary
-from tpsv.engine.loading import load_judge
+from tpsv.engine.loading import judge_like_store
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def chosen_model(
     folder: Path | None, lexicons: Sequence[Path] | None, language: str | None
 ) -> Model:
-    return load_judge(folder, lexicons=lexicons or (), language=language).model
+    return judge_like_store(folder, lexicons=lexicons or (), language=language).model
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from tpsv.cli import (
     keys,
     references,
     serve,
+    settings,
     speakers,
     study,
     train,
@@ -44,6 +45,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    settings.init,
     speakers.enroll,
     verify.prompt,
     verify.verify,
@@ -74,6 +76,7 @@ for command in (
 app.add_typer(corpus.app)
 app.add_typer(keys.app)
 app.add_typer(references.app)
+app.add_typer(settings.app)
 app.add_typer(study.app)
 app.add_typer(watchlist.app)
 

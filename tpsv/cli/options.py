@@ -29,10 +29,10 @@ Model = Annotated[
     Path | None,
     Option(
         help="`english`, `english-neural`, or a folder from `tpsv train`; "
-        "by default TPSV_MODEL, else `english`."
+        "by default TPSV_MODEL, else the store's, else `english`."
     ),
 ]
-Config = Annotated[Path | None, Option(help="A policy file, such as `tpsv calibrate` writes.")]
+Config = Annotated[Path | None, Option(help="A policy file; by default the store's policy.")]
 Far = Annotated[
     float | None,
     Option(help="The share of impostors who may get in: 0.01, the default, is 1 %."),
@@ -48,7 +48,7 @@ Lexicons = Annotated[
 Language = Annotated[
     str | None,
     Option(
-        metavar="CODE", help="en, es, fr, de, pt or zh. By default the speaker's, or the model's."
+        metavar="CODE", help="en, es, fr, de, pt or zh. By default the speaker's, or the store's."
     ),
 ]
 Baseline = Annotated[

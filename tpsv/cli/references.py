@@ -6,7 +6,10 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from tpsv.cli import options
+from tpsv.cli.settings import show_rebuilt
 from tpsv.cli.terminal import moment, padded, print_json, progress_bars, say, tell
+from tpsv.engine.loading import judge_of
+from tpsv.enrolled.rebuilding import rebuild_all
 from tpsv.store.store import Store
 from tpsv.verifier import Verifier
 
@@ -85,12 +88,16 @@ def clear(store: options.Store = None) -> None:
 
 
 @app.command()
-def update(store: options.Store = None, model: options.Model = None) -> None:
-    """After an upgrade or a change of model, make every speaker and recording a reference now.
+def update(
+    store: options.Store = None, model: options.Model = None, config: options.Config = None
+) -> None:
+    """After an upgrade, rebuild every voiceprint, reference and watched voice now.
 
     Example: tpsv references update
     """
-    with Verifier(store, model=model) as verifier, progress_bars() as progress:
-        verifier.store.refuse_missing()
-        count = verifier.references.update(progress=progress)
-    say(f"References made: {count}.")
+    with Store(store) as opened:
+        opened.refuse_missing()
+        judge = judge_of(opened, model, config)
+        with progress_bars() as progress:
+            rebuilt = rebuild_all(judge, opened, progress)
+    show_rebuilt(rebuilt)

@@ -11,6 +11,7 @@ from tpsv.cli.terminal import say
 from tpsv.errors import TpsvError
 
 MAX_WORKERS = 64
+SERVICE_PACKAGES = ("fastapi", "uvicorn", "prometheus_client", "websockets")
 _MAX_DEFAULT_WORKERS = 8
 
 
@@ -45,7 +46,7 @@ def serve(
 
     Example: tpsv serve --allow-origin https://example.com
     """
-    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "websockets"))):
+    if not all(map(find_spec, SERVICE_PACKAGES)):
         raise TpsvError("missing_package", "The service is an extra: pip install 'tpsv[service]'.")
     from joblib import cpu_count
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from tpsv.cli import options
 from tpsv.cli.terminal import moment, padded, print_json, say, tell
 from tpsv.cli.verify import describe_scores
-from tpsv.decision.policy import read_policy
+from tpsv.decision.policy import changed_policy
 from tpsv.errors import TpsvError
 from tpsv.login.answers import limits_of
 from tpsv.operations.export import export_speaker
@@ -94,7 +94,9 @@ def export(
     Example: tpsv export ada --out adas-data
     """
     with Store(store) as opened:
-        count = export_speaker(opened, speaker, limits_of(read_policy()), out)
+        settings = opened.settings.read()
+        limits = limits_of(changed_policy(settings.policy if settings else {}))
+        count = export_speaker(opened, speaker, limits, out)
     say(f"Wrote {out}. It is not encrypted: hand it over safely, and then erase it.")
     if count:
         say(f"Listen to {out / 'references'} first: only their name ties those to this person.")

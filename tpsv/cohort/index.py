@@ -1,4 +1,4 @@
-"""The one index of stored voices, which serves references, flags and `identify`."""
+"""The one index of stored voices, which serves flags and `identify`."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tpsv.decision.calibration import Calibration
 from tpsv.decision.evidence import Gate
@@ -20,6 +20,9 @@ _Distance = Annotated[float, Meta(ge=0, le=100)]
 
 
 Thresholds: TypeAlias = Mapping[Gate, float]
+
+FITTED_KEYS = ("model", "speaker_threshold", "text_threshold", "unsure_below", "unsure_above")
+"""Those that `tpsv calibrate` fits to one model."""
 
 
 class Policy(Settings, frozen=True):
@@ -97,3 +100,13 @@ def read_policy(path: Path | None = None) -> Policy:
     if policy.countermeasure is None:
         return policy
     return replace(policy, countermeasure=str(path.absolute().parent / policy.countermeasure))
+
+
+def policy_changes(policy: Policy) -> dict[str, Any]:
+    """The keys in which it differs from the defaults."""
+    defaults = asdict(read_policy())
+    return {key: value for key, value in asdict(policy).items() if value != defaults[key]}
+
+
+def changed_policy(changes: Mapping[str, Any]) -> Policy:
+    return replace(read_policy(), **changes)

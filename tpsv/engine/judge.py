@@ -131,4 +131,5 @@ class Judge:
             clone_threshold=self.thresholds[Gate.CLONE],
             channel=channel_of(test) if test else None,
             language=self.model.language.code,
+            model=self.model.id,
         )

@@ -57,6 +57,8 @@ class Verification:
     """What the sound's bandwidth suggests."""
     language: str | None = None
     """That of the prompt and the message. None for a trained model's own."""
+    model: str | None = None
+    """The id of the model that judged it, which begins with its name."""
 
     def gates(self) -> dict[Gate, tuple[float, float]]:
         """The score and the threshold of each gate that has a score."""
@@ -102,6 +104,7 @@ class Enrolment:
     flags: tuple[Flag, ...] = ()
     learned: tuple[LearnedTake, ...] = ()
     """The confirmed answers that the voiceprint holds besides, the oldest first."""
+    model: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

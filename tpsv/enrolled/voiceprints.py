@@ -90,6 +90,15 @@ def as_sketches(model: Model, voiceprint: Voiceprint) -> NewReference:
     return NewReference(sketch_group(model), msgspec.msgpack.encode(sketches_of(model, voiceprint)))
 
 
+def watched_group(model: Model) -> str:
+    return f"{model.voiceprint_id} voiceprint"
+
+
+def as_watched(model: Model, voiceprint: Voiceprint) -> list[NewReference]:
+    whole = NewReference(watched_group(model), voiceprint.to_bytes())
+    return [as_sketches(model, voiceprint), whole]
+
+
 def sketches_of(model: Model, voiceprint: Voiceprint) -> Sketches:
     voices = {band: voiceprint.voice(band) for band in voiceprint.bands}
     return {

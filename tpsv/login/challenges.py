@@ -120,7 +120,6 @@ class Challenges:
         stand_in = StandIn(self._stand_in, None)
         prompt = self._answers.draw_prompt(None, self._answers.judge.model.chosen_language(None))
         self._answers.judge_answer(samples, prompt, "nobody", None, stand_in)
-        self._answers.references.catch_up()
         self._answers.screening.watchlist.refresh()
 
     def _refuse(

@@ -54,9 +54,12 @@ class EmbeddingDescription(Settings, frozen=True):
         return np.allclose(cosines, self.demo_cosines, 0, _TOLERANCE)
 
 
-def open_embedding(folder: Path, description: EmbeddingDescription) -> OnnxEmbedder:
+def open_embedding(
+    folder: Path, description: EmbeddingDescription, own_file: Path | None = None
+) -> OnnxEmbedder:
+    _require("onnx", "onnxruntime")  # Before a download that would be in vain.
     source = description.source
-    path = find_embedding(source) if source else folder / EMBEDDING_FILE
+    path = find_embedding(source, own_file) if source else folder / EMBEDDING_FILE
     kept = cache_path("network", sha256_of(path), description, _REBUILT_VERSION)
     with suppress(TpsvError, *DAMAGE):
         [graph] = read_arrays(kept, ["graph"]).values()
@@ -118,12 +121,12 @@ def _demo_embeddings(network: OnnxEmbedder) -> Floats:
     return np.array(vectors)
 
 
-def find_embedding(source: HubFile) -> Path:
-    """The file that `TPSV_EMBEDDING` names, or else the hub's, which is downloaded once."""
-    if named := os.environ.get("TPSV_EMBEDDING"):
+def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
+    """`TPSV_EMBEDDING`, or else `own_file`, or else the hub's, which is downloaded once."""
+    if named := os.environ.get("TPSV_EMBEDDING") or own_file:
         return Path(named)
     _require("huggingface_hub")
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     # A host program may have imported it before tpsv could set the variable of this name.
     constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -131,16 +134,17 @@ def find_embedding(source: HubFile) -> Path:
     cached = try_to_load_from_cache(*name, revision=revision)
     if isinstance(cached, str) and sha256_of(Path(cached)) == source.sha256:
         return Path(cached)
-    advice = "Try again, or get the file another way and name it in TPSV_EMBEDDING."
+    advice = (
+        f"Try again, or fetch {hf_hub_url(*name, revision=revision)} another way, and name the "
+        "file in TPSV_EMBEDDING or with `tpsv init --embedding FILE`."
+    )
     try:
         # The client would otherwise send the user's token, which says who they are.
         got = hf_hub_download(*name, revision=revision, token=False, force_download=bool(cached))
     except Exception as error:  # They come from the hub's client, its transport and the disk.
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise TpsvError(
-            "download_failed",
-            f"Cannot download {source.file} from the Hugging Face repository {source.repository} "
-            f"({cause}). {advice}",
+            "download_failed", f"Cannot download the model's embedding ({cause}). {advice}"
         ) from error
     if sha256_of(path := Path(got)) != source.sha256:
         raise TpsvError(

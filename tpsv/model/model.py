@@ -51,6 +51,8 @@ class Model:
     """A user's file in place of the built-in detector of synthesis, with its score's spread."""
     language_code: str | None = None
     """A language that comes with tpsv, in place of the model's own."""
+    embedding_file: Path | None = None
+    """In place of the download."""
     _loading: UUID = field(default_factory=uuid4)
     _mixtures: dict[Band, TiedMixtures] = field(default_factory=dict)
     _supervector_scorers: dict[Band, SupervectorScorer] = field(default_factory=dict)
@@ -94,10 +96,10 @@ class Model:
     @cached_property
     def language(self) -> Language:
         folder = self._language_folder
-        lexicons = [path for path in self.lexicons if self._named_for(path) in (None, folder)]
+        lexicons = [path for path in self.lexicons if self.named_for(path) in (None, folder)]
         return Language.load(folder, self.aligner.phonemes.symbols, lexicons)
 
-    def _named_for(self, lexicon: Path) -> Path | None:
+    def named_for(self, lexicon: Path) -> Path | None:
         """The folder of the language that a name such as `products.es.dict` gives."""
         code = Path(lexicon.stem).suffix[1:].lower()
         return LEXICON / code if code in self.languages else None
@@ -142,7 +144,7 @@ class Model:
         if (LEXICON / code if code else self._own_language) == self._language_folder:
             return self
         if code not in self._other_languages:
-            lexicons = tuple(filter(self._named_for, self.lexicons))
+            lexicons = tuple(filter(self.named_for, self.lexicons))
             other = replace(self, language_code=code, lexicons=lexicons)
             vars(other).update({part: getattr(self, part) for part in _SHARED_PARTS})
             self._other_languages[code] = other
@@ -199,7 +201,7 @@ class Model:
     @cached_property
     def embedder(self) -> Embedder:
         if self.onnx_embedding:
-            return open_embedding(self.folder, self.onnx_embedding)
+            return open_embedding(self.folder, self.onnx_embedding, self.embedding_file)
         return files.read_tdnn(self.voice_model.arrays_folder)
 
     @cached_property
@@ -230,7 +232,7 @@ class Model:
     def __reduce__(self) -> tuple[object, ...]:
         """A worker is sent the folder's name, and reads it once for each time it is loaded."""
         given = self.folder, self.lexicons, self.countermeasure, self.language_code
-        return _read_in_worker, (*given, self._loading)
+        return _read_in_worker, (*given, self.embedding_file, self._loading)
 
 
 def load_model(
@@ -238,12 +240,13 @@ def load_model(
     lexicons: tuple[Path, ...] = (),
     countermeasure: tuple[Path, float] | None = None,
     language: str | None = None,
+    embedding_file: Path | None = None,
 ) -> Model:
     lexicons = tuple(path.absolute() for path in lexicons)
     description = files.read_description(folder)
     if description.borrows:
         description = description.borrowing_from(files.read_description(DEFAULT_MODEL))
-    return Model(folder.absolute(), description, lexicons, countermeasure, language)
+    return Model(folder.absolute(), description, lexicons, countermeasure, language, embedding_file)
 
 
 def has_shipped_back_end(embedding: EmbeddingDescription) -> bool:
@@ -258,6 +261,7 @@ def _read_in_worker(
     lexicons: tuple[Path, ...],
     countermeasure: tuple[Path, float] | None,
     language: str | None,
+    embedding_file: Path | None,
     loading: UUID,
 ) -> Model:
-    return load_model(folder, lexicons, countermeasure, language)
+    return load_model(folder, lexicons, countermeasure, language, embedding_file)

@@ -17,6 +17,7 @@ from tpsv.engine.enrolment.voiceprint import seconds_of
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.results import Flag
 from tpsv.engine.voice import speaker_score
+from tpsv.enrolled.rebuilding import rebuild_all
 from tpsv.errors import TpsvError
 from tpsv.parallel import Progress, map_work, no_progress
 from tpsv.scoring.utterance import AlignedUtterance
@@ -99,8 +100,7 @@ def score_store(verifier: Verifier, trials: int, progress: Progress) -> StoreTri
 
     The impostor is left out of the references, as a real one is not enrolled.
     """
-    verifier.references.update(progress=progress)
-    verifier.watchlist.refresh()
+    rebuild_all(verifier.judge, verifier.store, progress)
     names, draw = [info.name for info in verifier.speakers()], random.Random(0)
     each = math.ceil(trials / max(len(names), 1))
     claims = min(math.ceil(each / _TAKES_A_CLAIM), len(names) - 1)

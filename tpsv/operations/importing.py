@@ -37,7 +37,14 @@ MAX_SURVEYED = 10_000
 # With less room than this, a call is not worth searching.
 _LEAST_ROOM = 20
 # These are faults of the store, which the next speaker would meet too.
-_FATAL = ("store_unavailable", "wrong_key", "missing_key", "no_store", "newer_store")
+_FATAL = (
+    "store_unavailable",
+    "wrong_key",
+    "missing_key",
+    "no_store",
+    "newer_store",
+    "settings_changed",
+)
 
 
 @dataclass(frozen=True)

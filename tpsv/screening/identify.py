@@ -1,6 +1,6 @@
 """Ranks the enrolled speakers by voice alone. No words are checked, so a replay passes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
@@ -12,7 +12,7 @@ from tpsv.decision.rule import why_unfit
 from tpsv.engine.enrolment.takes import from_store
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
-from tpsv.enrolled.references import StoredReferences
+from tpsv.enrolled.rebuilding import rebuild_all
 from tpsv.errors import TpsvError
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
 from tpsv.screening.nearest import Query
@@ -37,6 +37,7 @@ class Identification:
     """It is true only if it names a `speaker`. `ranking` has the highest score first.
 
     reason: why the recording could not be judged, for a retry
+    model: its id, or None for a covariance measure
     """
 
     outcome: Outcome
@@ -46,6 +47,7 @@ class Identification:
     ranking: tuple[Candidate, ...] = ()
     threshold: float | None = None
     reason: Reason | None = None
+    model: str | None = None
 
     def __bool__(self) -> bool:
         return self.speaker is not None
@@ -55,11 +57,14 @@ class Identification:
 class Identifier:
     judge: Judge
     store: Store
-    references: StoredReferences
     search: SpeakerSearch
 
     def identify(self, samples: Samples, method: str | None, top: int) -> Identification:
-        measure, model = _checked(method, top), self.judge.model
+        found = self._identify(samples, _checked(method, top), top)
+        return found if method else replace(found, model=self.judge.model.id)
+
+    def _identify(self, samples: Samples, measure: Measure | None, top: int) -> Identification:
+        model = self.judge.model
         sketched, unsketched = self.search.index.refresh()
         enrolled = len(sketched) + unsketched
         if not enrolled:
@@ -74,7 +79,7 @@ class Identifier:
             ranking = self.search.best(names, by_measure, top)
         else:
             if unsketched:
-                self.references.update()
+                rebuild_all(self.judge, self.store)
                 sketched, _ = self.search.index.refresh()
             names = self.search.nearest(
                 Query.of_speech(model, test), sketched, max(top, _SHORTLIST)

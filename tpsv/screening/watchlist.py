@@ -3,22 +3,21 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from tpsv.audio.decode import AudioSource, encode_flac, load_audio
+from tpsv.audio.decode import AudioSource, encode_flac
 from tpsv.engine.enrolment.recordings import read_calls
 from tpsv.engine.judge import Judge
-from tpsv.engine.untranscribed import MAX_VOICE_SECONDS, voice_in, voiceprint_of
+from tpsv.engine.untranscribed import voice_in, voiceprint_of
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.voiceprints import Sketches, as_sketches
-from tpsv.errors import TpsvError
+from tpsv.enrolled.voiceprints import Sketches, as_watched, watched_group
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.screening.nearest import Query, sketch_index
 from tpsv.screening.search import mean_score
 from tpsv.store.names import speaker_name
-from tpsv.store.records import NewReference, Recording
+from tpsv.store.records import Recording
 from tpsv.store.store import Store
 from tpsv.store.tables.audit import LOCAL
-from tpsv.units import SAMPLE_RATE, Samples
+from tpsv.units import SAMPLE_RATE
 
 _SCORED = 2
 
@@ -30,8 +29,7 @@ class WatchedVoices:
 
     def __init__(self, judge: Judge, store: Store, references: StoredReferences) -> None:
         self._judge, self._model, self._store = judge, judge.model, store
-        self._references = references
-        self._voiceprints = f"{self._model.voiceprint_id} voiceprint"
+        self._references, self._missing = references, 0
         watched = store.watchlist
         self._index = sketch_index(
             self._model, lambda: dict.fromkeys(watched.ids(), ""), watched.read
@@ -50,7 +48,7 @@ class WatchedVoices:
         samples, left_out = voice_in(self._judge, read_calls(audio, sample_rate))
         for each in left_out:
             _log.warning("Left out %s: %s", each.take, each.why)
-        made = self._made_of(samples)
+        made = as_watched(self._model, voiceprint_of(self._judge, samples))
         offered = label, len(samples) / SAMPLE_RATE, encode_flac(samples), made
         return self._store.watchlist.add(offered, self._model.voiceprint_id, actor)
 
@@ -61,17 +59,16 @@ class WatchedVoices:
         self._store.watchlist.remove(voice_id)
 
     def refresh(self) -> dict[str, Sketches]:
-        """Those that this model can use, by their ids. Older ones are processed first."""
+        """Those that this model can use, by their ids."""
         usable, missing = self._index.refresh()
-        model_id = self._model.voiceprint_id
-        while missing and (waiting := self._store.watchlist.without(model_id, 1)):
-            [(voice_id, audio)], made = waiting, []
-            try:
-                made = self._made_of(load_audio(audio, max_seconds=MAX_VOICE_SECONDS + 1))
-            except TpsvError as error:
-                _log.warning("This model cannot watch for #%s: %s", voice_id, error.message)
-            self._store.references.save_for_recording(voice_id, model_id, made)
-        return self._index.refresh()[0] if missing else usable
+        if missing > self._missing:
+            _log.warning(
+                "Watched voices that this model does not hear: %d. `tpsv check` rebuilds any that "
+                "another model added, and names the rest.",
+                missing,
+            )
+        self._missing = missing
+        return usable
 
     def unusable(self) -> list[Recording]:
         """Those of which this model could make no voiceprint, and which it so never flags."""
@@ -82,14 +79,10 @@ class WatchedVoices:
         self, query: Query, usable: Mapping[str, Sketches], tests: Sequence[AlignedUtterance]
     ) -> dict[str, float]:
         """The speaker scores of the few nearest voices, by their ids."""
-        stored = self._store.watchlist.read(self._voiceprints, query.nearest(usable, _SCORED))
+        nearest = query.nearest(usable, _SCORED)
+        stored = self._store.watchlist.read(watched_group(self._model), nearest)
         source = self._references.source()
         return {
             voice_id: mean_score(self._model, tests, Voiceprint.from_bytes(data), source)
             for voice_id, data in stored.items()
         }
-
-    def _made_of(self, samples: Samples) -> list[NewReference]:
-        voiceprint = voiceprint_of(self._judge, samples)
-        whole = NewReference(self._voiceprints, voiceprint.to_bytes())
-        return [as_sketches(self._model, voiceprint), whole]

@@ -26,7 +26,7 @@ _CODES = {
     500: "corrupt_store model_mismatch bad_model newer_model bad_config bad_lexicon "
     "bad_grammar unreadable_file",
     503: "overloaded worker_failed scoring_timeout store_unavailable no_store not_a_store "
-    "newer_store wrong_key missing_key",
+    "newer_store wrong_key missing_key settings_changed other_settings",
 }
 _STATUS = {code: status for status, codes in _CODES.items() for code in codes.split()}
 _HTTP_CODES = {404: "not_found", 405: "wrong_method", 408: "too_slow", 413: "too_large"}

@@ -23,6 +23,7 @@ from tpsv.service.streams.connection import MAX_MESSAGE_BYTES, Connections
 from tpsv.service.try_out import TRY_PATH, TryOut
 from tpsv.service.workers import Workers
 from tpsv.store.encryption.key_file import KeyInMemory
+from tpsv.store.store import Store
 
 _SHUTDOWN_SECONDS = 20
 _STREAM_SHUTDOWN_SECONDS = 5
@@ -55,6 +56,9 @@ def serve(
         try_out = None
         if offers_try_out and ipaddress.ip_address(host).is_loopback:
             throwaway = replace(settings, store=str(folder / "try.db"), key_file=KeyInMemory())
+            if remembered := runtime.store.settings.read():
+                with Store(throwaway.store, throwaway.key_file) as store:
+                    store.settings.save(remembered, replacing=None)
             try_runtime = stack.enter_context(closing(Runtime(throwaway)))
             try_runtime.store.database.create()
             try_out = TryOut(Handlers(try_runtime, workers, metrics))

@@ -69,12 +69,12 @@ class ApiKeys:
                 raise TpsvError("key_exists", f"The name {name!r} has been used. Choose another.")
             return _add(tx, name, scopes)
 
-    def create_first(self) -> str | None:
+    def create_first(self, scopes: Collection[Scope] = ()) -> str | None:
         """Create a key for a new service. Return None if the store has ever had one."""
         self._database.create()
         with self._database.transaction("write") as tx:
             tx.backend.lock(tx.sql, API_KEYS.name)
-            return None if tx.sql.scalar(_NAMES.limit(1)) else _add(tx, FIRST_KEY)
+            return None if tx.sql.scalar(_NAMES.limit(1)) else _add(tx, FIRST_KEY, scopes)
 
     def all(self) -> list[KeyInfo]:
         if not self._database.exists():

@@ -8,6 +8,7 @@ from tpsv.store.names import normalised
 from tpsv.store.records import MAX_REFERENCE_RECORDINGS, NewReference, Recording
 from tpsv.store.tables import audit, deletions, recordings, references, speakers
 from tpsv.store.tables.audit import LOCAL
+from tpsv.store.tables.recordings import Purpose
 from tpsv.units import Seconds
 
 
@@ -96,19 +97,27 @@ class References:
                 audit.record(tx, LOCAL, "clear-references", detail=_counted(count))
             return count
 
-    def speakers_without(self, model_id: str, limit: int | None) -> list[str]:
-        """The names of those who have no voiceprint for this model, most recently used first."""
-        if not self._database.exists():
-            return []
-        with self._database.transaction("snapshot") as tx:
-            return speakers.without_voiceprint(tx, model_id, limit)
+    def speakers_without(self, model_id: str, among: int | None = None) -> list[str]:
+        """The names of those who have no voiceprint for this model, most recently used first.
 
-    def recordings_without(self, model_id: str, limit: int | None) -> list[tuple[str, bytes]]:
-        """The id and audio of recordings that were never processed for this model, oldest first."""
+        among: look only at so many speakers, who are those that `sample` takes first
+        """
         if not self._database.exists():
             return []
         with self._database.transaction("snapshot") as tx:
-            return [*recordings.unprocessed(tx, "reference", model_id, limit)]
+            return speakers.without_voiceprint(tx, model_id, among)
+
+    def recordings_without(self, model_id: str, purpose: Purpose = "reference") -> list[str]:
+        """The ids of recordings that were never processed for this model, oldest first."""
+        if not self._database.exists():
+            return []
+        with self._database.transaction("snapshot") as tx:
+            return recordings.unprocessed(tx, purpose, model_id)
+
+    def audio(self, purpose: Purpose, id: str) -> bytes:
+        """Empty if the recording is damaged, or has been erased."""
+        with self._database.transaction("snapshot") as tx:
+            return recordings.audio(tx, purpose, id)
 
     def save_for_recording(self, id: str, model_id: str, made: Sequence[NewReference]) -> None:
         """Mark a recording as processed. Does nothing if it already is, or has been erased."""

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 from tpsv.errors import TpsvError
 from tpsv.store.api_keys import ApiKeys
 from tpsv.store.attempts import Attempts
-from tpsv.store.database.location import backend_at, key_path, locate
+from tpsv.store.database.location import Location, backend_at, key_path, locate
 from tpsv.store.database.transactions import Database
 from tpsv.store.drafts import Drafts
 from tpsv.store.encryption.key_file import KeyPlace
@@ -24,6 +25,7 @@ from tpsv.store.records import (
     StoredTake,
 )
 from tpsv.store.references import References
+from tpsv.store.settings import RememberedSettings
 from tpsv.store.tables import audit, deletions, fingerprints, recordings, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
@@ -61,11 +63,22 @@ class Store:
         self.references = References(self.database)
         self.watchlist = Watchlist(self.database)
         self.api_keys = ApiKeys(self.database)
+        self._opening = uuid4()
+        self.settings = RememberedSettings(self.database)
         try:
             self.database.exists()  # A wrong file or key should fail before anyone records.
         except TpsvError:
             self.close()
             raise
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process opens it for itself, once."""
+        return _in_worker, (
+            self._opening,
+            self.location,
+            self.key_file,
+            self.database.held_settings,
+        )
 
     def close(self) -> None:
         self.database.close()
@@ -268,3 +281,15 @@ class Store:
             return []
         with self.database.transaction("snapshot") as tx:
             return audit.latest(tx, count, audit.Search(name, **search))
+
+
+_opened: dict[UUID, Store] = {}
+
+
+def _in_worker(opening: UUID, location: Location, key: KeyPlace, held: bytes | None) -> Store:
+    if opening not in _opened:
+        while _opened:
+            _opened.popitem()[1].close()
+        _opened[opening] = Store(location, key)
+    _opened[opening].database.held_settings = held
+    return _opened[opening]

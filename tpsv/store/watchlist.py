@@ -69,10 +69,3 @@ class Watchlist:
         """What these voices have in a group, by their ids."""
         with self._database.transaction("snapshot") as tx:
             return references.of_recordings(tx, group, ids)
-
-    def without(self, model_id: str, limit: int | None) -> list[tuple[str, bytes]]:
-        """The id and audio of voices that were never processed for this model, oldest first."""
-        if not self._database.exists():
-            return []
-        with self._database.transaction("snapshot") as tx:
-            return [*recordings.unprocessed(tx, "watchlist", model_id, limit)]

@@ -148,7 +148,7 @@ def align_stored(
     raise TpsvError(
         "model_mismatch",
         f"The model {model.id} can use none of the takes of {speaker!r}. "
-        "Name the one that enrolled them, with --model or TPSV_MODEL.",
+        "Enrol them again, or use the model that enrolled them.",
     )
 
 
@@ -170,7 +170,9 @@ def describe(
         advice = f"For fewer false rejections, add {math.ceil(shortfall)} s more speech."
     elif coverage < _ADVISED_COVERAGE:
         advice = "For fewer false rejections, add some sentences with other words."
-    return Enrolment(speaker, takes, seconds, coverage, missing, advice, left_out)
+    return Enrolment(
+        speaker, takes, seconds, coverage, missing, advice, left_out, model=judge.model.id
+    )
 
 
 def _analyse(model: Model, take: Take, is_among_many: bool) -> AnalysedUtterance | None:

@@ -56,6 +56,7 @@ HEADER = Table(
     METADATA,
     Column("format_version", Integer, primary_key=True, autoincrement=False),
     Column("key_check", String(64), nullable=False),
+    # The store's settings follow the pepper, if it has any.
     Column("sealed_pepper", Erasable, nullable=False),
     # A store shares its lineage with its backups, and with the stores restored from those.
     Column("lineage", String(64)),

@@ -19,7 +19,7 @@ from tpsv.store.encryption.sealing import Sealer, key_check
 from tpsv.units import Seconds
 
 _VERSION = select(HEADER.c.format_version)
-_VERSION_AND_KEY = _VERSION.add_columns(HEADER.c.key_check)
+_VERSION_AND_KEY = _VERSION.add_columns(HEADER.c.key_check, HEADER.c.sealed_pepper)
 _KEYS = select(HEADER.c.key_check, HEADER.c.sealed_pepper)
 
 _log = logging.getLogger("tpsv.store")
@@ -54,6 +54,8 @@ class Database:
         self._key_file = key_file
         self._clock = clock
         self._sealer: Sealer | None = None
+        self.held_settings: bytes | None = None
+        """If set, a transaction raises `settings_changed` once the store has others."""
 
     def close(self) -> None:
         self.backend.engine.dispose()
@@ -69,12 +71,26 @@ class Database:
                 self._sealer = sealer if version == current_format() else self._upgrade(version)
         return self._sealer is not None
 
+    def peek_settings(self) -> bytes:
+        """Nothing is upgraded: a store of an older format has none."""
+        with self.explaining_errors():
+            if self.backend.may_exist():
+                with self._begin("snapshot") as sql:
+                    if self._version(sql) == current_format():
+                        return self._unlock(sql).settings
+        return b""
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a transaction has found other settings than the `held_settings`."""
+        return self._sealer is not None and self.held_settings not in (None, self._sealer.settings)
+
     def no_store(self) -> TpsvError:
         return TpsvError(
             "no_store", f"There is no store at {self.name} yet. Check --store or TPSV_STORE."
         )
 
-    def create(self) -> None:
+    def create(self, settings: bytes = b"") -> None:
         """Make the store unless it exists, or join the one that another process is making."""
         if self.exists():
             return
@@ -82,7 +98,7 @@ class Database:
             read_key(self._key_file)  # A bad key should leave no file behind.
         with self.creating() as sql:
             if sql is not None:
-                sealer = Sealer.for_new_store(key_for_new_store(self._key_file))
+                sealer = Sealer.for_new_store(key_for_new_store(self._key_file), settings)
                 sql.execute(insert(HEADER), {"format_version": current_format(), **sealer.header()})
 
     @contextmanager
@@ -104,6 +120,10 @@ class Database:
         with self.explaining_errors(), self._begin(access) as sql:
             # Another process may have rotated the key or upgraded the store since it was opened.
             sealer = self._current(sql, known, needs_key=access != "read")
+            if self.held_settings not in (None, sealer.settings):
+                raise TpsvError(
+                    "settings_changed", f"The settings of {self.name} have changed. Open it again."
+                )
             try:
                 yield Transaction(sql, sealer, float(self._clock()), self.backend)
             except TpsvError as error:
@@ -115,13 +135,15 @@ class Database:
                 raise
 
     def _current(self, sql: Connection, known: Sealer, *, needs_key: bool = True) -> Sealer:
-        version, check = sql.execute(_VERSION_AND_KEY).first() or (None, None)
+        version, check, sealed = sql.execute(_VERSION_AND_KEY).first() or (None, None, b"")
         if version != current_format():
             self._version(sql)  # It raises if a later release has upgraded the store.
             self._sealer = None
             raise TpsvError("store_unavailable", f"{self.name} was just replaced. Try again.")
         if needs_key and check != known.key_check:
             known = self._sealer = self._unlock(sql)
+        elif check == known.key_check and sealed != known.sealed_header:
+            known = self._sealer = known.with_header(sealed)
         return known
 
     @contextmanager

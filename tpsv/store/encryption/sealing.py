@@ -23,27 +23,42 @@ class Sealer:
     ids, a stray ciphertext cannot be read even by someone who has the store's key.
     """
 
-    def __init__(self, key: bytes, pepper: bytes) -> None:
-        """`pepper` keys the hashes. It survives key rotation, as API keys cannot be rehashed."""
+    def __init__(self, key: bytes, pepper: bytes, settings: bytes = b"") -> None:
+        """`pepper` keys the hashes. It survives key rotation, as API keys cannot be rehashed.
+
+        The store's `settings` are sealed in one value with it, so that nobody without the key can
+        take them away and leave a store that opens.
+        """
+        self.settings = settings
+        self.sealed_header: bytes | None = None
         self._key = key
         self._pepper = pepper
         self.key_check = key_check(key)
         self.lineage = _derive(pepper, "lineage").hex()
 
     @classmethod
-    def for_new_store(cls, key: bytes) -> Self:
-        return cls(key, secrets.token_bytes(len(key)))
+    def for_new_store(cls, key: bytes, settings: bytes = b"") -> Self:
+        return cls(key, secrets.token_bytes(len(key)), settings)
 
     @classmethod
     def from_header(cls, key: bytes, sealed_pepper: bytes) -> Self:
-        return cls(key, cls(key, b"").unseal(sealed_pepper, ("pepper",)))
+        return cls(key, b"").with_header(sealed_pepper)
+
+    def with_header(self, sealed_pepper: bytes) -> Self:
+        plain, size = self.unseal(sealed_pepper, ("pepper",)), len(self._key)
+        opened = type(self)(self._key, plain[:size], plain[size:])
+        opened.sealed_header = sealed_pepper
+        return opened
 
     def header(self) -> dict[str, str | bytes]:
-        sealed = self.seal(self._pepper, ("pepper",))
+        sealed = self.seal(self._pepper + self.settings, ("pepper",))
         return {"key_check": self.key_check, "sealed_pepper": sealed, "lineage": self.lineage}
 
     def with_key(self, key: bytes) -> Self:
-        return type(self)(key, self._pepper)
+        return type(self)(key, self._pepper, self.settings)
+
+    def with_settings(self, settings: bytes) -> Self:
+        return type(self)(self._key, self._pepper, settings)
 
     def name_hash(self, name: str) -> str:
         """Indexes hold this instead of the name, as databases do not wipe stale index entries."""

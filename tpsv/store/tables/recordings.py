@@ -1,7 +1,6 @@
 """The statements on the recordings that an operator adds: references, and watched voices."""
 
 import secrets
-from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, bindparam, delete, exists, insert, select
@@ -76,16 +75,15 @@ def described(tx: Transaction, purpose: Purpose, only: str | None = None) -> lis
     return sorted(found, key=lambda each: (each.added, each.name, each.id))
 
 
-def unprocessed(
-    tx: Transaction, purpose: Purpose, model_id: str, limit: int | None
-) -> Iterator[tuple[str, bytes]]:
-    """Each one's id and audio, which is empty if it is damaged."""
+def unprocessed(tx: Transaction, purpose: Purpose, model_id: str) -> list[str]:
     query = _IDS_FOR_PURPOSE.where(~_is_processed(model_id))
-    query = query.order_by(RECORDINGS.c.added, RECORDINGS.c.id).limit(limit)
-    # The audio is read apart, or the database would sort all of it, perhaps in a temporary file.
-    for each in tx.sql.scalars(query, {"wanted": purpose}).all():
-        sealed = tx.sql.execute(select(RECORDINGS.c.sealed_audio).filter_by(id=each)).scalar_one()
-        yield each, _open(tx, purpose, each, "audio", sealed)
+    query = query.order_by(RECORDINGS.c.added, RECORDINGS.c.id)
+    return [*tx.sql.scalars(query, {"wanted": purpose})]
+
+
+def audio(tx: Transaction, purpose: Purpose, recording_id: str) -> bytes:
+    sealed = tx.sql.scalar(select(RECORDINGS.c.sealed_audio).filter_by(id=recording_id))
+    return b"" if sealed is None else _open(tx, purpose, recording_id, "audio", sealed)
 
 
 def is_unprocessed(tx: Transaction, recording_id: str, model_id: str) -> bool:

@@ -294,14 +294,13 @@ def write_references(
     references.replace_for_speaker(tx, owner.id, owner.name, owner.revision, model_id, new)
 
 
-def without_voiceprint(tx: Transaction, model_id: str, limit: int | None) -> list[str]:
+def without_voiceprint(tx: Transaction, model_id: str, among: int | None) -> list[str]:
     has_one = exists().where(
         VOICEPRINTS.c.speaker_id == SPEAKERS.c.id, VOICEPRINTS.c.model_id == model_id
     )
-    latest_first = SPEAKERS.c.used.desc(), SPEAKERS.c.id
     # Only the ids are sorted: SQLite would otherwise write sealed names to a temporary file.
-    chosen = select(SPEAKERS.c.id).where(~has_one).order_by(*latest_first).limit(limit)
-    with tx.sql.execute(select(SPEAKERS).where(SPEAKERS.c.id.in_(chosen.correlate(None)))) as rows:
+    chosen = select(SPEAKERS.c.id).order_by(SPEAKERS.c.id).limit(among).correlate(None)
+    with tx.sql.execute(select(SPEAKERS).where(SPEAKERS.c.id.in_(chosen), ~has_one)) as rows:
         found = [(-info.used, row.id, info.name) for row, info in _intact(tx, rows)]
     return [name for *_, name in sorted(found)]
 
