@@ -1,26 +1,29 @@
 """Loads a service that it starts on loopback, and compares it with the library on the same cores.
 
-    python -m benchmarks.service_load [--store postgresql://EMPTY-DATABASE]
+    python -m benchmarks.service_load [--model english-neural] [--store postgresql://EMPTY-DATABASE]
 
 Run it from the project's root with the `test` extra. It borrows the tests' server, which draws the
-one prompt that the demo speech says. The clients, and a local database, share the cores too.
-There is one recording, so a client erases its speaker's accepted answers before each attempt. That
-counts in a challenge's time, and the search of a full memory does not: heard_before.py times that.
+one prompt that the demo speech says. There is one recording, which would be refused as a replay the
+second time. So one voice is enrolled under many names, each logs in once a round, and their answers
+are erased between rounds. The search of a full memory of answers is timed by heard_before.py.
+The rates need a quiet machine. The CPU times do not, and leave out a database server's.
 """
 
 import argparse
 import io
 import json
+import socket
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache, partial
-from http.client import HTTPConnection
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
@@ -29,14 +32,24 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from tests.service.launcher import SENTENCE
-from tests.service.servers import GENUINE, Server, bearer, forget_answers, path_of, running
-from tpsv.store.store import Store
+from tests.service.servers import GENUINE, Server, forget_answers, path_of, running, takes_of
+from tpsv.engine.enrolment.takes import load_takes
+from tpsv.units import Seconds
 from tpsv.verifier import Verifier
 
 CORES = cpu_count()
 CLIENTS = 2 * CORES
-ROUNDS = 3
-MAX_SECONDS = 120
+OWN_PROMPT = "library, own prompt"
+
+Opening = tuple[str, Path, str | None]
+"""The store, its key and the model."""
+
+
+@dataclass(frozen=True)
+class Round:
+    waits: list[Seconds]
+    seconds: Seconds
+    cpu: Seconds
 
 
 @cache
@@ -46,52 +59,51 @@ def recording() -> bytes:
     return file.getvalue()
 
 
-def repeat(attempt: Callable[[], bool], seconds: float) -> list[float]:
-    """The time that each attempt took. Any that is not accepted ends the benchmark."""
-    times, end = [], time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end:
-        if not attempt():
-            raise SystemExit("A genuine attempt was not accepted.")
-        times.append(time.perf_counter() - start)
-    return times
-
-
 @cache
-def verifier(store: str, key_file: Path) -> Verifier:
+def verifier(store: str, key_file: Path, model: str | None) -> Verifier:
     threadpool_limits(1)
-    return Verifier(store, key_file=key_file)
+    return Verifier(store, key_file=key_file, model=model)
 
 
-def library_client(store: str, key_file: Path, seconds: float, speaker: str) -> list[float]:
-    verify = verifier(store, key_file).verify
-    return repeat(lambda: verify(speaker, recording(), SENTENCE).accepted, seconds)
+def each_once(attempt: Callable[[str], bool], speakers: Iterable[str]) -> list[Seconds]:
+    """The time that each attempt took. Any that is not accepted ends the benchmark."""
+    waits = []
+    for speaker in speakers:
+        start = time.perf_counter()
+        if not attempt(speaker):
+            raise SystemExit("A genuine attempt was not accepted.")
+        waits.append(time.perf_counter() - start)
+    return waits
 
 
-def login_client(store: str, key_file: Path, seconds: float, speaker: str) -> list[float]:
-    """The library doing all that the service does for an attempt."""
-    own = verifier(store, key_file)
+def library_client(opening: Opening, challenges: bool, speakers: Sequence[str]) -> list[Seconds]:
+    own = verifier(*opening)
 
-    def attempt() -> bool:
-        forget_answers(own.store, speaker)
-        own.store.attempts.challenge(speaker, SENTENCE, own.answers.limits)
-        return own.verify(speaker, recording()).accepted
+    def attempt(speaker: str) -> bool:
+        if challenges:
+            own.store.attempts.challenge(speaker, SENTENCE, own.answers.limits)
+        return own.verify(speaker, recording(), None if challenges else SENTENCE).accepted
 
-    return repeat(attempt, seconds)
+    return each_once(attempt, speakers)
 
 
-def service_client(server: Server, by_browser: bool, seconds: float, speaker: str) -> list[float]:
-    def call(
-        method: str, path: str, body: bytes | None = None, secret: str = server.api_key
-    ) -> Any:
+def service_client(server: Server, by_browser: bool, speakers: Sequence[str]) -> list[Seconds]:
+    """It writes HTTP by hand, since a client library would take a share of the service's cores."""
+
+    def call(method: str, path: str, body: bytes = b"", secret: str = server.api_key) -> Any:
         kind = "application/json" if path == "challenges" else "audio/wav"
-        connection.request(method, f"/v1/{path}", body, bearer(secret) | {"Content-Type": kind})
-        response = connection.getresponse()
-        if response.status >= 300:
-            raise SystemExit(f"The service answered {response.status}: {response.read()!r}")
-        return json.load(response)
+        head = (
+            f"{method} /v1/{path} HTTP/1.1\r\nHost: tpsv\r\nAuthorization: Bearer {secret}\r\n"
+            f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        connection.sendall(head.encode() + body)
+        status, *lines = iter(lambda: replies.readline().strip(), b"")
+        reply = replies.read(int(dict(line.split(b": ", 1) for line in lines)[b"content-length"]))
+        if not status.startswith(b"HTTP/1.1 2"):
+            raise SystemExit(f"The service answered {status!r}: {reply!r}")
+        return json.loads(reply)
 
-    def attempt() -> bool:
-        forget_answers(store, speaker)
+    def attempt(speaker: str) -> bool:
         started = call("POST", "challenges", json.dumps({"speaker": speaker}).encode())
         path = f"challenges/{started['id']}"
         if not by_browser:
@@ -100,74 +112,95 @@ def service_client(server: Server, by_browser: bool, seconds: float, speaker: st
         call("POST", "recorder/answer", recording(), started["token"])
         return bool(call("GET", path)["accepted"])
 
-    with (
-        closing(HTTPConnection(server.url.removeprefix("http://"))) as connection,
-        Store(server.store, server.key_file) as store,
-    ):
-        return repeat(attempt, seconds)
+    address = "127.0.0.1", urlsplit(server.url).port
+    with socket.create_connection(address) as connection, connection.makefile("rb") as replies:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return each_once(attempt, speakers)
 
 
-def megabytes(server: Server) -> float:
-    parent = psutil.Process(server.process.pid)
-    return float(sum(each.memory_info().rss for each in (parent, *parent.children())) / 2**20)
-
-
-def compare(server: Server, seconds: float) -> None:
-    speakers = [f"load-{number}" for number in range(CLIENTS)]
+def enrol(own: Verifier, speakers: Sequence[str]) -> None:
+    rows = takes_of("ljspeech")[:9]
+    takes = load_takes(own.model.language, [r.path for r in rows], [r.text for r in rows], None)
+    new, _ = own.prepare(speakers[0], takes, add=False, language=None, consent=None)
     for speaker in speakers:
-        server.enrol(speaker, count=9)
-    library = partial(library_client, server.store, server.key_file)
+        own.store.save_speaker(speaker, new, expected_revision=None)
+
+
+def cpu_seconds() -> Seconds:
+    """Of the library's processes and the service's. Only one kind is at work at a time."""
+    return float(sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(True)))
+
+
+def play(
+    executor: Executor,
+    client: Callable[[Sequence[str]], list[Seconds]],
+    clients: int,
+    speakers: Sequence[str],
+) -> Round:
+    cpu, start = cpu_seconds(), time.perf_counter()
+    shares = executor.map(client, [speakers[first::clients] for first in range(clients)])
+    waits = [wait for share in shares for wait in share]
+    return Round(waits, time.perf_counter() - start, cpu_seconds() - cpu)
+
+
+def compare(server: Server, model: str | None, logins: int, rounds: int) -> None:
+    opening, speakers = (server.store, server.key_file, model), [f"n{n}" for n in range(logins)]
+    enrol(own := verifier(*opening), speakers)
+    played = defaultdict(list)
     with (
-        ProcessPoolExecutor(CORES, get_context("spawn")) as processes,
+        ProcessPoolExecutor(CORES, get_context("spawn"), verifier, opening) as processes,
         ThreadPoolExecutor(CLIENTS) as threads,
     ):
         ways = {
-            "library, own prompt": (processes, library, CORES),
-            "library, challenges": (
-                processes,
-                partial(login_client, server.store, server.key_file),
-                CORES,
-            ),
+            OWN_PROMPT: (processes, partial(library_client, opening, False), CORES),
+            "library, challenges": (processes, partial(library_client, opening, True), CORES),
             "service, backend answers": (threads, partial(service_client, server, False), CLIENTS),
             "service, browser answers": (threads, partial(service_client, server, True), CLIENTS),
         }
-        times: dict[str, list[list[float]]] = {way: [] for way in ways}
-        memory = []
-        # The ways take turns, so that a busy moment costs them alike. The first round warms up.
-        for warm in (False, *[True] * ROUNDS):
-            for way, (executor, client, count) in ways.items():
-                work = partial(client, seconds / ROUNDS if warm else 3.0)
-                measured = list(executor.map(work, speakers[:count]))
-                times[way] += measured if warm else []
-            memory.append(f"{megabytes(server):.0f}")
-    report(times)
-    print(f"No errors. The service's memory after each round: {', '.join(memory)} MB.")
+        # The ways take turns, so that a busy moment costs them alike. A short round warms up.
+        for names in (speakers[: 4 * CLIENTS], *[speakers] * rounds):
+            for way, how in ways.items():
+                played[way].append(play(*how, names))
+                for name in names:
+                    forget_answers(own.store, name)
+    report({way: each[1:] for way, each in played.items()})
+    parent = psutil.Process(server.process.pid)
+    held = sum(each.memory_info().rss for each in (parent, *parent.children())) / 2**20
+    print(f"No errors. The service's processes hold {held:.0f} MB.")
 
 
-def report(times: dict[str, list[list[float]]]) -> None:
-    rates = {way: sum(len(t) / sum(t) for t in runs) / ROUNDS for way, runs in times.items()}
-    print("| way | attempts | a second | of own prompts | of challenges | p50 ms | p99 ms |")
-    for way, runs in times.items():
-        every, rate = np.concatenate(runs), rates[way]
-        shares = (f"{rate / rates[f'library, {own}']:.0%}" for own in ("own prompt", "challenges"))
-        waits = (f"{each:.0f}" for each in 1000 * np.percentile(every, [50, 99]))
-        print(f"| {way} | {len(every)} | {rate:.1f} | {' | '.join([*shares, *waits])} |")
+def report(played: dict[str, list[Round]]) -> None:
+    def per_login(way: str) -> tuple[Seconds, Seconds]:
+        seconds, cpu = np.median([(r.seconds, r.cpu) for r in played[way]], axis=0)
+        return seconds / len(played[way][0].waits), cpu / len(played[way][0].waits)
+
+    print("| way | a second | of own prompts | CPU ms | rate by CPU time | p50 ms | p99 ms |")
+    least_seconds, least_cpu = per_login(OWN_PROMPT)
+    for way, rounds in played.items():
+        seconds, cpu = per_login(way)
+        p50, p99 = 1000 * np.percentile([wait for r in rounds for wait in r.waits], [50, 99])
+        print(
+            f"| {way} | {1 / seconds:.1f} | {least_seconds / seconds:.0%} "
+            f"| {1000 * cpu:.1f} | {least_cpu / cpu:.0%} | {p50:.0f} | {p99:.0f} |"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument(
-        "--store", help="an empty PostgreSQL database; by default a new SQLite file"
-    )
-    parser.add_argument("--seconds", type=float, default=15, help="for each way of verifying")
+    parser.add_argument("--model")
+    parser.add_argument("--store", help="an empty PostgreSQL database; by default, SQLite")
+    parser.add_argument("--logins", type=int, default=60 * CORES, help="in a round, for each way")
+    parser.add_argument("--rounds", type=int, default=3, help="the median counts")
+    parser.add_argument("--workers", type=int, default=CORES, help="of the service")
     options = parser.parse_args()
-    if not 1 <= options.seconds <= MAX_SECONDS:
-        parser.error(f"--seconds is from 1 to {MAX_SECONDS}")
+    if min(options.logins, options.rounds) < 1:
+        parser.error("--logins and --rounds are at least 1")
     print(f"{CORES} cores, {psutil.cpu_percent(1):.0f} % busy at the start; {CLIENTS} clients.")
+    named = [f"--model={options.model}"] if options.model else []
     with TemporaryDirectory() as folder:
         store = options.store or Path(folder, "voices.db")
-        with running(store, Path(folder, "key"), workers=CORES) as server:
-            compare(server, options.seconds)
+        with running(store, Path(folder, "key"), *named, workers=options.workers) as server:
+            compare(server, options.model, options.logins, options.rounds)
 
 
 if __name__ == "__main__":
