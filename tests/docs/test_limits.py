@@ -61,7 +61,7 @@ SOURCES = {
     "reading a result": "store.tables.tickets.READABLE_AFTER_EXPIRY",
     "a call's wait": "service.workers.STORE_DEADLINE service.workers.SCORING_DEADLINE",
     "a recording in the browser": "endpointer.js.MAX_SECONDS endpointer.js.MAX_SILENT_SECONDS",
-    "time left on a prompt that the recorder shows": "store.attempts.TIME_TO_READ",
+    "time left on a prompt that the recorder shows": "store.issuing.TIME_TO_READ",
     "the recorder's wait for a reply": "api.js.MAX_READ_SECONDS api.js.MAX_SEND_SECONDS",
     "requests": "service.request_limits.MAX_REQUESTS service.workers.QUEUE_PER_WORKER",
     "uploads": "service.request_limits.MAX_HELD_BYTES service.request_limits.SMALL_UPLOAD_BYTES",

@@ -13,6 +13,7 @@ from sqlalchemy import Engine, event
 
 from tests.service.servers import takes_of
 from tpsv.service.runtime import Runtime, Settings
+from tpsv.store.database.compiled import Compiled
 from tpsv.store.drafts import DraftTake
 from tpsv.store.records import NewSpeaker
 
@@ -32,6 +33,8 @@ def finish_or_die(runtime, ticket, fatal_step):
     if child == 0:
         event.listen(Engine, "after_cursor_execute", step)
         event.listen(Engine, "commit", step)
+        run = Compiled.run
+        Compiled.run = lambda *call: (run(*call), step())[0]
         runtime.enrolments.finish(ticket)
         os.kill(os.getpid(), signal.SIGKILL)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

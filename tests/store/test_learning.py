@@ -51,8 +51,8 @@ def test_forgetting_takes_what_was_computed_too(store, enrol, fails):
     with fails("unknown_id"):
         store.learned.forget("Ann", "c")
     assert store.learned.forget("Ann", "a") == 1
-    assert (store.learned.ids("Ann"), store.voiceprint("Ann", "m1")) == ({"b"}, None)
-    assert (store.learned.forget("Ann"), store.learned.ids("Bob")) == (1, {"c"})
+    assert store.voiceprint_and_learned("Ann", "m1") == (None, {"b"})
+    assert (store.learned.forget("Ann"), store.learned.takes("Bob").keys()) == (1, {"c"})
 
 
 def test_learned_takes_outlast_an_addition_and_not_a_replacement(store, enrol, fails):
@@ -61,7 +61,7 @@ def test_learned_takes_outlast_an_addition_and_not_a_replacement(store, enrol, f
     save(store, "Ann", is_addition=True)
     assert store.learned.takes("Ann")["a"].audio == b"Ann sounds a"
     save(store, "Ann")
-    assert store.learned.ids("Ann") == set()
+    assert store.learned.takes("Ann") == {}
     with fails("speaker_changed"):
         store.learned.add("Ann", first.revision, [], bytes)
 

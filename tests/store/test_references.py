@@ -6,11 +6,13 @@ from sqlalchemy import event
 from tests.store.databases import crowd, postgres_only, sampled, sqlite_only, sqlite_steps
 from tpsv.store import references
 from tpsv.store.backup import copy_store
+from tpsv.store.database.compiled import compiled
 from tpsv.store.integrity import find_damage
 from tpsv.store.records import NewReference, NewSpeaker
 from tpsv.store.retention import purge_speakers
 from tpsv.store.rotation import rotate_key
 from tpsv.store.store import Store
+from tpsv.store.tables.references import _SAMPLE
 
 
 def reference(name, group="wide"):
@@ -129,7 +131,9 @@ def test_postgres_reads_no_more_rows_in_a_crowd(store, sql, read_30, group, coun
         engine = tx.backend.engine
     event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
     read_30(count)
-    sample, *reads = [each for each in statements if "tpsv_store_references" in each[0]]
+    reads = [each for each in statements if "tpsv_store_references" in each[0]]
+    values = {"wanted": tx.sealer.group_hash(group), "count": count}
+    sample = compiled(_SAMPLE, engine.dialect, tuple(values)).text, values
     # Every verification samples, so that must not wait for statistics. Reads are cached.
     assert cost(*sample) == 30
     sql("ANALYZE tpsv_store_speakers, tpsv_store_recordings, tpsv_store_references")

@@ -30,10 +30,9 @@ def read_voiceprint(model: Model, store: Store, speaker: str) -> Voiceprint:
 
     It always has just the learned takes that the store has now, whoever saved it last.
     """
-    if stored := store.voiceprint(speaker, model.voiceprint_id):
-        voiceprint = Voiceprint.from_bytes(stored)
-        if voiceprint.learned.keys() == store.learned.ids(speaker):
-            return voiceprint
+    stored, learned = store.voiceprint_and_learned(speaker, model.voiceprint_id)
+    if stored and (voiceprint := Voiceprint.from_bytes(stored)).learned.keys() == learned:
+        return voiceprint
     revision = store.speaker(speaker).revision
     # It is read again, since it must be no older than the revision that it is saved under.
     if stored := store.voiceprint(speaker, model.voiceprint_id):

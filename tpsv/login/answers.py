@@ -20,7 +20,7 @@ from tpsv.login.stand_in import StandIn
 from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of, pack, unpack
 from tpsv.scoring.utterance import AlignedUtterance
 from tpsv.screening.flags import Screening, as_matches
-from tpsv.store.attempts import SpentChallenge
+from tpsv.store.answering import SpentChallenge
 from tpsv.store.records import FirstAnswer, KeptAnswer, Limits, Scores, StoredTake
 from tpsv.store.store import Store
 from tpsv.units import Samples

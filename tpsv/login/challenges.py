@@ -16,7 +16,7 @@ from tpsv.login.answers import Answers, JudgedAnswer
 from tpsv.login.stand_in import StandIn, impostor_score
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.store.attempts import Login
+from tpsv.store.issuing import Login
 from tpsv.store.records import FirstAnswer
 from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued, StreamEnd
 from tpsv.text.language import built_in_messages

@@ -95,18 +95,18 @@ class ApiKeys:
     def name_of(self, key: str) -> str:
         """Nothing is cached, so a revocation holds on every instance at once."""
         with self._database.transaction("read") as tx:
-            name: str | None = tx.sql.scalar(_VALID, {"key_hash": tx.sealer.secret_hash(key)})
-        if name is None:
+            row = tx.first(_VALID, key_hash=tx.sealer.secret_hash(key))
+        if row is None:
             raise TpsvError(
                 "bad_api_key",
                 "Send a valid API key as `Authorization: Bearer KEY`. "
                 "Whoever runs the service can make one.",
             )
-        return name
+        return str(row.name)
 
 
 def is_revoked(tx: Transaction, name: str) -> bool:
-    return tx.sql.scalar(_REVOKED, {"name": name}) is not None
+    return bool(tx.run(_REVOKED, name=name))
 
 
 def _add(tx: Transaction, name: str, scopes: Collection[Scope] = ()) -> str:

@@ -2,13 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
 from tpsv.errors import TpsvError
-from tpsv.store.database.transactions import Database, Transaction
+from tpsv.store import answering, issuing
+from tpsv.store.answering import SpentChallenge
+from tpsv.store.database.transactions import Database
+from tpsv.store.issuing import Login
 from tpsv.store.names import speaker_name
 from tpsv.store.records import (
     Attempt,
@@ -19,7 +21,6 @@ from tpsv.store.records import (
     KeptAnswer,
     Limits,
     Match,
-    Owner,
     Scores,
 )
 from tpsv.store.tables import (
@@ -33,53 +34,10 @@ from tpsv.store.tables import (
     tickets,
 )
 from tpsv.store.tables.audit import DECISIONS, LOCAL
-from tpsv.store.tables.lockouts import LockoutState, MustWaitError
 from tpsv.store.tables.speakers import speaker_transaction
-from tpsv.store.tables.tickets import LOGIN_LIFETIME, ChallengeTicket, Issued
-from tpsv.units import Seconds
+from tpsv.store.tables.tickets import ChallengeTicket, Issued
 
-TIME_TO_READ: Seconds = 30.0
-"""A recorder shows no prompt that has less time left than this, or than a quarter of its life."""
 ATTEMPTS_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class SpentChallenge:
-    """An attempt, which counts as failed until it is settled. `owner` is None if not enrolled.
-
-    With a `first`, it is a login's second answer. It then added no failure, and has none to be
-    forgiven: the one that stands is the first answer's. Otherwise `counted` is the name's state
-    with this failure in it.
-    """
-
-    speaker: str
-    prompt: str
-    owner: Owner | None
-    ticket: ChallengeTicket | None = None
-    first: FirstAnswer | None = None
-    counted: LockoutState | None = None
-    language: str | None = None
-
-    @property
-    def actor(self) -> str:
-        return self.ticket.actor if self.ticket else LOCAL
-
-    @property
-    def reference(self) -> str | None:
-        return self.ticket.reference if self.ticket else None
-
-
-@dataclass(frozen=True)
-class Login:
-    """A ticket as it stands now.
-
-    `seconds_left` is the time in which to start on its prompt. `wait` is the refusal that a new
-    prompt would meet.
-    """
-
-    ticket: ChallengeTicket
-    seconds_left: Seconds
-    wait: MustWaitError | None
 
 
 class Attempts:
@@ -102,14 +60,7 @@ class Attempts:
         """
         form = Form(digits, language)
         with speaker_transaction(self._database, name, "write") as (tx, name):
-            speakers.lock_known(tx, name)
-            for each in challenges.outstanding(tx, name):
-                if each.is_local and each.form.hardness > form.hardness:
-                    return each
-            if not (challenge := _shareable(tx, name, form)):
-                challenge = _draw(tx, name, prompt, form, limits)
-                audit.record(tx, LOCAL, "challenge", name)
-            return challenges.make_local(tx, name, challenge)
+            return issuing.local_challenge(tx, name, prompt, form, limits)
 
     def issue(
         self,
@@ -133,60 +84,15 @@ class Attempts:
         name, form = speaker_name(name), Form(digits, language)
         self._database.create()
         with self._database.transaction("write") as tx:
-            owner = speakers.lock(tx, name)
-            challenge = _shareable(tx, name, form)
-            if not challenge and may_wait and _wait(tx, name, limits):
-                challenge = Challenge("", "", tx.now, tx.now, form)
-            challenge = challenge or _draw(tx, name, prompt, form, limits)
-            ticket = ChallengeTicket(
-                speaker=name,
-                actor=actor,
-                expires=challenge.expires,
-                challenge_id=challenge.id,
-                prompt=challenge.prompt,
-                enrolled=owner is not None,
-                issued=tx.now,
-                digits=digits,
-                language=language,
-                renewable_until=max(tx.now + LOGIN_LIFETIME, challenge.expires),
-                **terms,
-            )
-            _record_for(tx, ticket, "challenge")
-            return tickets.add(tx, ticket)
+            return issuing.issue(tx, name, prompt, form, limits, actor, may_wait, terms)
 
     def renew(self, ticket: ChallengeTicket, prompt: str, limits: Limits) -> None:
         """Move the ticket to the name's challenge, which is drawn if there is none to read in time.
 
         A ticket that is accepted, or whose name must wait, stays as it is.
         """
-        name = ticket.speaker
         with self._database.transaction("write") as tx:
-            owner = speakers.lock(tx, name)
-            ticket = tickets.read(tx, ticket.id, ChallengeTicket)
-            if ticket.is_accepted:
-                return
-            if not _seconds_left(tx, ticket.renewable_until, limits):
-                raise tickets.timed_out()
-            challenge = _readable(tx, ticket, limits)
-            if not challenge and _wait(tx, name, limits):
-                return
-            challenge = challenge or _draw(tx, name, prompt, ticket.form, limits)
-            if challenge.id == ticket.challenge_id:
-                return
-            renewed = replace(
-                ticket,
-                expires=challenge.expires,
-                issued=tx.now,
-                challenge_id=challenge.id,
-                prompt=challenge.prompt,
-                enrolled=owner is not None,
-                status="open",
-                result=None,
-                stream=None,
-                turn=ticket.turn + 1,
-            )
-            tickets.rewrite(tx, renewed)
-            _record_for(tx, ticket, "challenge")
+            issuing.renew(tx, ticket, prompt, limits)
 
     def join(self, ticket: ChallengeTicket, twin: ChallengeTicket) -> None:
         """Let the ticket's acceptance count for `twin` too, if the two are alike.
@@ -202,15 +108,11 @@ class Attempts:
     def ticket(self, ticket_id: str) -> ChallengeTicket:
         """The status is also `expired` if another ticket has spent the challenge."""
         with self._database.transaction("read") as tx:
-            return _current(tx, ticket_id)
+            return issuing.current(tx, ticket_id)
 
     def login(self, ticket_id: str, limits: Limits) -> Login:
         with self._database.transaction("read") as tx:
-            ticket = _current(tx, ticket_id)
-            name, end = ticket.speaker, min(ticket.expires, ticket.token_expires)
-            is_free = ticket.is_accepted or _readable(tx, ticket, limits)
-            wait = None if is_free else _wait(tx, name, limits)
-            return Login(ticket, _seconds_left(tx, end, limits), wait)
+            return issuing.login(tx, ticket_id, limits)
 
     def spend(self, name: str, limits: Limits, judge: str = "") -> SpentChallenge:
         """Use up the outstanding challenges. Of several concurrent callers, only one succeeds.
@@ -225,9 +127,9 @@ class Attempts:
             if challenge and challenge.is_current(tx.now):
                 language = challenge.form.language
                 spent = SpentChallenge(name, challenge.prompt, owner, language=language)
-                return _spend(tx, spent, limits, judge)
+                return answering.spend(tx, spent, limits, judge)
             challenges.remove(tx, name)
-            _check_unlocked(tx, name)
+            issuing.unlocked(tx, name)
         advice = "Run `tpsv prompt` with the speaker's name, and say the new prompt."
         if challenge is None:
             raise TpsvError("no_challenge", f"{name!r} has no challenge to answer. {advice}")
@@ -237,18 +139,7 @@ class Attempts:
         self, ticket: ChallengeTicket, limits: Limits, judge: str = ""
     ) -> SpentChallenge:
         with self._database.transaction("write") as tx:
-            owner = speakers.lock(tx, ticket.speaker)
-            if not _is_outstanding(tx, ticket):
-                raise ticket.closed_error()
-            current = tickets.read(tx, ticket.id, ChallengeTicket)
-            if (current.status, current.challenge_id) != ("open", ticket.challenge_id):
-                raise ticket.closed_error()
-            ticket = replace(current, status="scoring")
-            tickets.rewrite(tx, ticket)
-            spent = SpentChallenge(
-                ticket.speaker, ticket.prompt, owner, ticket, language=ticket.language
-            )
-            return _spend(tx, spent, limits, judge)
+            return answering.spend_ticket(tx, ticket, limits, judge)
 
     def settle(
         self,
@@ -289,17 +180,19 @@ class Attempts:
                 state = lockouts.read(tx, spent.speaker)
                 lockouts.write(tx, spent.speaker, state.less_answer(spent.counted))
             if spent.ticket:
-                _give_result(tx, spent.ticket, result, bool(owner) and decision == "accept")
+                answering.give_result(
+                    tx, spent.ticket, result, bool(owner) and decision == "accept"
+                )
                 if kept:
                     kept_answers.add(tx, spent.ticket, kept)
-            _record(tx, spent, decision, reason, scores)
+            answering.record(tx, spent, decision, reason, scores)
             for match in matches:
-                _record(tx, spent, match.action, match.id)
+                answering.record(tx, spent, match.action, match.id)
 
     def history(self, name: str, limits: Limits) -> History:
         with speaker_transaction(self._database, name, "snapshot") as (tx, name):
             events = audit.latest(tx, ATTEMPTS_SHOWN, audit.Search(name, actions=DECISIONS))
-            wait = _wait(tx, name, limits)
+            wait = issuing.wait_for_prompt(tx, name, limits)
             return History(
                 lockouts.read(tx, name).failures,
                 tx.now + wait.seconds if wait else None,
@@ -312,102 +205,3 @@ class Attempts:
             speakers.lock_known(tx, name)
             lockouts.clear(tx, name)
             audit.record(tx, actor, "unlock", name)
-
-
-def _check_unlocked(tx: Transaction, name: str) -> None:
-    """The login that brought a lockout about may still be finished."""
-    if not first_answers.waiting(tx, name):
-        lockouts.read(tx, name).check_unlocked(tx.now)
-
-
-def _draw(tx: Transaction, name: str, prompt: str, form: Form, limits: Limits) -> Challenge:
-    """Only a new prompt counts against the limit, since seeing the same one again gains nothing."""
-    _check_unlocked(tx, name)
-    lockouts.write(tx, name, lockouts.read(tx, name).after_request(tx.now, limits))
-    return challenges.add(tx, name, prompt, limits.challenge_seconds, form)
-
-
-def _wait(tx: Transaction, name: str, limits: Limits) -> MustWaitError | None:
-    """What `_draw` would raise."""
-    try:
-        _check_unlocked(tx, name)
-        lockouts.read(tx, name).after_request(tx.now, limits)
-    except MustWaitError as error:
-        return error
-    return None
-
-
-def _seconds_left(tx: Transaction, end: Seconds, limits: Limits) -> Seconds:
-    return max(0.0, end - min(TIME_TO_READ, limits.challenge_seconds / 4) - tx.now)
-
-
-def _shareable(tx: Transaction, name: str, form: Form) -> Challenge | None:
-    """The latest outstanding challenge that serves for that form."""
-    return next((c for c in challenges.outstanding(tx, name) if c.form.serves(form)), None)
-
-
-def _readable(tx: Transaction, ticket: ChallengeTicket, limits: Limits) -> Challenge | None:
-    challenge = _shareable(tx, ticket.speaker, ticket.form)
-    return challenge if challenge and _seconds_left(tx, challenge.expires, limits) else None
-
-
-def _current(tx: Transaction, ticket_id: str) -> ChallengeTicket:
-    ticket = tickets.read(tx, ticket_id, ChallengeTicket)
-    if ticket.status != "open" or _is_outstanding(tx, ticket):
-        return ticket
-    again = tickets.read(tx, ticket_id, ChallengeTicket)  # It may just have been answered.
-    return replace(again, status="expired") if again == ticket else again
-
-
-def _give_result(
-    tx: Transaction, ticket: ChallengeTicket, result: bytes | None, is_accepted: bool
-) -> None:
-    """An acceptance is final. Any other result is dropped if the ticket has moved on meanwhile."""
-    done = replace(ticket, status="done", result=result, is_accepted=is_accepted)
-    current = tickets.read(tx, ticket.id, ChallengeTicket)
-    if is_accepted or (current.status, current.turn) == ("scoring", ticket.turn):
-        tickets.rewrite(tx, done)
-    twin = tickets.find(tx, ticket.twin) if is_accepted and ticket.twin else None
-    if not (isinstance(twin, ChallengeTicket) and tickets.are_alike(ticket, twin)):
-        return
-    if tx.now < twin.token_expires and not twin.is_accepted:
-        tickets.rewrite(tx, replace(done, id=twin.id, renewable_until=twin.token_expires))
-        _record_for(tx, twin, "share-acceptance", ticket.id)
-
-
-def _is_outstanding(tx: Transaction, ticket: ChallengeTicket) -> bool:
-    return any(c.id == ticket.challenge_id for c in challenges.outstanding(tx, ticket.speaker))
-
-
-def _spend(tx: Transaction, spent: SpentChallenge, limits: Limits, judge: str) -> SpentChallenge:
-    name = spent.speaker
-    first = first_answers.waiting(tx, name)
-    if first and (first.judge, first.actor, first.reference) == (
-        judge,
-        spent.actor,
-        spent.reference,
-    ):
-        spent = dataclasses.replace(spent, first=first)
-    else:
-        counted = lockouts.read(tx, name).after_answer(tx.now, limits)
-        lockouts.write(tx, name, counted)
-        spent = dataclasses.replace(spent, counted=counted)
-    first_answers.remove(tx, name)
-    challenges.remove(tx, name)
-    _record(tx, spent, "answer")
-    return spent
-
-
-def _record(
-    tx: Transaction,
-    spent: SpentChallenge,
-    action: str,
-    detail: str = "",
-    scores: Scores | None = None,
-) -> None:
-    about = spent.ticket.id if spent.ticket else None, spent.reference
-    audit.record(tx, spent.actor, action, spent.speaker, detail, *about, scores=scores)
-
-
-def _record_for(tx: Transaction, ticket: ChallengeTicket, action: str, detail: str = "") -> None:
-    audit.record(tx, ticket.actor, action, ticket.speaker, detail, ticket.id, ticket.reference)

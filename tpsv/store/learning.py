@@ -21,10 +21,6 @@ class LearnedTakes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def ids(self, name: str) -> set[str]:
-        with speaker_transaction(self._database, name, "read") as (tx, name):
-            return learned.ids(tx, name)
-
     def described(self, name: str) -> list[LearnedTake]:
         with speaker_transaction(self._database, name, "snapshot") as (tx, name):
             return learned.described(tx, speakers.owner_of(tx, name))

@@ -26,7 +26,7 @@ from tpsv.store.records import (
 )
 from tpsv.store.references import References
 from tpsv.store.settings import RememberedSettings
-from tpsv.store.tables import audit, deletions, fingerprints, recordings, speakers, tickets
+from tpsv.store.tables import audit, deletions, fingerprints, learned, recordings, speakers, tickets
 from tpsv.store.tables.audit import LOCAL, Event
 from tpsv.store.tables.lockouts import HOUR
 from tpsv.store.tables.speakers import speaker_changed, speaker_transaction
@@ -179,6 +179,11 @@ class Store:
         with speaker_transaction(self.database, name, "read") as (tx, name):
             return speakers.read_voiceprint(tx, name, model_id)
 
+    def voiceprint_and_learned(self, name: str, model_id: str) -> tuple[bytes | None, set[str]]:
+        """With the ids of the learned takes, which it should hold."""
+        with speaker_transaction(self.database, name, "read") as (tx, name):
+            return speakers.read_voiceprint(tx, name, model_id), learned.ids(tx, name)
+
     def save_voiceprint(
         self,
         name: str,
@@ -222,7 +227,7 @@ class Store:
         It writes once an hour at most, as a write would be a large part of a verification's time.
         """
         with speaker_transaction(self.database, name, "read") as (tx, name):
-            is_recent = abs(tx.now - speakers.find_known(tx, name).used) < HOUR
+            is_recent = abs(tx.now - speakers.last_used(tx, name)) < HOUR
         if not is_recent:
             with self.database.transaction("write") as tx:
                 speakers.mark_used(tx, speakers.lock_known(tx, name))
@@ -256,8 +261,7 @@ class Store:
 
     def name_hash(self, name: str) -> str:
         """Of any name, enrolled or not. Nobody can work it out without the store."""
-        with speaker_transaction(self.database, name, "read") as (tx, name):
-            return tx.sealer.name_hash(name)
+        return self.database.sealer().name_hash(speaker_name(name))
 
     def name_of(self, name_hash: str) -> str | None:
         with self.database.transaction("snapshot") as tx:

@@ -35,10 +35,12 @@ class Erasable(TypeDecorator[bytes]):
         return None if value is None else bytes(_padding(dialect)) + value
 
     def process_result_value(self, value: object, dialect: Dialect) -> bytes | None:
-        if isinstance(value, bytes):
-            return value[_padding(dialect) :]
-        # In SQLite a flipped bit can change a value's type. It then fails to decrypt.
-        return None if value is None else b""
+        return None if value is None else bytes(unpadded(value, dialect))
+
+
+def unpadded(value: object, dialect: Dialect) -> memoryview:
+    # In SQLite a flipped bit can change a value's type. It then fails to decrypt.
+    return memoryview(value if isinstance(value, bytes) else b"")[_padding(dialect) :]
 
 
 def _padding(dialect: Dialect) -> int:

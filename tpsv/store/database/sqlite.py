@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, QueuePool, StaticPool, create_engine
 
@@ -63,12 +64,13 @@ class Sqlite(Backend):
         self.engine = create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool)
 
     def begin(self, sql: Connection, access: Access) -> None:
+        driver: Any = sql.connection.dbapi_connection
         if access in ("write", "exclusive"):
             # A write that is held in memory leaves nothing in free pages if it is rolled back.
-            sql.exec_driver_sql(f"PRAGMA cache_spill = {'ON' if access == 'exclusive' else 'OFF'}")
+            driver.execute(f"PRAGMA cache_spill = {'ON' if access == 'exclusive' else 'OFF'}")
         # Two writers that both began by reading would deadlock, so a writer locks at once.
         if access != "read":
-            sql.exec_driver_sql("BEGIN" if access == "snapshot" else "BEGIN IMMEDIATE")
+            driver.execute("BEGIN" if access == "snapshot" else "BEGIN IMMEDIATE")
 
     def lock(self, sql: Connection, subject: str) -> None:
         """A writer has already locked the whole file."""

@@ -5,12 +5,14 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, insert, inspect, select, update
+from sqlalchemy import ClauseElement, Connection, insert, inspect, select, update
 from sqlalchemy.exc import DBAPIError
 
 from tpsv.errors import TpsvError
 from tpsv.store.database.backend import Access, Backend, not_a_store
+from tpsv.store.database.compiled import compiled
 from tpsv.store.database.migrations import STEPS, current_format
 from tpsv.store.database.schema import AUDIT, HEADER, METADATA
 from tpsv.store.database.sqlite import Sqlite
@@ -32,6 +34,14 @@ class Transaction:
     now: Seconds
     backend: Backend
 
+    def run(self, statement: ClauseElement, /, **values: object) -> list[Any]:
+        """As `sql.execute`, but quicker, for a statement that is built once. Gives all its rows."""
+        return _run(self.sql, statement, values)
+
+    def first(self, statement: ClauseElement, /, **values: object) -> Any:
+        """None if it has no row."""
+        return next(iter(_run(self.sql, statement, values)), None)
+
     def lock_name(self, name: str) -> str:
         """Lock the name against other writers until the transaction ends, and return its hash.
 
@@ -40,6 +50,11 @@ class Transaction:
         name_hash = self.sealer.name_hash(name)
         self.backend.lock(self.sql, name_hash)
         return name_hash
+
+
+def _run(sql: Connection, statement: ClauseElement, values: dict[str, object]) -> list[Any]:
+    own = compiled(statement, sql.dialect, tuple(values))
+    return own.run(sql.connection.dbapi_connection, values)
 
 
 class Database:
@@ -62,8 +77,10 @@ class Database:
 
     def exists(self) -> bool:
         """Whether there is a store yet. The first time, check its key and upgrade its format."""
+        if self._sealer:
+            return True
         with self.explaining_errors():
-            if self._sealer is None and self.backend.may_exist():
+            if self.backend.may_exist():
                 with self._begin("snapshot") as sql:
                     if (version := self._version(sql)) is None:
                         return False
@@ -84,6 +101,12 @@ class Database:
     def is_outdated(self) -> bool:
         """Whether a transaction has found other settings than the `held_settings`."""
         return self._sealer is not None and self.held_settings not in (None, self._sealer.settings)
+
+    def sealer(self) -> Sealer:
+        """Its key may be out of date, which only a transaction checks. Its hashes never are."""
+        if not self.exists() or (known := self._sealer) is None:
+            raise self.no_store()
+        return known
 
     def no_store(self) -> TpsvError:
         return TpsvError(
@@ -115,8 +138,7 @@ class Database:
     @contextmanager
     def transaction(self, access: Access) -> Iterator[Transaction]:
         """Commit unless the block raises."""
-        if not self.exists() or (known := self._sealer) is None:
-            raise self.no_store()
+        known = self.sealer()
         with self.explaining_errors(), self._begin(access) as sql:
             # Another process may have rotated the key or upgraded the store since it was opened.
             sealer = self._current(sql, known, needs_key=access != "read")
@@ -135,7 +157,7 @@ class Database:
                 raise
 
     def _current(self, sql: Connection, known: Sealer, *, needs_key: bool = True) -> Sealer:
-        version, check, sealed = sql.execute(_VERSION_AND_KEY).first() or (None, None, b"")
+        version, check, sealed = next(iter(_run(sql, _VERSION_AND_KEY, {})), (None, None, b""))
         if version != current_format():
             self._version(sql)  # It raises if a later release has upgraded the store.
             self._sealer = None
@@ -211,5 +233,5 @@ class Database:
     def explaining_errors(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, OSError) as error:
+        except (DBAPIError, OSError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
             raise self.backend.explain(getattr(error, "orig", error)) from error

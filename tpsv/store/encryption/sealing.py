@@ -3,6 +3,7 @@
 import hmac
 import json
 import secrets
+from functools import lru_cache, partial
 from typing import Self
 
 from cryptography.exceptions import InvalidTag
@@ -33,6 +34,8 @@ class Sealer:
         self.sealed_header: bytes | None = None
         self._key = key
         self._pepper = pepper
+        # A login asks for the same few hashes dozens of times.
+        self._hash = lru_cache(8)(partial(_derive, pepper))
         self.key_check = key_check(key)
         self.lineage = _derive(pepper, "lineage").hex()
 
@@ -62,7 +65,7 @@ class Sealer:
 
     def name_hash(self, name: str) -> str:
         """Indexes hold this instead of the name, as databases do not wipe stale index entries."""
-        return _derive(self._pepper, "name", name).hex()
+        return self._hash("name", name).hex()
 
     def secret_hash(self, secret: str) -> str:
         """Keyed, so that someone who can write to the database cannot add a secret of their own."""
@@ -72,7 +75,7 @@ class Sealer:
         return hmac.digest(_derive(self._pepper, "audio"), audio, "sha256").hex()
 
     def group_hash(self, group: str) -> str:
-        return _derive(self._pepper, "group", group).hex()
+        return self._hash("group", group).hex()
 
     def seal(self, plain: bytes, context: Context) -> bytes:
         nonce = secrets.token_bytes(NONCE_BYTES)
@@ -80,7 +83,8 @@ class Sealer:
 
     def unseal(self, sealed: bytes, context: Context) -> bytes:
         try:
-            return self._cipher(context).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
+            parts = memoryview(sealed)
+            return self._cipher(context).decrypt(parts[:NONCE_BYTES], parts[NONCE_BYTES:], None)
         except (InvalidTag, TypeError, ValueError) as error:
             raise corrupt_store() from error
 

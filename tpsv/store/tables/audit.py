@@ -82,7 +82,7 @@ def record(
         "reference": reference,
     }
     sealed = scores and tx.sealer.seal(msgspec.msgpack.encode(scores), _context(row))
-    tx.sql.execute(_INSERT, {**row, "sealed_scores": sealed})
+    tx.run(_INSERT, **row, sealed_scores=sealed)
 
 
 def reseal(old: Sealer, new: Transaction) -> None:

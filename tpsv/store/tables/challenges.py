@@ -22,7 +22,7 @@ _REMOVE_ONE = delete(CHALLENGES).where(CHALLENGES.c.id == bindparam("id"))
 
 def read(tx: Transaction, name: str) -> list[Challenge]:
     """The name's challenges, expired or not, the latest first."""
-    rows = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).all()
+    rows = tx.run(_READ, name_hash=tx.sealer.name_hash(name))
     return sorted((_open(tx, name, row) for row in rows), key=lambda each: -each.issued)
 
 
@@ -34,7 +34,7 @@ def add(tx: Transaction, name: str, prompt: str, lifetime: Seconds, form: Form) 
     """It takes the place of any of the same form, and of those that have expired."""
     for each in read(tx, name):
         if each.form == form or not each.is_current(tx.now):
-            tx.sql.execute(_REMOVE_ONE, {"id": each.id})
+            tx.run(_REMOVE_ONE, id=each.id)
     challenge = Challenge(secrets.token_hex(16), prompt, tx.now + lifetime, tx.now, form)
     _insert(tx, name, challenge)
     return challenge
@@ -44,13 +44,13 @@ def make_local(tx: Transaction, name: str, chosen: Challenge) -> Challenge:
     """Of the name's challenges, this becomes the one that is answered with no ticket."""
     for each in read(tx, name):
         if each.is_local != (each.id == chosen.id):
-            tx.sql.execute(_REMOVE_ONE, {"id": each.id})
+            tx.run(_REMOVE_ONE, id=each.id)
             _insert(tx, name, replace(each, is_local=not each.is_local))
     return replace(chosen, is_local=True)
 
 
 def remove(tx: Transaction, name: str) -> None:
-    tx.sql.execute(_REMOVE, {"name_hash": tx.sealer.name_hash(name)})
+    tx.run(_REMOVE, name_hash=tx.sealer.name_hash(name))
 
 
 def _insert(tx: Transaction, name: str, challenge: Challenge) -> None:
@@ -64,7 +64,7 @@ def _insert(tx: Transaction, name: str, challenge: Challenge) -> None:
         "issued": challenge.issued,
         "sealed_prompt": tx.sealer.seal(plain.encode(), context),
     }
-    tx.sql.execute(_INSERT, row)
+    tx.run(_INSERT, **row)
 
 
 def _open(tx: Transaction, name: str, row: Any) -> Challenge:

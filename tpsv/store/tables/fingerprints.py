@@ -25,7 +25,7 @@ _BY_NAME = (
 
 def find(tx: Transaction, name: str) -> Fingerprints | None:
     """None if nobody has the name."""
-    rows = tx.sql.execute(_BY_NAME, {"name_hash": tx.sealer.name_hash(name)}).all()
+    rows = tx.run(_BY_NAME, name_hash=tx.sealer.name_hash(name))
     if not rows:
         return None
     owner = Owner(rows[0].id, name, rows[0].revision)
@@ -40,16 +40,15 @@ def find(tx: Transaction, name: str) -> Fingerprints | None:
 
 
 def read(tx: Transaction, owner: Owner, source: Source) -> bytes | None:
-    sealed = tx.sql.scalar(_READ, {"owner": owner.id, "from_source": source})
-    if sealed is None:
+    if (row := tx.first(_READ, owner=owner.id, from_source=source)) is None:
         return None
-    return tx.sealer.unseal(sealed, owner.fingerprints_context(source))
+    return tx.sealer.unseal(row.sealed_fingerprints, owner.fingerprints_context(source))
 
 
 def write(tx: Transaction, owner: Owner, source: Source, data: bytes | None) -> None:
     """None erases them."""
-    tx.sql.execute(_DELETE, {"owner": owner.id, "from_source": source})
+    tx.run(_DELETE, owner=owner.id, from_source=source)
     if data is not None:
         sealed = tx.sealer.seal(data, owner.fingerprints_context(source))
         row = {"speaker_id": owner.id, "source": source, "sealed_fingerprints": sealed}
-        tx.sql.execute(_INSERT, row)
+        tx.run(_INSERT, **row)

@@ -15,7 +15,7 @@ _REMOVE = delete(FIRST_ANSWERS).where(_NAMED)
 
 
 def waiting(tx: Transaction, name: str) -> FirstAnswer | None:
-    row = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).first()
+    row = tx.first(_READ, name_hash=tx.sealer.name_hash(name))
     if row is None:
         return None
     packed = tx.sealer.unseal(row.sealed_answer, ("first answer", name, row.expires))
@@ -28,8 +28,8 @@ def replace(tx: Transaction, name: str, answer: FirstAnswer) -> None:
     expires = float(tx.now + answer.lifetime)
     sealed = tx.sealer.seal(msgspec.msgpack.encode(answer), ("first answer", name, expires))
     row = {"name_hash": tx.sealer.name_hash(name), "expires": expires, "sealed_answer": sealed}
-    tx.sql.execute(_INSERT, row)
+    tx.run(_INSERT, **row)
 
 
 def remove(tx: Transaction, name: str) -> None:
-    tx.sql.execute(_REMOVE, {"name_hash": tx.sealer.name_hash(name)})
+    tx.run(_REMOVE, name_hash=tx.sealer.name_hash(name))

@@ -28,7 +28,7 @@ def context(owner: Owner, take_id: str, part: str) -> Context:
 
 
 def ids(tx: Transaction, name: str) -> set[str]:
-    return set(tx.sql.scalars(_IDS, {"name_hash": tx.sealer.name_hash(name)}))
+    return {row.id for row in tx.run(_IDS, name_hash=tx.sealer.name_hash(name))}
 
 
 def described(tx: Transaction, owner: Owner) -> list[LearnedTake]:

@@ -77,7 +77,7 @@ class LockoutState:
 
 
 def read(tx: Transaction, name: str) -> LockoutState:
-    row = tx.sql.execute(_READ, {"name_hash": tx.sealer.name_hash(name)}).first()
+    row = tx.first(_READ, name_hash=tx.sealer.name_hash(name))
     if row is None:
         return LockoutState()
     return LockoutState(
@@ -86,11 +86,11 @@ def read(tx: Transaction, name: str) -> LockoutState:
 
 
 def write(tx: Transaction, name: str, lockout_state: LockoutState) -> None:
-    tx.sql.execute(_WRITE, {"name_hash": tx.sealer.name_hash(name), **vars(lockout_state)})
+    tx.run(_WRITE, name_hash=tx.sealer.name_hash(name), **vars(lockout_state))
 
 
 def clear(tx: Transaction, name: str) -> None:
-    tx.sql.execute(_CLEAR, {"name_hash": tx.sealer.name_hash(name)})
+    tx.run(_CLEAR, name_hash=tx.sealer.name_hash(name))
 
 
 def _must_wait(code: str, cause: str, wait: Seconds) -> MustWaitError:

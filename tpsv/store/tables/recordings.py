@@ -40,7 +40,7 @@ def audio_hashes(tx: Transaction, purpose: Purpose) -> set[str]:
 
 
 def ids(tx: Transaction, purpose: Purpose) -> list[str]:
-    return [*tx.sql.scalars(_IDS_FOR_PURPOSE, {"wanted": purpose})]
+    return [row.id for row in tx.run(_IDS_FOR_PURPOSE, wanted=purpose)]
 
 
 def ids_of(tx: Transaction, name_hash: str) -> list[str]:

@@ -82,7 +82,7 @@ def lock(tx: Transaction) -> None:
 
 def sample(tx: Transaction, group: str, count: int) -> dict[str, str]:
     """As `References.sample`."""
-    rows = tx.sql.execute(_SAMPLE, {"wanted": tx.sealer.group_hash(group), "count": count})
+    rows = tx.run(_SAMPLE, wanted=tx.sealer.group_hash(group), count=count)
     return {row[0]: row[1] for row in rows}
 
 

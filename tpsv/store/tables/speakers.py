@@ -54,8 +54,10 @@ _NAMED = SPEAKERS.c.name_hash == bindparam("name_hash")
 
 # Built once, as building a statement takes longer than running it.
 _OWNER = select(SPEAKERS.c.id, SPEAKERS.c.revision).where(_NAMED)
+_USED = select(SPEAKERS.c.used).where(_NAMED)
 _FIND = select(SPEAKERS).where(_NAMED)
-_IN_ORDER = select(SPEAKERS).order_by(SPEAKERS.c.name_hash).limit(1)
+_PROFILE = select(SPEAKERS.c.id, SPEAKERS.c.name_hash, SPEAKERS.c.sealed_profile)
+_IN_ORDER = _PROFILE.order_by(SPEAKERS.c.name_hash).limit(1)
 _FROM_NAME = _IN_ORDER.where(SPEAKERS.c.name_hash >= bindparam("name_hash"))
 _MARK_USED = update(SPEAKERS).where(SPEAKERS.c.id == bindparam("owner"))
 _VOICEPRINT = (
@@ -98,13 +100,13 @@ def speaker_transaction(
 
 def lock(tx: Transaction, name: str) -> Owner | None:
     """Lock the name until the transaction ends. None if it is not enrolled."""
-    row = tx.sql.execute(_OWNER, {"name_hash": tx.lock_name(name)}).first()
+    row = tx.first(_OWNER, name_hash=tx.lock_name(name))
     return None if row is None else Owner(row.id, name, row.revision)
 
 
 def owner_of(tx: Transaction, name: str) -> Owner:
     """With no lock."""
-    if (row := tx.sql.execute(_OWNER, {"name_hash": tx.sealer.name_hash(name)}).first()) is None:
+    if (row := tx.first(_OWNER, name_hash=tx.sealer.name_hash(name))) is None:
         raise unknown_speaker(name)
     return Owner(row.id, name, row.revision)
 
@@ -175,12 +177,19 @@ def unused(tx: Transaction, since: float, name_hash: str | None = None) -> dict[
     return {row.name_hash: names.get(row.id, f"#{pseudonym_of(row.name_hash)}") for row in rows}
 
 
+def last_used(tx: Transaction, name: str) -> float:
+    """0 if the time is damaged."""
+    if (row := tx.first(_USED, name_hash=tx.sealer.name_hash(name))) is None:
+        raise unknown_speaker(name)
+    return row.used if isinstance(row.used, float) else 0.0
+
+
 def mark_used(tx: Transaction, owner: Owner) -> None:
-    tx.sql.execute(_MARK_USED, {"owner": owner.id, "used": tx.now})
+    tx.run(_MARK_USED, owner=owner.id, used=tx.now)
 
 
 def find(tx: Transaction, name: str) -> SpeakerInfo | None:
-    row = tx.sql.execute(_FIND, {"name_hash": tx.sealer.name_hash(name)}).first()
+    row = tx.first(_FIND, name_hash=tx.sealer.name_hash(name))
     return None if row is None else _info(tx, row)
 
 
@@ -195,8 +204,8 @@ def likely_profile(tx: Transaction, name: str) -> Profile | None:
 
     So its prompts are in the store's languages as often as anyone's are. None in an empty store.
     """
-    row = tx.sql.execute(_FROM_NAME, {"name_hash": tx.sealer.name_hash(name)}).first()
-    if row := row or tx.sql.execute(_IN_ORDER).first():
+    row = tx.first(_FROM_NAME, name_hash=tx.sealer.name_hash(name))
+    if row := row or tx.first(_IN_ORDER):
         with suppress(TpsvError):  # Damage is named when that speaker answers.
             return _profile(tx, row)
     return None
@@ -227,7 +236,7 @@ def names(tx: Transaction, ids: Sequence[str]) -> dict[str, str]:
 
 def name_of(tx: Transaction, name_hash: str) -> str | None:
     """Of a speaker, or else of a reference recording. None if neither can be read."""
-    for _, info in _intact(tx, tx.sql.execute(_FIND, {"name_hash": name_hash}).all()):
+    for _, info in _intact(tx, tx.run(_FIND, name_hash=name_hash)):
         return info.name
     ids = recordings.ids_of(tx, name_hash)
     return recordings.described(tx, "reference", ids[0])[0].name if ids else None
@@ -307,7 +316,7 @@ def without_voiceprint(tx: Transaction, model_id: str, among: int | None) -> lis
 
 def read_voiceprint(tx: Transaction, name: str, model_id: str) -> bytes | None:
     key = {"name_hash": tx.sealer.name_hash(name), "model_id": model_id}
-    row = tx.sql.execute(_VOICEPRINT, key).first()
+    row = tx.first(_VOICEPRINT, **key)
     if row is None:
         raise unknown_speaker(name)
     if row.sealed_voiceprint is None:
@@ -334,7 +343,7 @@ def _revise(tx: Transaction, old: Owner, new: NewSpeaker) -> Owner:
 
 
 def _write_profile(tx: Transaction, owner: Owner, new: NewSpeaker) -> None:
-    row = tx.sql.execute(_FIND, {"name_hash": tx.sealer.name_hash(owner.name)}).one()
+    row = tx.first(_FIND, name_hash=tx.sealer.name_hash(owner.name))
     consents = _profile(tx, row).consents + ((new.consent,) if new.consent else ())
     profile, sealed = Profile(new.language, tuple(dict.fromkeys(consents))), None
     if profile != Profile():
@@ -379,7 +388,7 @@ def _intact(tx: Transaction, rows: Iterable[Any]) -> Iterator[tuple[Any, Speaker
 
 
 def _info(tx: Transaction, row: Any) -> SpeakerInfo:
-    if not is_well_formed(row._mapping):
+    if not is_well_formed(row._asdict()):
         raise corrupt_store()
     name = tx.sealer.unseal(row.sealed_name, name_context(row.id, row.name_hash)).decode()
     clear = row.created, row.updated, row.take_count, row.speech_seconds, row.revision, row.used

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 import msgspec
-from sqlalchemy import Executable, bindparam, delete, insert, select, update
+from sqlalchemy import ClauseElement, bindparam, delete, insert, select, update
 
 from tpsv.errors import TpsvError
 from tpsv.store.api_keys import is_revoked
@@ -162,12 +162,12 @@ def add(tx: Transaction, ticket: Kind) -> Issued[Kind]:
         "expires": ticket.token_expires,
         "sealed_ticket": _seal(tx, ticket),
     }
-    tx.sql.execute(_INSERT, row)
+    tx.run(_INSERT, **row)
     return Issued(ticket, token)
 
 
 def rewrite(tx: Transaction, ticket: Ticket) -> None:
-    tx.sql.execute(_UPDATE, {"ticket_id": ticket.id, "sealed_ticket": _seal(tx, ticket)})
+    tx.run(_UPDATE, ticket_id=ticket.id, sealed_ticket=_seal(tx, ticket))
 
 
 def note_stream(tx: Transaction, ticket: Ticket, end: StreamEnd) -> None:
@@ -216,8 +216,8 @@ def _seal(tx: Transaction, ticket: Ticket) -> bytes:
     return tx.sealer.seal(msgspec.msgpack.encode(ticket), ("ticket", ticket.id))
 
 
-def _fetch(tx: Transaction, query: Executable, **key: str) -> Ticket | None:
-    if (row := tx.sql.execute(query, key).first()) is None:
+def _fetch(tx: Transaction, query: ClauseElement, **key: str) -> Ticket | None:
+    if (row := tx.first(query, **key)) is None:
         return None
     ticket = _DECODER.decode(tx.sealer.unseal(row.sealed_ticket, ("ticket", row.id)))
     is_kept = is_current(tx.now, ticket.issued, ticket.forgotten)
