@@ -4,16 +4,20 @@ Stores keep fingerprints whose audio is gone, so their making is part of the sto
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Ints, Samples
+from tpsv.units import FRAME_RATE, SAMPLE_RATE, Decibels, Floats, Ints, Samples
 
 FRAME = np.dtype("<u8")
 _BITS_A_FRAME = 64
 _WINDOW = np.hanning(512).astype(np.float32)
+_HALF = len(_WINDOW) // 2
+_TINY = np.finfo(np.float32).tiny
+_BIT_VALUES = (128 >> np.arange(8, dtype=np.uint8))[:, None]
 # From 310 to 2,310 Hz, which every telephone passes and where speech stands furthest above noise.
 _BAND = np.arange(10, 10 + _BITS_A_FRAME + 1)
 # A copy is sought as it is, and at speeds from 90 to 110 %. Each speed covers 0.7 % either way.
@@ -21,12 +25,15 @@ _SPEEDS = 1.0135 ** np.array([0, *range(-8, 0), *range(1, 8)])
 # One finely sampled spectrum holds the band at every speed.
 _OVERSAMPLING = 4
 _BINS = np.rint(_OVERSAMPLING * np.outer(_SPEEDS, _BAND)).astype(int)
+_PLACES = _BINS - _BINS.min()
+# The rest of the transform is below the rounding of 32-bit numbers.
+_RANK = 88
 # An honest repeat fits better at the speed that matches its pitch. This takes that gain away.
 _HANDICAPS = np.where(_SPEEDS == 1, 0, 2.0)
 # A copy may be cut at any sample, so it is framed twice, half a frame apart.
 _FRAMINGS = 2
 _HOP = SAMPLE_RATE // FRAME_RATE // _FRAMINGS
-_CONTEXT = len(_WINDOW) // 2 + _FRAMINGS * _HOP
+_CONTEXT = _HALF + _FRAMINGS * _HOP
 # Loud frames lie this near a word's upper quartile. Its peak could be set by one click.
 _LOUD_RANGE: Decibels = 15.0
 # More frames would cost more, and would favour long words, which honest repeats share most.
@@ -81,32 +88,59 @@ def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
     the channel and the smooth movements that a speaker repeats. What is left is chance detail.
     """
     start, stop = (_FRAMINGS * _HOP * frame for frame in (frames.start, frames.stop))
-    word = samples[max(start - _CONTEXT, 0) : stop + _CONTEXT]
-    before = max(_CONTEXT - start, 0)
-    word = np.pad(word, (before, stop - start + 2 * _CONTEXT - before - len(word)))
-    word = word / max(np.abs(word).max(), np.finfo(np.float32).tiny)
-    windows = sliding_window_view(word, len(_WINDOW))[:-1:_HOP] * _WINDOW
-    # The transform is quicker on windows that are already padded.
-    windows = np.pad(windows, ((0, 0), (0, (_OVERSAMPLING - 1) * len(_WINDOW))))
-    spectra = np.fft.rfft(windows, norm="ortho")[:, : _BINS.max() + 1]
-    power = _OVERSAMPLING * (spectra.real**2 + spectra.imag**2) + np.float32(1e-15)
-
+    heard = samples[max(start - _CONTEXT, 0) : stop + _CONTEXT]
+    word, before = np.zeros(stop - start + 2 * _CONTEXT, np.float32), max(_CONTEXT - start, 0)
+    word[before : before + len(heard)] = heard / max(np.abs(heard).max(), _TINY)
+    power = _power(word)
     log_power = np.log(power)
     changes = log_power[_FRAMINGS:] - log_power[:-_FRAMINGS]
-    curvatures = changes[_FRAMINGS:] - changes[:-_FRAMINGS]
-    signs = np.diff(curvatures.take(_BINS, axis=1)) > 0
-    levels = 10 * np.log10(power[::_FRAMINGS][1:-1, _BINS[0]].sum(axis=1))
+    signs = _rises(changes[_FRAMINGS:] - changes[:-_FRAMINGS])
+    levels = 10 * np.log10(power[_FRAMINGS:-_FRAMINGS:_FRAMINGS, _PLACES[0]].sum(axis=1))
     loud = np.flatnonzero(levels >= np.sort(levels)[3 * len(levels) // 4] - _LOUD_RANGE)
-    bits = _frames_at_speeds(np.packbits(signs, axis=-1).view(FRAME)[..., 0], loud[0], loud[-1])
+    bits = _frames_at_speeds(signs, loud[0], loud[-1])
     # Digital silence sets no bit, and is the same in every recording.
     sounding = loud[bits[..., loud - loud[0]].all(axis=(0, 1))]
     loudest = sounding[np.argsort(-levels[sounding])[:_COMPARED_FRAMES]]
     return Fingerprint(bits, loudest - loud[0])
 
 
+def _power(word: Samples) -> Floats:
+    """(hops, bins). A window's even part gives the real spectrum, and its odd part the rest."""
+    halves = sliding_window_view(word, _HALF)
+    early, late = halves[: -_HALF - 1 : _HOP], halves[_HALF:-1:_HOP, ::-1]
+    folded = np.empty((2, *early.shape), np.float32)
+    np.add(early, late, out=folded[0])
+    np.subtract(early, late, out=folded[1])
+    to_basis, to_bins = _transform()
+    real, imaginary = np.square(folded @ to_basis @ to_bins)
+    power: Floats = real + imaginary + np.float32(1e-15)
+    return power
+
+
+@cache
+def _transform() -> tuple[Floats, Floats]:
+    """The windowed DFT's cosines and sines in the band, as (2, half, rank) and (2, rank, bins).
+
+    So fine a sampling has few independent bins, and the two factors are quicker than an FFT.
+    """
+    size, bins = len(_WINDOW), np.arange(_BINS.min(), _BINS.max() + 1)
+    angles = 2 * np.pi * np.outer(np.arange(_HALF) - (size - 1) / 2, bins) / (_OVERSAMPLING * size)
+    dft = np.array([np.cos(angles), np.sin(angles)]) * _WINDOW[:_HALF, None] / np.sqrt(size)
+    basis = np.linalg.eigh(dft @ dft.mT)[1][..., -_RANK:]
+    return np.ascontiguousarray(basis, np.float32), (basis.mT @ dft).astype(np.float32)
+
+
+def _rises(values: Floats) -> NDArray[np.uint64]:
+    """(hops, bins) -> (speeds, hops): a bit for each bin, set if the next one's value is higher."""
+    band = np.ascontiguousarray(values.T)[_PLACES.T]
+    rises = (band[1:] > band[:-1]).view(np.uint8).reshape(FRAME.itemsize, 8, -1)
+    packed = np.bitwise_or.reduce(rises * _BIT_VALUES, axis=1)
+    return np.ascontiguousarray(packed.T).view(FRAME).reshape(len(_SPEEDS), -1)
+
+
 def _frames_at_speeds(bits: NDArray[np.uint64], first: int, last: int) -> NDArray[np.uint64]:
-    """(hops, speeds) -> (speeds, framings, frames), stretched in time about the middle frame."""
+    """(speeds, hops) -> (speeds, framings, frames), stretched in time about the middle frame."""
     hops = _FRAMINGS * np.arange(first, last + 1) + np.arange(_FRAMINGS)[:, None]
-    middle = hops[0].mean()
+    middle = _FRAMINGS * (first + last) / 2
     nearest = np.rint(middle + (hops - middle) / _SPEEDS[:, None, None]).astype(int)
-    return np.take_along_axis(bits.T[:, None], nearest.clip(0, len(bits) - 1), axis=-1)
+    return bits[np.arange(len(_SPEEDS))[:, None, None], nearest.clip(0, bits.shape[1] - 1)]
