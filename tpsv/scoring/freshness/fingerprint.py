@@ -111,6 +111,8 @@ def _power(word: Samples) -> Floats:
     folded = np.empty((2, *early.shape), np.float32)
     np.add(early, late, out=folded[0])
     np.subtract(early, late, out=folded[1])
+    # A constant is digital silence too, and a matrix product would round its windows unalike.
+    folded[0, ~folded[1].any(axis=1)] = 0
     to_basis, to_bins = _transform()
     real, imaginary = np.square(folded @ to_basis @ to_bins)
     power: Floats = real + imaginary + np.float32(1e-15)
