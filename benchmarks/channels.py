@@ -1,8 +1,8 @@
-"""Acceptance rates on shared channels, in stores of several sizes, as rows of Markdown.
+"""The voice gate's pass rates on shared channels, in an empty store and among other speakers.
 
 Usage: python benchmarks/channels.py DATA_FOLDER [LIST:CHANNEL ...]
 
-DATA_FOLDER is laid out for configs/english.toml, with the two lists of make_lists.py. CHANNEL is a
+DATA_FOLDER has the lists `ravdess` and `voxforge`, which make_lists.py makes. CHANNEL is a
 name that `--degrade` takes, or one of `SOX_CHANNELS`. Those need the program sox, and share no code
 with the channels that tpsv trains and calibrates on. Before either, `test-` puts only the answers
 on the channel, and `enrol-` only the enrolments. TPSV_MODEL chooses the model.
@@ -25,19 +25,18 @@ from tpsv.cohort.references import no_references
 from tpsv.corpus.trials import Kind, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
 from tpsv.decision.rule import why_unfit
-from tpsv.engine.clones import measure_clone
 from tpsv.engine.enrolment.enrol import enrol
 from tpsv.engine.enrolment.takes import Take
 from tpsv.engine.evidence import describe_sound
 from tpsv.engine.judge import Judge
 from tpsv.engine.loading import load_judge
-from tpsv.engine.voice import measure_voice, reference_cosines
+from tpsv.engine.voice import as_compared, speaker_score
 from tpsv.evaluation.runner import Runner
 from tpsv.evaluation.simulated_store import Claim, SimulatedStore
 from tpsv.parallel import no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.scoring.voiceprint import Voiceprint
-from tpsv.units import SAMPLE_RATE, Samples
+from tpsv.units import SAMPLE_RATE, Floats, Samples
 
 # Each is a format to pass through, and effects.
 SOX_CHANNELS = {
@@ -68,8 +67,8 @@ ROWS = (
     *(f"voxforge:{each}" for each in ("pitch-shift", "lpc10", "lost-packets", "flutter")),
     *(f"voxforge:{side}-steep-telephone" for side in ("test", "enrol")),
 )
-OTHERS = (0, 1, 2, 5, 20)
-STRANGERS = {"digits-dev": 35, "accent-dev": 15}
+OTHERS = 20
+COLUMNS = ("genuine", "impostors", f"genuine among {OTHERS}", f"impostors among {OTHERS}")
 KINDS = (Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT)
 MOST_DEGRADED_SPEAKERS = {"ravdess": 24, "voxforge": 16}
 _RAW = ["-t", "f32", "-r", "16000", "-c", "1"]
@@ -134,33 +133,19 @@ def enrolled(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprint:
 
 def passes(
     judge: Judge,
-    stores: Sequence[SimulatedStore],
+    store: SimulatedStore,
     test: AnalysedUtterance | None,
     voiceprint: Voiceprint,
     claim: Claim,
-) -> list[bool]:
-    """Whether the voice gate passes it in each store, and then with the clone gate in the first.
-
-    The words are not judged.
-    """
+) -> tuple[bool, bool]:
+    """Whether the voice gate passes it in an empty store, and in `store`."""
     if not isinstance(test, AlignedUtterance) or why_unfit(describe_sound(test), judge.policy):
-        return [False]
-    if (band := voiceprint.shared_band(test)) is None:
-        return [False]
-    # Only the references differ between the stores, so the rest is measured once.
-    voice, scores = voiceprint.voice(band), []
-    alone = measure_voice(judge.model, band, test, voice, no_references(band, voice))
-    for store in stores:
-        others = reference_cosines(judge.model, band, test, store.references(claim, band, voice))
-        embedding = replace(alone.embedding, references=others[0])
-        supervector = replace(alone.supervector, references=others[1])
-        scores.append(
-            replace(alone, embedding=embedding, supervector=supervector).score(judge.model)
-        )
-    passed = [score >= judge.thresholds[Gate.SPEAKER] for score in scores]
-    cues = measure_clone(judge.model, test, voiceprint, alone).columns()
-    is_no_clone = judge.model.voice_calibration.clones.score(cues) >= judge.thresholds[Gate.CLONE]
-    return [*passed, passed[0] and bool(is_no_clone)]
+        return False, False
+    score = partial(speaker_score, judge.model, as_compared(test, voiceprint), voiceprint)
+    threshold = judge.thresholds[Gate.SPEAKER]
+    # References never raise a score, so most impostors need no second one.
+    alone = score(no_references) >= threshold
+    return alone, alone and score(partial(store.references, claim)) >= threshold
 
 
 def voice_trials(trial_list: TrialList, most_speakers: int | None) -> TrialList:
@@ -176,46 +161,41 @@ def voice_trials(trial_list: TrialList, most_speakers: int | None) -> TrialList:
     return replace(trial_list, enrolments=tuple(enrolments), trials=tuple(trials))
 
 
-def row(judge: Judge, runner: Runner, strangers: SimulatedStore) -> str:
-    """A speaker who cannot enrol fails every genuine trial, and has no impostor trials."""
+def rates(judge: Judge, runner: Runner) -> tuple[Floats, str]:
+    """The per cent for each of `COLUMNS`, and the counts behind them.
+
+    A speaker who cannot enrol fails every genuine trial, and has no impostor trials.
+    """
     voiceprints, failed = runner.enrol(partial(enrolled, judge))
-    pools = SimulatedStore.of(voiceprints).pools
-    stores = [*(SimulatedStore(pools, count) for count in OTHERS), strangers]
-    trials = runner.trial_list.trials
-    passed = np.zeros((len(trials), len(stores) + 1), bool)
-    for place, outcome in runner.score(voiceprints, partial(passes, judge, stores)):
-        passed[place] = outcome if isinstance(outcome, list) else False
+    store, trials = SimulatedStore.of(voiceprints, OTHERS), runner.trial_list.trials
+    passed = np.zeros((len(trials), 2), bool)
+    for place, outcome in runner.score(voiceprints, partial(passes, judge, store)):
+        passed[place] = outcome if isinstance(outcome, tuple) else False
     genuine = np.array([trial.kind == Kind.TARGET_CORRECT for trial in trials])
     impostor = ~genuine & [trial.speaker in voiceprints for trial in trials]
-    rates = zip(100 * passed[genuine].mean(0), 100 * passed[impostor].mean(0), strict=True)
-    women = np.array([runner.trial_list.sex_of[trial.speaker] == "f" for trial in trials])
-    by_sex = (
-        f"{100 * passed[genuine & own, 0].sum() / max((genuine & own).sum(), 1):.0f}"
-        for own in (women, ~women)
-    )
-    cells = [f"{true:.1f} / {false:.1f}" for true, false in rates]
-    return " | ".join(
-        [*cells, " / ".join(by_sex), f"{genuine.sum()} / {impostor.sum()}", str(len(failed))]
-    )
+    shares = np.column_stack([passed[genuine].mean(0), passed[impostor].mean(0)]).ravel()
+    return 100 * shares, f"{genuine.sum()} | {impostor.sum()} | {len(failed)}"
+
+
+def cells(percents: Floats) -> str:
+    return " | ".join(f"{each:.1f}" for each in percents)
 
 
 def main(data: str, *chosen: str) -> None:
-    judge = load_judge()
-    strangers: dict[str, Voiceprint] = {}
-    for name, count in STRANGERS.items():
-        trials = voice_trials(read_trial_list(Path(data, name)), count)
-        runner = Runner(judge.model, trials, degradation(CLEAN), no_progress)
-        strangers |= runner.enrol(partial(enrolled, judge))[0]
-    columns = *map(str, OTHERS), f"{len(strangers)} on other channels"
-    columns += "0, with the clone gate", "0, women / men", "trials", "not enrolled"
-    print(f"| list | channel | {' | '.join(columns)} |")
-    store = SimulatedStore.of(strangers)
+    judge, shared = load_judge(), []
+    print(f"| list | channel | {' | '.join(COLUMNS)} | genuine trials | impostors | not enrolled |")
     for chosen_row in chosen or ROWS:
         name, channel = chosen_row.split(":", 1)
         most = None if channel == CLEAN else MOST_DEGRADED_SPEAKERS.get(name, 24)
         trials = voice_trials(read_trial_list(Path(data, name)), most)
-        runner = Runner(judge.model, trials, channel_named(channel), no_progress)
-        print(f"| `{name}` | `{channel}` | {row(judge, runner, store)} |", flush=True)
+        percents, counts = rates(
+            judge, Runner(judge.model, trials, channel_named(channel), no_progress)
+        )
+        print(f"| `{name}` | `{channel}` | {cells(percents)} | {counts} |", flush=True)
+        if not channel.startswith((CLEAN, "test-", "enrol-")):
+            shared.append(percents)
+    for summary in (np.mean, np.min, np.max) if shared else ():
+        print(f"| {summary.__name__} | {len(shared)} channels | {cells(summary(shared, axis=0))} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,16 @@ Usage: python benchmarks/clones.py DATA_FOLDER clones|honest|detector [CONFIG]
 
 DATA_FOLDER is that of channels.py. It also has clones/SET/SPEAKER/SYSTEM/*.wav, where the system
 `real` is the speaker's own speech. The store is empty. TPSV_MODEL chooses the model.
+
+In docs/accuracy.md a clone is the first 6 s of a published clip, and the sets are:
+
+vctk      YourTTS's page: its experiments 1 and 4 with SCL, and SC-GlowTTS
+mls       the same page: experiments 2 and 4 with SCL
+vcc       S3PRL-VC's page: A2O with vq-wav2vec and HuBERT Large; and that of "On Prosody
+          Modeling for ASR+TTS based Voice Conversion": BNF with TTP
+ravdess   NaturalSpeech 3's page. The real clips are the actor's neutral and calm ones.
+ttsdb     TTSDB's examples, less IndexTTS. Each language has one speaker, with one real clip.
+ljspeech  24 of tpsv's prompts in Piper's `en_US-ljspeech-medium`
 """
 
 import math
@@ -45,7 +55,7 @@ ATTACKS = (CLEAN, "test-noise-15", "test-telephone")
 HONEST = {
     "libri-dev": (CLEAN,),
     "accent-dev": (CLEAN,),
-    "voxforge": (CLEAN, "test-enhancement:41", "test-codec:42", "test-codec:43", *ATTACKS[1:]),
+    "voxforge": (CLEAN, "test-codec:43", *ATTACKS[1:]),
 }
 ANSWERS_ON_A_CHANNEL = 3
 DETECTED_SECONDS = 4

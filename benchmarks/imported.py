@@ -18,6 +18,7 @@ import numpy as np
 from tpsv import Verifier
 from tpsv.audio.decode import load_audio
 from tpsv.audio.degrade import CLEAN, degradation
+from tpsv.cohort.references import no_references
 from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.trials import Kind, Trial, TrialList, read_trial_list
 from tpsv.decision.evidence import Gate
@@ -34,7 +35,7 @@ from tpsv.engine.untranscribed import joined
 from tpsv.errors import TpsvError
 from tpsv.evaluation.rates import equal_error_rate
 from tpsv.evaluation.runner import Runner
-from tpsv.evaluation.simulated_store import Claim, SimulatedStore
+from tpsv.evaluation.simulated_store import Claim
 from tpsv.operations.importing import import_corpus
 from tpsv.parallel import map_work, no_progress
 from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
@@ -53,25 +54,21 @@ def without_text(judge: Judge, speaker: str, takes: Sequence[Take]) -> Voiceprin
 
 
 def outcome(
-    judge: Judge,
-    store: SimulatedStore,
-    test: AnalysedUtterance | None,
-    own: Voiceprint,
-    claim: Claim,
+    judge: Judge, test: AnalysedUtterance | None, own: Voiceprint, _: Claim
 ) -> tuple[float, bool]:
-    evidence = weigh(judge.model, test, own, partial(store.references, claim)).evidence
+    evidence = weigh(judge.model, test, own, no_references).evidence
     is_accepted = decide(evidence, judge.policy, judge.thresholds) is Reason.OK
     return evidence.scores.get(Gate.SPEAKER, -99), is_accepted
 
 
 def cost_of_no_text(judge: Judge, listed: TrialList) -> str:
+    """To set beside `tpsv evaluate --references 0`."""
     trials = tuple(trial for trial in listed.trials if trial.kind in KINDS)
     listed = TrialList(listed.folder, listed.enrolments, trials, listed.sex_of, listed.speaker_of)
     runner = Runner(judge.model, listed, degradation(CLEAN), no_progress)
     voiceprints, failed = runner.enrol(partial(without_text, judge))
-    store = SimulatedStore.of(voiceprints)
     found = defaultdict(list)
-    for place, each in runner.score(voiceprints, partial(outcome, judge, store)):
+    for place, each in runner.score(voiceprints, partial(outcome, judge)):
         if not isinstance(each, TpsvError):
             found[trials[place].kind].append(each)
     genuine, impostors = (np.array(found[kind]) for kind in KINDS)
@@ -112,32 +109,39 @@ def screened(item: tuple[Verifier, Sequence[Trial]]) -> dict[str, list[bool]]:
     return found
 
 
-def flags(listed: TrialList, folder: Path, rate: float) -> str:
-    takes, tests = defaultdict(list), defaultdict(list)
-    found: dict[str, list[bool]] = defaultdict(list)
+def fill(verifier: Verifier, listed: TrialList) -> None:
+    takes = defaultdict(list)
     for row in listed.enrolments:
         takes[row.speaker].append(Utterance(row.audio, row.speaker, row.path, row.text))
+    enrolled = tuple(each for name in [*takes][::2] for each in takes[name])
+    import_corpus(verifier, Corpus(listed.folder, enrolled, ()))
+    for name in [*takes][1::2]:
+        verifier.watchlist.add(name, [each.path for each in takes[name]])
+
+
+def flags(verifier: Verifier, listed: TrialList) -> str:
+    tests, found = defaultdict(list), defaultdict[str, list[bool]](list)
     for trial in listed.trials:
         if trial.kind == Kind.TARGET_CORRECT:
             tests[trial.speaker].append(trial)
-    (config := folder / "policy.toml").write_text(f"false_alarms = {rate}\nfar = {rate}")
-    with Verifier(folder / "voices.db", key_file=folder / "key", config=config) as verifier:
-        import_corpus(
-            verifier, Corpus(folder, tuple(u for n in [*takes][::2] for u in takes[n]), ())
-        )
-        for name in [*takes][1::2]:
-            verifier.watchlist.add(name, [each.path for each in takes[name]])
-        items = [(verifier, own[-TESTS_A_SPEAKER:]) for own in tests.values()]
-        for own in map_work(screened, items, "Screening"):
-            for what, happened in own.items():
-                found[what] += happened
+    items = [(verifier, own[-TESTS_A_SPEAKER:]) for own in tests.values()]
+    for own in map_work(screened, items, "Screening"):
+        for what, happened in own.items():
+            found[what] += happened
     return "\n".join(f"{what}: {sum(each)} of {len(each)}" for what, each in sorted(found.items()))
+
+
+def measure(listed: TrialList, folder: Path) -> None:
+    print(listed.folder.name, cost_of_no_text(load_judge(), listed), sep="\n", flush=True)
+    for rate in RATES:
+        (config := folder / "policy.toml").write_text(f"false_alarms = {rate}\nfar = {rate}")
+        with Verifier(folder / "voices.db", key_file=folder / "key", config=config) as verifier:
+            if not verifier.speakers():
+                fill(verifier, listed)
+            print(f"At {rate}:", flags(verifier, listed), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        trial_list = read_trial_list(name)
-        print(name, cost_of_no_text(load_judge(), trial_list), sep="\n", flush=True)
-        for rate in RATES:
-            with TemporaryDirectory() as temporary:
-                print(f"At {rate}:", flags(trial_list, Path(temporary), rate), sep="\n", flush=True)
+        with TemporaryDirectory() as temporary:
+            measure(read_trial_list(name), Path(temporary))

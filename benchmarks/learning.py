@@ -38,17 +38,14 @@ from tpsv.scoring.voiceprint import Voiceprint
 
 LIST = "voxforge"
 CONFIRMED, IMPOSTORS = 2, 8
-CHANGES = (
-    ("telephone", CLEAN),
-    *((CLEAN, new) for new in ("telephone", "line:4", "reverb", "noise-15", "enhancement:41")),
-)
-"""The channel of the enrolment, and that of the answers."""
+NEW_CHANNELS = ("telephone", "line:4", "noise-15")
+"""Of the answers. The enrolment is clean."""
 
 Answers = dict[str, list[AnalysedUtterance | None]]
 
 
-def voiceprints_of(judge: Judge, listed: TrialList, channel: str) -> dict[str, Voiceprint]:
-    runner = Runner(judge.model, listed, degradation(channel), no_progress)
+def voiceprints_of(judge: Judge, listed: TrialList) -> dict[str, Voiceprint]:
+    runner = Runner(judge.model, listed, degradation(CLEAN), no_progress)
     return runner.enrol(partial(enrolled, judge))[0]
 
 
@@ -90,30 +87,26 @@ def cell(rows: Sequence[Sequence[bool]]) -> str:
 
 
 def measure_channels(judge: Judge, data: Path) -> Iterator[str]:
-    yield "| enrolled | answers | learned | new channel | old channel | impostors, new channel |"
+    yield "| answers | learned | new channel | old channel | impostors, new channel |"
     listed = read_trial_list(data / LIST)
-    for old in dict(CHANGES):
-        voiceprints, usual = voiceprints_of(judge, listed, old), answers_of(judge, listed, old)
-        for new in (new for enrolment, new in CHANGES if enrolment == old):
-            answers, rows = answers_of(judge, listed, new), defaultdict[str, list[list[bool]]](list)
-            for name in answers.keys() & voiceprints.keys():
-                both = (
-                    voiceprints[name],
-                    confirm(judge, voiceprints[name], answers[name][:CONFIRMED]),
-                )
-                rows["learned"] += [[n < len(both[1].learned)] for n in range(CONFIRMED)]
-                rows["new"] += [passes(judge, t, both) for t in answers[name][CONFIRMED:]]
-                rows["old"] += [passes(judge, t, both) for t in usual[name][CONFIRMED:]]
-                for other in impostors_of(listed, name, answers):
-                    rows["impostors"] += [passes(judge, t, both) for t in answers[other][-2:]]
-            yield f"| `{old}` | `{new}` | {' | '.join(map(cell, rows.values()))} |"
+    voiceprints, usual = voiceprints_of(judge, listed), answers_of(judge, listed, CLEAN)
+    for new in NEW_CHANNELS:
+        answers, rows = answers_of(judge, listed, new), defaultdict[str, list[list[bool]]](list)
+        for name in answers.keys() & voiceprints.keys():
+            both = voiceprints[name], confirm(judge, voiceprints[name], answers[name][:CONFIRMED])
+            rows["learned"] += [[n < len(both[1].learned)] for n in range(CONFIRMED)]
+            rows["new"] += [passes(judge, t, both) for t in answers[name][CONFIRMED:]]
+            rows["old"] += [passes(judge, t, both) for t in usual[name][CONFIRMED:]]
+            for other in impostors_of(listed, name, answers):
+                rows["impostors"] += [passes(judge, t, both) for t in answers[other][-2:]]
+        yield f"| `{new}` | {' | '.join(map(cell, rows.values()))} |"
 
 
 def measure_wrong(judge: Judge, data: Path) -> Iterator[str]:
     """One impostor is confirmed once, and then with all but their last answer."""
     yield "| learned | passes: before, after one, after all | within reach |"
     listed, rows = read_trial_list(data / LIST), defaultdict(list)
-    voiceprints, answers = voiceprints_of(judge, listed, CLEAN), answers_of(judge, listed, CLEAN)
+    voiceprints, answers = voiceprints_of(judge, listed), answers_of(judge, listed, CLEAN)
     many = [name for name, own in answers.items() if len(own) > 2 * CONFIRMED]
     floor = judge.thresholds[Gate.SPEAKER] - judge.model.voice_calibration.reach
     for name, voiceprint in voiceprints.items():

@@ -314,9 +314,9 @@ def reasons(answer: Answer, voiceprint: Voiceprint, attempt: Attempt) -> list[Re
 
 def main(data: str, *chosen: str) -> None:
     judge = load_judge()
+    outcomes: dict[str, list[list[Reason]]] = {}
     for name, count in ANSWERS.items():
         voiceprints: dict[str, Voiceprint] = {}
-        outcomes: dict[str, list[list[Reason]]] = {}
         for answer in answers_of(judge, Path(data), name, count):
             if answer.speaker not in voiceprints:
                 voiceprints[answer.speaker] = enrolled(answer)
@@ -328,12 +328,12 @@ def main(data: str, *chosen: str) -> None:
                 )
                 found = reasons(answer, voiceprints[answer.speaker], attempt)
                 outcomes.setdefault(case, []).append(found)
-        print(f"| `{name}` | answers | plain HMM | with the search | the rest |")
-        for case, own in outcomes.items():
-            plain, searched = (Counter(column) for column in zip(*own, strict=True))
-            passed = f"{plain[Reason.OK]} | {searched.pop(Reason.OK, 0)}"
-            rest = ", ".join(f"{number} `{reason}`" for reason, number in searched.most_common())
-            print(f"| {case} | {len(own)} | {passed} | {rest} |", flush=True)
+    print("| case | answers | plain HMM | with the search | the rest |")
+    for case, own in outcomes.items():
+        plain, searched = (Counter(column) for column in zip(*own, strict=True))
+        passed = f"{plain[Reason.OK]} | {searched.pop(Reason.OK, 0)}"
+        rest = ", ".join(f"{number} `{reason}`" for reason, number in searched.most_common())
+        print(f"| {case} | {len(own)} | {passed} | {rest} |", flush=True)
 
 
 if __name__ == "__main__":
