@@ -44,8 +44,25 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # uvicorn raises the signal again after it stops. As an exception, it lets the clean-up run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        listener = stack.enter_context(_listen(*address))
+    with suppress(KeyboardInterrupt), _listen(*address) as listener:
+        # The socket stays open in between, so new connections wait and are not refused.
+        while _serve_until_changed(
+            settings, listener, worker_count, origins, announce, offers_try_out=offers_try_out
+        ):
+            announce("The store's settings have changed. Starting again with them.")
+
+
+def _serve_until_changed(
+    settings: Settings,
+    listener: socket.socket,
+    worker_count: int,
+    origins: Sequence[str],
+    announce: Callable[[str], None],
+    *,
+    offers_try_out: bool,
+) -> bool:
+    """Whether it stopped because the store's settings changed."""
+    with ExitStack() as stack:
         host, port = listener.getsockname()[:2]
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="tpsv-")))
         runtime = stack.enter_context(closing(Runtime(settings)))
@@ -53,10 +70,10 @@ def serve(
         workers.warm_up()
         metrics = Metrics(lambda: workers.pending)
 
-        try_out = None
+        remembered, try_out = runtime.store.settings.read(), None
         if offers_try_out and ipaddress.ip_address(host).is_loopback:
             throwaway = replace(settings, store=str(folder / "try.db"), key_file=KeyInMemory())
-            if remembered := runtime.store.settings.read():
+            if remembered:
                 with Store(throwaway.store, throwaway.key_file) as store:
                     store.settings.save(remembered, replacing=None)
             try_runtime = stack.enter_context(closing(Runtime(throwaway)))
@@ -67,10 +84,14 @@ def serve(
         app = make_app(Handlers(runtime, workers, metrics), metrics, origins, try_out, streams)
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         announce(f"Store: {runtime.store.database.name}")
+        announce(f"Model: {runtime.verifier.model.description.name}")
+        if not remembered:
+            announce("The store remembers no model. `tpsv init` gives it the more accurate one.")
         if first_key := runtime.store.api_keys.create_first():
             announce(f"API key, shown only now: {first_key}")
         if try_out:
             announce(f"Try your voice (the link works once): {url}{TRY_PATH}#{try_out.code}")
+        announce(f"The API is at {url}/v1, and {url}/openapi.json describes it.")
         announce(f"Listening on {url}. Ctrl-C stops.")
         # The rest of the files are for the store and the workers, and for the connections that
         # are accepted at once, before any can be closed.
@@ -89,15 +110,20 @@ def serve(
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        _Server(config, streams).run([listener])
+        _Server(config, streams, runtime.store).run([stack.enter_context(listener.dup())])
+        return runtime.store.database.is_outdated
 
 
 class _Server(uvicorn.Server):
     """Ends the streams first, since uvicorn would close them at once, with no outcome."""
 
-    def __init__(self, config: uvicorn.Config, streams: Connections) -> None:
+    def __init__(self, config: uvicorn.Config, streams: Connections, store: Store) -> None:
         super().__init__(config)
-        self._streams = streams
+        self._streams, self._store = streams, store
+
+    async def on_tick(self, counter: int) -> bool:
+        """Whether to stop."""
+        return await super().on_tick(counter) or self._store.database.is_outdated
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._streams.end(_STREAM_SHUTDOWN_SECONDS)
