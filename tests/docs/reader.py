@@ -121,6 +121,8 @@ class Reader:
             "--out" not in words and words[0] not in ("demo", "corpus")
         ):
             self.enrol_ada()
+        if words[0] == "settings" or "--save" in words:
+            run(["init", "--model", "english"])
         if words[0] == "explain" and "--store" in words:
             shutil.copy("voices.db", words[words.index("--store") + 1])
         if words[:2] == ["watchlist", "remove"]:

@@ -60,7 +60,7 @@ def reader(request, tmp_path_factory, demo, voices):
 def test_command(reader, line, request):
     words = shlex.split(line)
     assert words[0] == "tpsv" and "://" not in line and "--scheduler" not in line, "see NOT_RUN"
-    if "english-neural" in words:
+    if "english-neural" in words or (words[1] == "init" and "--model" not in words):
         request.getfixturevalue("campplus")
     outcome = reader.run(line)
     assert outcome.status == 0, outcome.out + outcome.err
