@@ -1,35 +1,58 @@
-"""Runs a `tpsv` command for a benchmark, and watches its memory."""
+"""Runs a `tpsv` command for a benchmark, and measures it with all its workers."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
 import psutil
 
+ERROR = 2
 
-def megabytes(process: psutil.Process) -> float:
-    """Of a process and all its children."""
-    with suppress(psutil.NoSuchProcess):
-        family = [process, *process.children(recursive=True)]
-        return float(sum(each.memory_info().rss for each in family) / 2**20)
-    return 0.0
+
+class Usage(NamedTuple):
+    """`megabytes` is the peak of all processes' resident memory, added up."""
+
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
 
 
 def run(
-    *arguments: str | Path, meanwhile: Callable[[], object] | None = None, may_fail: bool = False
-) -> tuple[float, float]:
-    """The seconds that a command takes, and its peak megabytes. `meanwhile` is repeated."""
-    start, peak = time.perf_counter(), 0.0
-    line = [sys.executable, "-m", "tpsv", *arguments]
-    command = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while command.poll() is None:
-        peak = max(peak, megabytes(command))
-        if meanwhile:
-            meanwhile()
-        time.sleep(0.02 if time.perf_counter() - start < 10 else 0.2)
-    if command.returncode == 2 and not may_fail:
-        sys.exit(f"tpsv {arguments[0]} failed.")
-    return time.perf_counter() - start, peak
+    *arguments: str | Path,
+    source: Path | None = None,
+    meanwhile: Callable[[], object] | None = None,
+    may_fail: bool = False,
+) -> Usage:
+    """`source` is a checkout of another version. `meanwhile` is repeated while the command runs."""
+    line = [sys.executable, "-P", "-m", "tpsv", *arguments]
+    environment = os.environ | {"PYTHONPATH": str(source or Path(__file__).absolute().parents[1])}
+    start, before, peak = time.perf_counter(), _cpu_of_children(), 0
+    with TemporaryFile() as errors:
+        command = psutil.Popen(line, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        while command.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = command, *command.children(recursive=True)
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            if meanwhile:
+                meanwhile()
+            with suppress(psutil.TimeoutExpired):
+                command.wait(0.02 if time.perf_counter() - start < 5 else 0.2)
+        if command.returncode == ERROR and not may_fail:
+            errors.seek(0)
+            sys.exit(f"tpsv {arguments[0]} failed: {errors.read().decode()[-1000:]}")
+    return Usage(time.perf_counter() - start, _cpu_of_children() - before, peak / 2**20)
+
+
+def _cpu_of_children() -> float:
+    """Of those that have ended. A command waits for its workers, so theirs is included."""
+    times = os.times()
+    return times.children_user + times.children_system

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from cloudpickle import dumps
 from threadpoolctl import threadpool_limits
 
 from tpsv.errors import TpsvError
@@ -45,7 +46,7 @@ def connect(address: str, shared: Sequence[Path]) -> Iterator[Client]:
 
 
 @contextmanager
-def cluster_pool(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[bytes], Any]]]:
+def cluster_pool(client: Client, work: object) -> Iterator[tuple[int, Callable[[bytes], Any]]]:
     """Function and items travel as bytes, since Dask would walk through and rebuild records."""
     size = sum(client.nthreads().values())
     if not size:
@@ -54,7 +55,7 @@ def cluster_pool(client: Client, work: bytes) -> Iterator[tuple[int, Callable[[b
         )
     # Send the function as a task, which can be run again. Scattered data is lost with its worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        held = client.submit(bytes, work, pure=False)
+        held = client.submit(bytes, dumps(work), pure=False)
     try:
         yield size, partial(client.submit, _run, uuid4().hex, held, pure=False)
     except KilledWorker as error:

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
@@ -36,8 +36,9 @@ _ONE_THREAD = dict.fromkeys(
 
 _Pool: TypeAlias = tuple[int, Callable[[bytes], Any]]
 """The number of workers, and a function that submits a pickled item and returns a future."""
-_PoolFactory: TypeAlias = Callable[[bytes], AbstractContextManager[_Pool]]
+_PoolFactory: TypeAlias = Callable[[object], AbstractContextManager[_Pool]]
 _cluster: ContextVar[_PoolFactory | None] = ContextVar("cluster", default=None)
+_executors: set[Executor] = set()
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -88,6 +89,12 @@ def map_work(
         yield result
 
 
+def stop_workers() -> None:
+    """Frees the memory of local workers, which otherwise wait some minutes for more work."""
+    while _executors:
+        _executors.pop().shutdown()
+
+
 def map_batched(
     work: Callable[[Item], Result],
     items: Sequence[Item],
@@ -117,7 +124,7 @@ def _in_order(
     # behind a slow reader or a slow item.
     from cloudpickle import dumps
 
-    with open_pool(dumps(work)) as (size, submit):
+    with open_pool(work) as (size, submit):
         ahead: deque[Any] = deque()
         for item in items:
             ahead.append(submit(dumps(item)))
@@ -128,7 +135,8 @@ def _in_order(
 
 
 @contextmanager
-def _local_pool(cores: int, work: bytes) -> Iterator[_Pool]:
+def _local_pool(cores: int, work: object) -> Iterator[_Pool]:
+    from cloudpickle import dump
     from joblib.externals.loky import get_reusable_executor
 
     # A worker that has grown by 300 MB is replaced, which loses no work.
@@ -136,9 +144,11 @@ def _local_pool(cores: int, work: bytes) -> Iterator[_Pool]:
     executor = get_reusable_executor(
         cores, timeout=300, initializer=_start_worker, initargs=(_lifeline()[0],), env=_ONE_THREAD
     )
+    _executors.add(executor)
     with TemporaryDirectory(prefix="tpsv-") as folder:
         path = Path(folder, "work")
-        path.write_bytes(work)
+        with path.open("wb") as file:
+            dump(work, file)
         try:
             yield cores, partial(executor.submit, _run_from_file, path)
         except KeyboardInterrupt:
@@ -185,4 +195,5 @@ def _run_from_file(path: Path, item: bytes) -> object:
 
 @lru_cache(maxsize=1)
 def _read_work(path: Path) -> Any:
-    return pickle.loads(path.read_bytes())
+    with path.open("rb") as file:
+        return pickle.load(file)

@@ -14,6 +14,7 @@ from tpsv.corpus.pairs import read_any_trials
 from tpsv.decision.policy import policy_changes
 from tpsv.engine.loading import judge_like_store, load_judge, refuse_other_settings
 from tpsv.errors import TpsvError
+from tpsv.parallel import stop_workers
 from tpsv.store.learning import MAX_LEARNED_TAKES
 from tpsv.store.store import Store
 from tpsv.verifier import Verifier
@@ -97,6 +98,7 @@ def evaluate(
     output.prepare("report.html", "scores.tsv", "metrics.json")
     with long_job(scheduler, folder, loaded) as progress:
         scores = score(trial_list, degrade=degrade, progress=progress)
+    stop_workers()
     metrics = measure(scores)
     with output.replacing(run_facts(context, loaded)) as new:
         write_evaluation(scores, metrics, new)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from tpsv.evaluation.rates import curve_from_weights, equal_error_rate, rank
 from tpsv.units import Floats, Ints, Mask
@@ -80,7 +80,7 @@ def resampled_eers(
 
 @dataclass(frozen=True, eq=False)
 class _Tally:
-    trials: csr_array
+    trials: "scipy.sparse.csr_array"
     """Counts, (steps, pairs of a claimed and a true speaker)."""
     claimed: Ints
     spoken_by: Ints
@@ -100,5 +100,6 @@ class _Tally:
 def _tally(part: SpeakerScores, steps: Ints, step_count: int, speakers: Ints) -> _Tally:
     claimed, spoken_by = np.searchsorted(speakers, [part.claimed, part.spoken_by])
     pairs, pair_of = np.unique(claimed * len(speakers) + spoken_by, return_inverse=True)
-    trials = csr_array((np.ones(len(steps)), (steps, pair_of)), shape=(step_count, len(pairs)))
+    counts = np.ones(len(steps)), (steps, pair_of)
+    trials = scipy.sparse.csr_array(counts, shape=(step_count, len(pairs)))
     return _Tally(trials, pairs // len(speakers), pairs % len(speakers))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from tpsv.audio.spectrogram import Band
 from tpsv.engine.enrolment.enrol import align_takes
@@ -188,8 +188,8 @@ class _Scorer:
             own = frames.log_likelihood + sentence.text_term
             own += models.speaker_term(sentence, offsets)
             others = np.delete(references, claimed.place)
-            ratio = logsumexp(others * count) / count if len(others) else np.nan
-            posterior = logsumexp(references * count) / count
+            ratio = scipy.special.logsumexp(others * count) / count if len(others) else np.nan
+            posterior = scipy.special.logsumexp(references * count) / count
             by_gmm = universal.log_likelihood, _registered_likelihood(self, universal)
             rows.append(own - np.array([0, ratio, posterior, *by_gmm]))
         return np.array(rows)

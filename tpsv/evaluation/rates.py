@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from tpsv.units import Floats, Ints
 
@@ -110,7 +110,7 @@ def min_cllr(genuine: Floats, false: Floats) -> float:
     (genuine_steps, false_steps), size = rank(genuine, false)
     genuine_share = np.bincount(genuine_steps, minlength=size) / len(genuine)
     both = genuine_share + np.bincount(false_steps, minlength=size) / len(false)
-    posterior = isotonic_regression(genuine_share / both, weights=both).x
+    posterior = scipy.optimize.isotonic_regression(genuine_share / both, weights=both).x
     bits = np.log2(1 / posterior[genuine_steps]).mean()
     return float(bits + np.log2(1 / (1 - posterior[false_steps])).mean()) / 2
 

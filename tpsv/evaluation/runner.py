@@ -1,6 +1,6 @@
 """Runs a trial list on all workers, analysing each recording once and aligning each prompt once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,8 +26,9 @@ Item = TypeVar("Item")
 Known = TypeVar("Known")
 Outcome = TypeVar("Outcome")
 
-# A batch carries the voiceprints that it needs, so both are bounded.
-_RECORDINGS_A_BATCH = 30
+# Each worker is sent the most claimed voiceprints once. A batch carries the others that it needs.
+_SPEAKERS_A_WORKER = 128
+_RECORDINGS_A_BATCH = 10
 _SPEAKERS_A_BATCH = 128
 _TRIALS_A_BATCH = 4000
 _OPENING = Span(0, MAX_TAKE_SECONDS)
@@ -76,8 +77,11 @@ class Runner:
                     trial.speaker, spoken_by, self.trial_list.person_of.get(trial.speaker)
                 )
                 recordings[trial.path][trial.prompt].append((place, claim))
-        work = partial(_score, self.model, self.degradation, self.searches, measure)
-        for outcomes in map_work(work, _batches(recordings, known), "Scoring", self.progress):
+        claimed = Counter(t.speaker for t in self.trial_list.trials if t.speaker in known)
+        common = {name: known[name] for name, _ in claimed.most_common(_SPEAKERS_A_WORKER)}
+        batches = _batches(recordings, {name: known[name] for name in claimed.keys() - common})
+        work = partial(_score, self.model, self.degradation, self.searches, measure, common)
+        for outcomes in map_work(work, batches, "Scoring", self.progress):
             yield from outcomes
 
 
@@ -124,7 +128,7 @@ def _enrol(
     return build(rows[0].speaker, degraded)
 
 
-def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> list[_Batch[Known]]:
+def _batches(recordings: Mapping[Path, _Claims], rare: Mapping[str, Known]) -> list[_Batch[Known]]:
     made: list[_Batch[Known]] = []
     trials = 0
     for path, claims in recordings.items():
@@ -138,7 +142,8 @@ def _batches(recordings: Mapping[Path, _Claims], known: Mapping[str, Known]) -> 
             trials = 0
         made[-1].recordings[path] = claims
         for _, claim in (each for own in claims.values() for each in own):
-            made[-1].known[claim.speaker] = known[claim.speaker]
+            if claim.speaker in rare:
+                made[-1].known[claim.speaker] = rare[claim.speaker]
             trials += 1
     return made
 
@@ -148,8 +153,10 @@ def _score(
     degradation: Degradation,
     searches: bool,
     measure: Callable[[AnalysedUtterance | None, Known, Claim], Outcome],
+    common: dict[str, Known],
     batch: _Batch[Known],
 ) -> list[tuple[int, Outcome | TpsvError]]:
+    known = common | batch.known
     outcomes: list[tuple[int, Outcome | TpsvError]] = []
     for path, claims in batch.recordings.items():
         try:
@@ -166,6 +173,6 @@ def _score(
             tests = analyse_answer(model, channels, transcripts, searches=searches)
         for own, test in zip(claims.values(), tests, strict=True):
             outcomes += (
-                (place, measure(test, batch.known[claim.speaker], claim)) for place, claim in own
+                (place, measure(test, known[claim.speaker], claim)) for place, claim in own
             )
     return outcomes

@@ -1,4 +1,7 @@
-"""Simulated microphones, rooms, lines, codecs and noises: one file for each family of channels."""
+"""Simulated microphones, rooms, lines, codecs and noises: one file for each family of channels.
+
+They import `scipy` by that name, which loads its large parts only when a channel is used.
+"""
 
 from tpsv.audio.channels.codecs import opus
 from tpsv.audio.channels.filters import equalise, shape_spectrum

@@ -7,9 +7,9 @@ from typing import TypeAlias, cast
 
 import av
 import numpy as np
+import scipy
 import soundfile
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, choose, with_length
 from tpsv.audio.channels.levels import with_peak
@@ -45,7 +45,7 @@ class FfmpegCodec:
         decoder.extradata = encoder.extradata
         frames = [frame for packet in packets for frame in decoder.decode(packet)]
         decoded = np.concatenate([frame.to_ndarray()[0] for frame in frames], dtype=np.float32)
-        return np.asarray(signal.resample_poly(decoded, self.rate, frames[0].sample_rate))
+        return np.asarray(scipy.signal.resample_poly(decoded, self.rate, frames[0].sample_rate))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _delay(codec: Codec) -> int:
     """Measured with a burst of noise, since it depends on the codec and on the library's build."""
     burst = np.random.default_rng(0).normal(0, 0.05, codec.rate // 2).astype(np.float32)
     heard = codec.round_trip(np.pad(burst, (0, len(burst))))
-    return int(np.abs(signal.correlate(heard, burst, "valid")).argmax())
+    return int(np.abs(scipy.signal.correlate(heard, burst, "valid")).argmax())
 
 
 def opus(samples: Samples, bits_per_second: int) -> Samples:

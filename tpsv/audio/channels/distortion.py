@@ -1,8 +1,8 @@
 """Nonlinear amplifiers and converters."""
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, whole_number
 from tpsv.audio.channels.levels import (
@@ -40,7 +40,7 @@ def _lopsided_clipping(random: Generator, _: RealSounds) -> Drawn:
         driven = with_peak(samples, amplitude(overload))
         bent = np.where(driven > 0, np.tanh(driven), driven)
         # The next stage's coupling capacitor takes out the offset that this leaves.
-        return np.asarray(signal.lfilter([1, -1], [1, -0.99], bent), np.float32)
+        return np.asarray(scipy.signal.lfilter([1, -1], [1, -0.99], bent), np.float32)
 
     return Drawn(f"soft clipping of one polarity by {overload} dB", channel)
 

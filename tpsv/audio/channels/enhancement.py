@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
-from scipy import fft, ndimage, signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, whole_number
 from tpsv.audio.channels.levels import amplitude, apply_frame_gains, frame_powers
@@ -14,19 +14,19 @@ from tpsv.units import Floats, Samples
 
 _HOP = 256
 # Its squares add up to one at this hop, so it serves for both analysis and synthesis.
-_WINDOW = np.sqrt(signal.windows.hann(2 * _HOP, sym=False)).astype(np.float32)
+_WINDOW = np.sqrt(np.hanning(2 * _HOP + 1)[:-1]).astype(np.float32)
 _QUIET_PERCENT = 15
 
 
 def _masked(samples: Samples, gain: Callable[[Floats], Floats], floor: float) -> Samples:
     """`gain` takes (frames, bins) of power over the noise's power to amplitude gains."""
     padded = np.pad(samples, (_HOP, _HOP + -len(samples) % _HOP), "reflect")
-    spectra = fft.rfft(sliding_window_view(padded, 2 * _HOP)[::_HOP] * _WINDOW)
+    spectra = scipy.fft.rfft(sliding_window_view(padded, 2 * _HOP)[::_HOP] * _WINDOW)
     power = spectra.real**2 + spectra.imag**2
     totals = power.sum(axis=1)
     noise = power[totals <= np.percentile(totals, _QUIET_PERCENT)].mean(axis=0)
     gains = np.maximum(gain(power / (noise + 1e-20) + 1e-9), floor).astype(np.float32)
-    frames = fft.irfft(spectra * gains) * _WINDOW
+    frames = scipy.fft.irfft(spectra * gains) * _WINDOW
     return np.asarray(frames[:-1, _HOP:] + frames[1:, :_HOP]).ravel()[: len(samples)]
 
 
@@ -56,7 +56,7 @@ def _wiener(random: Generator, _: RealSounds) -> Drawn:
     memory = random.uniform(0.4, 0.8)
 
     def gain(snr: Floats) -> Floats:
-        prior = np.maximum(signal.lfilter([1 - memory], [1, -memory], snr, axis=0) - 1, 0)
+        prior = np.maximum(scipy.signal.lfilter([1 - memory], [1, -memory], snr, axis=0) - 1, 0)
         return np.asarray(prior / (prior + 2))
 
     return _spectral("Wiener filter", random, gain)
@@ -66,8 +66,8 @@ def _spectral_gate(random: Generator, _: RealSounds) -> Drawn:
     threshold, bins = random.uniform(2, 4), whole_number(random, 3, 15)
 
     def gain(snr: Floats) -> Floats:
-        is_open = ndimage.uniform_filter(snr, (1, bins)) > threshold
-        return np.asarray(ndimage.uniform_filter(is_open.astype(np.float32), 3))
+        is_open = scipy.ndimage.uniform_filter(snr, (1, bins)) > threshold
+        return np.asarray(scipy.ndimage.uniform_filter(is_open.astype(np.float32), 3))
 
     return _spectral("spectral gate", random, gain)
 

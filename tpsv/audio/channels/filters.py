@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import fft, signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, whole_number
 from tpsv.units import SAMPLE_RATE, Decibels, Floats, Hertz, Samples
@@ -14,9 +14,11 @@ NYQUIST = SAMPLE_RATE // 2
 
 def shape_spectrum(samples: Floats, gain: Callable[[Floats], Floats]) -> Samples:
     """Filter with no delay; `gain` takes hertz to decibels."""
-    size = fft.next_fast_len(len(samples) + SAMPLE_RATE // 10, real=True)
-    response = 10 ** (gain(fft.rfftfreq(size, 1 / SAMPLE_RATE)) / 20)
-    shaped: Floats = fft.irfft(fft.rfft(samples, size) * response.astype(np.float32), size)
+    size = scipy.fft.next_fast_len(len(samples) + SAMPLE_RATE // 10, real=True)
+    response = 10 ** (gain(scipy.fft.rfftfreq(size, 1 / SAMPLE_RATE)) / 20)
+    shaped: Floats = scipy.fft.irfft(
+        scipy.fft.rfft(samples, size) * response.astype(np.float32), size
+    )
     return shaped[: len(samples)].astype(np.float32)
 
 
@@ -37,12 +39,12 @@ def steep_filter(
     samples: Samples, low: Hertz, high: Hertz, transition: Hertz, attenuation: Decibels
 ) -> Samples:
     """A windowed sinc with no delay, 6 dB down at `low` and `high`, which may be 0 and NYQUIST."""
-    length, beta = signal.kaiserord(attenuation, transition / NYQUIST)
+    length, beta = scipy.signal.kaiserord(attenuation, transition / NYQUIST)
     edges = [edge for edge in (low, high) if 0 < edge < NYQUIST]
-    taps = signal.firwin(
+    taps = scipy.signal.firwin(
         length | 1, edges, window=("kaiser", beta), pass_zero=low == 0, fs=SAMPLE_RATE
     )
-    return np.asarray(signal.oaconvolve(samples, taps.astype(np.float32), "same"), np.float32)
+    return np.asarray(scipy.signal.oaconvolve(samples, taps.astype(np.float32), "same"), np.float32)
 
 
 def _steep(name: str, random: Generator, low: int, high: int) -> Drawn:

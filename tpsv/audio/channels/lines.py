@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.codecs import Codec, FfmpegCodec, SndfileCodec, transcode
 from tpsv.audio.channels.drawing import (
@@ -45,12 +45,12 @@ def steep_telephone(samples: Samples) -> Samples:
 
 
 def _butterworth(samples: Samples, order: int, passband: tuple[Hertz, Hertz]) -> Floats:
-    sections = signal.butter(order, passband, "bandpass", fs=SAMPLE_RATE, output="sos")
-    return np.asarray(signal.sosfilt(sections, samples))
+    sections = scipy.signal.butter(order, passband, "bandpass", fs=SAMPLE_RATE, output="sos")
+    return np.asarray(scipy.signal.sosfilt(sections, samples))
 
 
 def _downsample(samples: Floats) -> Floats:
-    return np.asarray(signal.resample_poly(samples, _RATE, SAMPLE_RATE))
+    return np.asarray(scipy.signal.resample_poly(samples, _RATE, SAMPLE_RATE))
 
 
 def _upsample(narrow: Floats) -> Samples:

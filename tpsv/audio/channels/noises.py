@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.drawing import (
     ChannelKind,
@@ -41,7 +41,7 @@ def after_beep(
     """Put a tone as loud as the speech in front, over noise like that of the quietest moment."""
     length = round(seconds * SAMPLE_RATE)
     tone = np.sin(2 * np.pi * hertz * np.arange(length) / SAMPLE_RATE)
-    tone *= signal.windows.tukey(length, 0.05)
+    tone *= scipy.signal.windows.tukey(length, 0.05)
     beep = tone * speech_rms(samples) / tone.std() + _background(samples, random, length)
     return np.concatenate([beep, samples], dtype=np.float32)
 
@@ -119,7 +119,7 @@ def _murmur(random: Generator) -> Samples:
 
     def wander(changes_a_second: int) -> Floats:
         knots = random.standard_normal(changes_a_second * _LOOP // SAMPLE_RATE)
-        return np.asarray(signal.resample(knots, FRAME_RATE * _LOOP // SAMPLE_RATE))
+        return np.asarray(scipy.signal.resample(knots, FRAME_RATE * _LOOP // SAMPLE_RATE))
 
     pitch = np.repeat(random.uniform(95, 230) * np.exp(0.12 * wander(4)), HOP)
     buzz = (np.cumsum(pitch / SAMPLE_RATE) % 1 - 0.5).astype(np.float32)

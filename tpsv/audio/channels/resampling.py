@@ -5,8 +5,8 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, choose, with_length
 from tpsv.units import SAMPLE_RATE, Floats, Samples
@@ -23,7 +23,7 @@ def change_speed(samples: Samples, percent: int) -> Samples:
 
 
 def filtered(samples: Floats, rate: int, new_rate: int) -> Floats:
-    return np.asarray(signal.resample_poly(samples, new_rate, rate))
+    return np.asarray(scipy.signal.resample_poly(samples, new_rate, rate))
 
 
 def interpolated(samples: Floats, rate: int, new_rate: int) -> Floats:

@@ -4,8 +4,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import signal
 
 from tpsv.audio.channels.drawing import ChannelKind, Drawn, RealSounds, choose, sound_files
 from tpsv.audio.channels.filters import equalise
@@ -31,7 +31,7 @@ def reverberate(samples: Samples, random: Generator, decay: Seconds, direct: Dec
 
 
 def _convolve(samples: Samples, response: Samples) -> Samples:
-    echoed: Floats = signal.fftconvolve(samples, response)
+    echoed: Floats = scipy.signal.fftconvolve(samples, response)
     return echoed[: len(samples)].astype(np.float32)
 
 
