@@ -11,9 +11,11 @@ import numpy as np
 
 from tpsv.audio.features import HOP
 from tpsv.audio.trimming import without_frames
+from tpsv.hmm.alignment import FILLER_FIT
 from tpsv.hmm.mishaps import Reading, find_reading, may_have_mishap
 from tpsv.hmm.other_words import has_other_words
 from tpsv.hmm.sentence import sentence_hmm
+from tpsv.scoring.text.rivals import Rivals
 from tpsv.scoring.utterance import (
     SYLLABLE_FRAMES,
     AlignedUtterance,
@@ -34,6 +36,9 @@ _TALK_FRAMES = 40
 _NEAR_FRAMES = 30
 # A word that was really said seldom scores further below the median word than this.
 _WORD_SPREAD = 4.0
+# Words that were said gain over a filler, even in noise and with an accent. Another sentence loses
+# about 6, and no search could mend that.
+_LEAST_SPOTTING_GAIN = -2.0
 
 
 def without_mishaps(whole: AlignedUtterance, digits: Transcript = ()) -> AlignedUtterance | None:
@@ -64,6 +69,8 @@ def _reading_with_mishap(whole: AlignedUtterance, levels: Floats) -> Reading | N
     # A breath or a click is part of any answer.
     is_notable = is_loud | whole.is_speech
     if not may_have_mishap(whole.alignment, is_notable):
+        return None
+    if Rivals.of(whole).spotting_gain(FILLER_FIT) < _LEAST_SPOTTING_GAIN:
         return None
     scores = whole.state_scores
     quiet = ~is_loud | (scores.speech < 0.5)

@@ -36,6 +36,10 @@ class Rivals:
 
     @classmethod
     def of(cls, utterance: AlignedUtterance) -> Self:
+        return utterance.cached((cls, utterance.alignment), lambda: cls._aligned(utterance))
+
+    @classmethod
+    def _aligned(cls, utterance: AlignedUtterance) -> Self:
         scores, alignment = utterance.state_scores, utterance.alignment
         models = utterance.aligner.phonemes
         plain = scores.gaussian_fit[np.searchsorted(scores.states, models.plain_states.ravel())]
@@ -50,6 +54,12 @@ class Rivals:
         before = _forward(words, pause)
         after = _forward([-word[::-1, ::-1] for word in words[::-1]], pause[-1] - pause[::-1])
         return cls(plain, plain.max(axis=0), words, pause, before, after[::-1, ::-1])
+
+    def spotting_gain(self, filler_fit: float) -> float:
+        """What the words gain over a filler, for each state, if it may take all between them."""
+        filler = filler_fit * np.arange(len(self.pause))
+        gain = _forward(self.words, filler)[-1, -1] - filler[-1]
+        return float(gain) / sum(map(len, self.words))
 
     def replacement_gains(self, cost: float, count: int = 1) -> Floats:
         """For any sounds or none in place of each run of `count` words, at this `cost` a frame."""
