@@ -83,4 +83,5 @@ def _matched_level(supervector: Cosines) -> float:
 
 def _impostor_level(simulated: float, references: Floats) -> float:
     """The simulated voices take any of the best places that no reference wins."""
-    return float(np.sort(np.r_[np.full(_BEST, simulated), references])[-_BEST:].mean())
+    cohort = np.concatenate([[simulated] * _BEST, references])
+    return float(np.sort(cohort)[-_BEST:].sum()) / _BEST

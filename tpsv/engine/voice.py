@@ -115,7 +115,10 @@ def channel_of(utterance: AnalysedUtterance) -> Channel:
 
 def vectors_of(model: Model, band: Band, test: AlignedUtterance) -> tuple[Floats, Floats]:
     """Its embedding after WCCN, and its supervector."""
-    embedding = model.cohort.normalised(embedding_of(model.embedder, test, band))
+    embedding = test.cached(
+        (model.cohort, band),
+        lambda: model.cohort.normalised(embedding_of(model.embedder, test, band)),
+    )
     return embedding, model.supervector_scorer(band).supervector(test)
 
 

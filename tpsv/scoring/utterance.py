@@ -74,6 +74,11 @@ class AnalysedUtterance:
     samples: Samples
     spectrogram: Spectrogram
     state_scores: StateScores
+    _shared: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For a small result that serves every text with which this analysis is aligned."""
+        return _remembered(self._shared, key, compute)
 
     @cached_property
     def speech_seconds(self) -> Seconds:
@@ -83,8 +88,11 @@ class AnalysedUtterance:
     def is_speech(self) -> Mask:
         return self.state_scores.speech > _SURELY_SPEECH
 
-    @cached_property
+    @property
     def voicing(self) -> Voicing:
+        return self.shared(voicing, self._voicing)
+
+    def _voicing(self) -> Voicing:
         # Automatic gain can make the noise of a long pause as loud as the speech.
         heard, speech = self.spectrogram, self.spectrogram.active & self.is_speech
         is_enough = speech.sum() >= SYLLABLE_FRAMES
@@ -92,8 +100,12 @@ class AnalysedUtterance:
 
     @cached_property
     def has_dropout(self) -> bool:
-        heard = self.spectrogram
-        return begins_loudly(heard) or has_dropout(self.samples, heard, self.is_speech)
+        return begins_loudly(self.spectrogram) or self._lost_sound
+
+    @property
+    def _lost_sound(self) -> bool:
+        given = self.samples, self.spectrogram, self.is_speech
+        return self.shared(has_dropout, lambda: has_dropout(*given))
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +181,7 @@ class AlignedUtterance(AnalysedUtterance):
         ends_well = fit[len(fit) // 2 :].mean() > FILLER_FIT
         if any(is_spoilt[:2]) and ends_well and begins_loudly(heard):
             return True
-        return any(is_spoilt) and has_dropout(self.samples, heard, self.is_speech)
+        return any(is_spoilt) and self._lost_sound
 
     @cached_property
     def voice_seconds(self) -> Seconds:
@@ -206,10 +218,14 @@ class AlignedUtterance(AnalysedUtterance):
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Lets a scorer compute its features once, however many speakers they are scored with."""
-        if key not in self._cache:
-            self._cache[key] = compute()
-        value: T = self._cache[key]
-        return value
+        return _remembered(self._cache, key, compute)
+
+
+def _remembered(cache: dict[Hashable, Any], key: Hashable, compute: Callable[[], T]) -> T:
+    if key not in cache:
+        cache[key] = compute()
+    value: T = cache[key]
+    return value
 
 
 def analyse_utterance(
@@ -260,7 +276,9 @@ def _align(
         return None
     analysis = utterance.aligner, utterance.samples, utterance.spectrogram, utterance.state_scores
     voice_frames = utterance.spectrogram.active & (alignment.tokens != PAUSE)
-    return AlignedUtterance(*analysis, transcript, hmm, alignment, voice_frames, label_costs)
+    return AlignedUtterance(
+        *analysis, transcript, hmm, alignment, voice_frames, label_costs, _shared=utterance._shared
+    )
 
 
 def _trimmed(utterance: AlignedUtterance) -> AlignedUtterance:

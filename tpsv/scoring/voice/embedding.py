@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -52,7 +53,7 @@ def embed(
     network: Embedder, samples: Samples, heard: Spectrogram, speech: Mask, band: Band
 ) -> Floats:
     """(size,), of unit length."""
-    return unit(_embed_pieces(network, samples, heard, speech, band).sum(axis=0))
+    return unit(_embed_pieces(network, samples, heard, running_speech(speech), band).sum(axis=0))
 
 
 def embedding_of(network: Embedder, utterance: AlignedUtterance, band: Band) -> Floats:
@@ -78,15 +79,18 @@ def enrol_embedding(
 
 
 def _pieces_of(network: Embedder, utterance: AlignedUtterance, band: Band) -> Floats:
-    given = utterance.samples, utterance.spectrogram, utterance.voice_frames
-    return utterance.cached((network, band), lambda: _embed_pieces(network, *given, band))
+    frames = running_speech(utterance.voice_frames)
+    compute = partial(
+        _embed_pieces, network, utterance.samples, utterance.spectrogram, frames, band
+    )
+    return utterance.shared((network, band, frames.tobytes()), compute)
 
 
 def _embed_pieces(
-    network: Embedder, samples: Samples, heard: Spectrogram, speech: Mask, band: Band
+    network: Embedder, samples: Samples, heard: Spectrogram, frames: Ints, band: Band
 ) -> Floats:
     """(pieces, size), of unit length. A network knows running speech, so short gaps are kept."""
-    features = network.features(samples, heard, running_speech(speech), band)
+    features = network.features(samples, heard, frames, band)
     pieces = np.array_split(features, math.ceil(len(features) / _LONGEST_PIECE_FRAMES))
     return unit(np.array([network.forward(each - each.mean(axis=0)) for each in pieces]))
 

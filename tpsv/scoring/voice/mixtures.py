@@ -146,23 +146,25 @@ class TiedMixtures:
         self, features: Floats, frame_posteriors: Floats, offsets: Floats
     ) -> Floats:
         """`frame_posteriors`, each times its Gaussian's adapted over unadapted density."""
-        slopes = offsets * self._precisions
-        change = features @ slopes.T
-        change -= (slopes * (self.codebook.means + offsets / 2)).sum(axis=1)
-        np.clip(change, -_LARGEST_LOG_CHANGE, _LARGEST_LOG_CHANGE, out=change)
-        np.exp(change, out=change)
-        change *= frame_posteriors
-        return change
+        return self._density_ratios(features, offsets) * frame_posteriors
 
     def speaker_term(self, sentence: SentencePosteriors, offsets: Floats) -> float:
         """The mean log-likelihood under the adapted sentence HMM less that under the unadapted."""
-        adapted = self.adapted_posteriors(sentence.features, sentence.posteriors, offsets)
-        return float(np.log(adapted.sum(axis=1)).mean())
+        ratios = self._density_ratios(sentence.features, offsets)
+        return float(np.log(np.vecdot(ratios, sentence.posteriors)).mean())
 
     def state_fit(self, frames: FrameFeatures, offsets: Floats) -> Floats:
         """(classes, frames): the adapted states' log-likelihoods less the universal GMM's."""
         adapted = self.adapted_posteriors(frames.features, frames.posteriors, offsets)
         return np.log(self._state_gains @ adapted.T)
+
+    def _density_ratios(self, features: Floats, offsets: Floats) -> Floats:
+        """(frames, gaussians), adapted over unadapted."""
+        slopes = offsets * self._precisions
+        change = features @ slopes.T
+        change -= np.vecdot(slopes, self.codebook.means + offsets / 2)
+        change.clip(-_LARGEST_LOG_CHANGE, _LARGEST_LOG_CHANGE, out=change)
+        return np.exp(change, out=change)
 
     def _log_joint(self, features: Floats) -> Floats:
         return self.codebook.log_densities(features) + np.log(self.weights)
