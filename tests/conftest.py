@@ -5,7 +5,9 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
+from tests.enrolments import enrol_once
 from tests.french import write_corpus, write_lexicon
 from tests.networks import STAND_IN_SIZE
 from tpsv import Verifier
@@ -21,6 +23,10 @@ SPEECH = Path(__file__).parents[2] / "shared" / "speech"
 
 def pytest_configure(config):
     """A run and its subprocesses share a cache of their own, so each cohort is made once."""
+    # More BLAS threads only spin on such small matrices, and beside another job they slow it down.
+    threadpool_limits(1)
+    if hasattr(config, "workerinput"):  # A worker of pytest-xdist has inherited the cache.
+        return
     cache, patch = TemporaryDirectory(prefix="tpsv-cache-"), pytest.MonkeyPatch()
     patch.setenv("XDG_CACHE_HOME", cache.name)
     config.add_cleanup(cache.cleanup)
@@ -128,5 +134,5 @@ def enrolled(tmp_path_factory, voices):
     """A verifier that knows ljspeech as "ada". Tests leave her as she is."""
     folder = tmp_path_factory.mktemp("enrolled")
     with Verifier(folder / "voices.db", key_file=folder / "voices.key") as verifier:
-        verifier.enroll("ada", *voices.takes("ljspeech"))
+        enrol_once(verifier, "ada", *voices.takes("ljspeech"))
         yield verifier

@@ -50,7 +50,7 @@ def client(cluster):
         yield client
 
 
-@pytest.fixture(params=["local", "dask"])
+@pytest.fixture(params=["local", pytest.param("dask", marks=pytest.mark.slow)])
 def anywhere(request):
     if request.param == "local":
         yield
@@ -105,6 +105,7 @@ def test_a_workers_refusal_arrives_as_it_was_raised(anywhere):
         list(map_work(work, range(30), ""))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(cpu_count() == 1, reason="on one core there are no workers")
 def test_a_local_worker_that_dies_is_explained_and_replaced():
     with refused("worker_died", "memory"):
@@ -174,6 +175,7 @@ def test_a_worker_killed_midway_changes_no_score(client, local_scores, demo, tmp
     )
 
 
+@pytest.mark.slow
 def test_workers_who_do_not_see_the_files_are_refused(client, tmp_path):
     with (
         refused("bad_cluster", "does not see .*unmounted"),
@@ -182,6 +184,7 @@ def test_workers_who_do_not_see_the_files_are_refused(client, tmp_path):
         pass
 
 
+@pytest.mark.slow
 def test_a_scheduler_with_no_workers_is_refused():
     with (
         local_cluster(0) as idle,

@@ -32,6 +32,7 @@ def levels(samples):
     return hertz, 10 * np.log10(power)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RANDOM)
 def test_a_random_channel_changes_the_sound_but_not_its_length_timing_or_peak(clean, name):
     condition = degradation(name)

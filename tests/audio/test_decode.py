@@ -324,6 +324,7 @@ def assert_spans_are_slices(data):
     assert "no samples from 30 s" in refusal(data, span=Span(30, 31)).message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [16000, 44100])
 @pytest.mark.parametrize(
     "kind",
@@ -335,6 +336,7 @@ def test_a_span_is_a_slice_of_a_file_from_libsndfile(kind, rate):
     assert_spans_are_slices(saved(bursts(rate), rate, *kind.split("/")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [16000, 48000])
 @pytest.mark.parametrize(
     "kind",
@@ -411,6 +413,7 @@ def test_a_damaged_file_gives_samples_or_a_refusal(seed, changes, length, span):
     assert_sound_or_refused(bytes(data[:length]), span=span)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=200)
 @given(

@@ -100,6 +100,7 @@ def test_silence_gives_no_finding_and_no_warning(length):
         assert not band_edges(power, active).low_is_filled
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["libri-dev", "accent-dev", "digits-dev"])
 def test_real_speech_rarely_raises_an_alarm(speech, name):
     paths = sorted((speech / name / "audio").iterdir())

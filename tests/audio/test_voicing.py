@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, signal
 
+from tests.enrolments import enrol_once
 from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import degradation
 from tpsv.audio.features import power_spectra
@@ -54,6 +55,7 @@ def test_pulses_at_any_pitch_of_a_voice_are_voiced(seed, period):
     assert steady_peak((pulses + noise).astype("f")) > VOICED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("channel", ["clean", "steep-telephone", "noise-15", "reverb"])
 @pytest.mark.parametrize("name", ANSWERS)
 def test_speech_is_voiced_and_its_whisper_is_not(voices, name, channel):
@@ -69,7 +71,7 @@ def test_the_level_does_not_matter(voices):
 def test_a_whisper_is_neither_judged_nor_enrolled(voices):
     whisper, text = whispered(voices.samples("john-prompt-1")), voices.text("john-prompt-1")
     with Verifier() as verifier:
-        verifier.enroll("john", *voices.takes("john"))
+        enrol_once(verifier, "john", *voices.takes("john"))
         result = verifier.verify("john", whisper, text, sample_rate=16_000)
         assert (result.decision, result.reason) == ("retry", "whispered")
         with pytest.raises(TpsvError, match="A whisper cannot be judged"):

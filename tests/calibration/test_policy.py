@@ -92,6 +92,7 @@ def fitted_to_list(judge, monkeypatch, are_named, spoofs=0, doubted=()):
     return policy.fit_thresholds(judge, trial_list, 0.02, "clean", no_progress)
 
 
+@pytest.mark.slow
 def test_a_list_of_impostors_who_spoke_twice_gets_a_range_that_holds_the_rate(judge, monkeypatch):
     fitted = fitted_to_list(judge, monkeypatch, are_named=True)
     assert Unsure(fitted.policy.unsure_below, fitted.policy.unsure_above) != judge.usual_range(0.02)
@@ -99,6 +100,7 @@ def test_a_list_of_impostors_who_spoke_twice_gets_a_range_that_holds_the_rate(ju
     assert fitted.logins[Kind.TARGET_CORRECT].accepted > fitted.accepted[Kind.TARGET_CORRECT]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("are_named", [True, False])
 def test_spoofs_are_reported_and_move_no_threshold(judge, monkeypatch, are_named):
     fitted = fitted_to_list(judge, monkeypatch, are_named, spoofs=50)
@@ -107,6 +109,7 @@ def test_spoofs_are_reported_and_move_no_threshold(judge, monkeypatch, are_named
     assert fitted.logins[Kind.SPOOF] == pytest.approx((1, 1, 0))
 
 
+@pytest.mark.slow
 def test_a_login_gives_a_doubted_answer_a_second_chance(judge, monkeypatch):
     fitted = fitted_to_list(judge, monkeypatch, are_named=False, doubted=[0, 1, 2])
     assert fitted.accepted[Kind.TARGET_CORRECT] <= 0.5 < fitted.logins[Kind.TARGET_CORRECT].accepted

@@ -52,6 +52,7 @@ def groups():
     return [group(10 * b + n, band, n / 10 + b * n / 20) for b, band in bands for n in range(10)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", [0.5, 0.9, 1.0])
 def test_each_rate_is_held_on_the_stated_share_of_the_groups(groups, held):
     calibration = VoiceFitter(held, sexes_known=True).fit(groups)

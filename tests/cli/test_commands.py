@@ -13,6 +13,7 @@ import pytest
 import soundfile
 import typer
 
+from tests.enrolments import enrol_once
 from tpsv.cli import terminal
 from tpsv.cli.main import app
 from tpsv.errors import TpsvError
@@ -33,8 +34,8 @@ def takes(tmp_path, voices):
 
 
 @pytest.fixture
-def ada(tpsv, takes):
-    assert tpsv("enroll", "ada", *takes).status == 0
+def ada(empty, voices):
+    enrol_once(empty, "ada", *voices.takes("ljspeech", slice(4)))
 
 
 def test_demo(tpsv, tmp_path):
@@ -57,6 +58,7 @@ def test_enroll_list_show_and_delete(tpsv, takes):
     assert tpsv("speakers").out == ""
 
 
+@pytest.mark.slow
 def test_text_options_go_with_the_recordings_in_order(tpsv, voices):
     paths, texts = voices.takes("ljspeech", slice(3))
     result = tpsv("enroll", "ada", *paths, *(f"--text={text}" for text in texts), "--json")
@@ -121,6 +123,7 @@ def test_no_fault_exits_as_a_decision(tpsv, monkeypatch, fault):
     assert tpsv("verify", "ada", "any.wav").status == 2
 
 
+@pytest.mark.slow
 def test_enrolling_and_verifying_by_microphone(tpsv, voices, monkeypatch):
     spoken = [f"ljspeech-enrol-{number:02}" for number in range(1, 10)]
     spoken[1] = "ljspeech-prompt-1"
@@ -144,6 +147,7 @@ def test_enrolling_and_verifying_by_microphone(tpsv, voices, monkeypatch):
     assert verified.status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "takes"), [("no_audio", 4), ("no_microphone", 3)])
 def test_a_failed_take_loses_no_earlier_one(tpsv, voices, monkeypatch, code, takes):
     names = [f"ljspeech-enrol-{number:02}" for number in range(1, 6)]
@@ -174,6 +178,7 @@ def test_output_in_a_code_page_escapes_what_it_cannot_encode(tpsv, voices):
         assert "\\u0141ukasz é" in result.stdout.decode("cp1252")
 
 
+@pytest.mark.slow
 def test_a_real_process_verifies_standard_input_without_slow_imports(ada, voices):
     command = ["-X", "importtime", "-m", "tpsv", "verify", "ada", "-"]
     result = subprocess.run(

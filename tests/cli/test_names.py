@@ -23,6 +23,7 @@ def test_in_each_command_on_a_speaker(tpsv, name):
     assert tpsv("delete", name).out == f"Deleted {name}.\n"
 
 
+@pytest.mark.slow
 def test_in_an_enrolment_and_an_identification(tpsv, voices):
     name = "[red]<b>Zoë 007"
     paths, texts = voices.takes("john", slice(3))

@@ -79,6 +79,7 @@ def test_an_import_says_who_was_refused_and_carries_on(tpsv, corpus, voices, tmp
     assert [verify(tpsv, voices, "john", f"{v}-prompt-3") for v in ("john", "cori")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_speaker_enrolled_without_text_is_rebuilt_and_still_needs_the_words(tpsv, voices):
     enrol(tpsv, voices, "ada", "ljspeech")
     with closing(sqlite3.connect(os.environ["TPSV_STORE"], isolation_level=None)) as sql:
@@ -88,6 +89,7 @@ def test_a_speaker_enrolled_without_text_is_rebuilt_and_still_needs_the_words(tp
     assert "wrong_text" in tpsv("verify", "ada", *replay).out
 
 
+@pytest.mark.slow
 def test_enrolling_without_text_makes_the_text_gate_no_stricter(tpsv, voices):
     paths, texts = voices.takes("ljspeech", slice(4))
     tpsv("enroll", "told", *paths, *(word for text in texts for word in ("--text", text)))
@@ -106,6 +108,7 @@ def test_two_people_in_a_call_are_noticed(tpsv, voices, tmp_path):
     assert "another person" in tpsv("enroll", "ada", tmp_path / "call.wav", "--no-text").err
 
 
+@pytest.mark.slow
 def test_the_side_of_a_call_is_never_guessed(tpsv, voices, tmp_path):
     john, cori = (
         np.concatenate([*map(voices.samples, (f"{voice}-enrol-0{n}" for n in range(1, 5)))])
@@ -183,6 +186,7 @@ def test_a_store_of_real_people_calibrates_itself(tpsv, speech, tmp_path):
     assert found["trials"] > 500 and found["false_accept_rate"] == pytest.approx(0.05, abs=0.003)
 
 
+@pytest.mark.slow
 def test_show_and_audit_tell_of_a_lockout(tpsv, voices):
     enrol(tpsv, voices, "ada", "ljspeech")
     for _ in range(5):
@@ -196,6 +200,7 @@ def test_show_and_audit_tell_of_a_lockout(tpsv, voices):
     assert tpsv("audit", "--since", "2999-01-01T12:00").out == ""
 
 
+@pytest.mark.slow
 def test_an_export_holds_one_person_whole(tpsv, voices, tmp_path):
     (paths, texts), out = voices.takes("john"), tmp_path / "export"
     tpsv("watchlist", "add", "suspect", *paths)

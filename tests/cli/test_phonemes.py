@@ -41,6 +41,7 @@ def labelled(demo, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_align_writes_words_that_begin_where_phonemes_do(labelled):
     grid = textgrid.openTextgrid(str(labelled / "audio" / "john-prompt-1.TextGrid"), False)
     words, phones = (grid.getTier(name).entries for name in ("words", "phones"))
@@ -82,6 +83,7 @@ def test_check_lists_every_problem_at_once(demo, tmp_path, capsys, in_process):
     assert "Problems found: 8." in published.err
 
 
+@pytest.mark.slow
 def test_check_passes_a_sound_corpus(labelled, capsys, in_process):
     assert call("corpus", "check", labelled) == 0
     assert "TextGrids: 27" in capsys.readouterr().out
@@ -116,6 +118,7 @@ def test_the_tokens_table_bears_out_the_ranking(labelled, tmp_path, method, in_p
     assert page.index(">stops</td>") < page.index(">affricates (thin)</td>")
 
 
+@pytest.mark.slow
 def test_an_unusable_corpus_is_refused_with_its_cause(labelled, tmp_path, capsys, in_process):
     assert call("phonemes", labelled, "--out", tmp_path, "--tier", "segments") == 2
     assert "no tier named 'segments'" in capsys.readouterr().err

@@ -118,6 +118,7 @@ def test_an_impostor_scores_less_when_people_like_them_are_enrolled(model, peopl
     assert score(*claim, [Reference.of(people["cori"])] * 10) < score(*claim) - 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [2, 3])
 def test_a_person_with_more_names_scores_as_with_one(model, voices, people, answers, names):
     claim = model, answers["ljspeech"], people["ljspeech"]

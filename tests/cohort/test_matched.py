@@ -56,6 +56,7 @@ def test_their_pauses_hold_the_tones_that_the_takes_hold(takes):
     assert changes(takes, steady_tones, TONES, 10).min() > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("channel", [missing_band, steady_tones])
 def test_their_level_follows_an_impostors_cosine(model, voices, takes, channel):
     def cosines(heard_through):

@@ -49,6 +49,7 @@ def mean_voice(model, name):
     return model.cohort.normalised(embed_voices(model.embedder, CHANNELS.index(name))).mean(axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["clean", "handset", "line:105", "room:100", "noise:103", "enhancement:101"]
 )
@@ -60,6 +61,7 @@ def test_this_machine_makes_the_cohort_that_is_shipped(model, name):
     assert distance < (0.02 if name == "line:105" else 0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["noise:103", "enhancement:101"])
 def test_rounding_on_another_machine_draws_no_other_noise(model, monkeypatch, name):
     here = mean_voice(model, name)
@@ -67,6 +69,7 @@ def test_rounding_on_another_machine_draws_no_other_noise(model, monkeypatch, na
     assert cosine(mean_voice(model, name), here) < 0.002
 
 
+@pytest.mark.slow
 def test_no_channel_uses_an_encoder_of_ffmpeg(monkeypatch):
     class Forbidden:
         def __getattr__(self, name):

@@ -86,6 +86,7 @@ def test_only_the_dominant_voice_is_kept_and_the_rest_is_reported(judge):
     assert seconds["other_voice"] == pytest.approx(11, abs=3)
 
 
+@pytest.mark.slow
 def test_a_greeting_that_outlasts_the_customer_is_not_enrolled(judge):
     customer, greeting = speech("cori", 18), speech("john", 26)
     takes, left_out = takes_of_calls(
@@ -131,6 +132,7 @@ def test_less_is_read_of_a_call_with_many_channels(monkeypatch):
     assert 5 <= len(read.samples) / RATE < 10
 
 
+@pytest.mark.slow
 def test_a_long_call_is_sampled_and_a_doubtful_sample_is_enlarged(judge, monkeypatch):
     embedded, embeddings_of = [], listening.embeddings_of
 
@@ -148,6 +150,7 @@ def test_a_long_call_is_sampled_and_a_doubtful_sample_is_enlarged(judge, monkeyp
     assert len(set(embedded)) == len(embedded)
 
 
+@pytest.mark.slow
 def test_a_watched_or_reference_voice_is_found_in_a_call_too(judge):
     caller = speech("john", 18)
     call = recordings.read_calls(conversation(speech("cori", 9), caller), RATE)

@@ -62,6 +62,7 @@ def test_digits_of_one_group_share_its_times(mixed):
     assert describe_sound(mixed).is_grouped
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "prompt"),
     [
@@ -76,6 +77,7 @@ def test_another_number_fails(enrolled, name, prompt):
     assert reason(enrolled, speech(name), prompt) != "ok"
 
 
+@pytest.mark.slow
 def test_twenty_eight_is_two_zero_eight_only_with_a_pause(enrolled, mixed):
     prompt = "5 5 1 3 4 2 0 8 6"
     assert reason(enrolled, mixed.samples, prompt) == "wrong_text"

@@ -15,6 +15,7 @@ def takes(model, voices):
     return load_takes(model.language, *voices.takes("ljspeech", slice(5)))
 
 
+@pytest.mark.slow
 def test_takes_of_one_length_have_an_order_too(model, takes):
     length = min(len(take.samples) for take in takes)
     aligned = align_takes(model, [replace(t, samples=t.samples[:length]) for t in takes])

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
+from tests.enrolments import enrol_once
 from tpsv import Verifier
 from tpsv.baselines.covariance import Measure
 from tpsv.cli.main import run
@@ -19,6 +20,7 @@ def _no_workers():
         yield
 
 
+@pytest.mark.slow
 def test_it_claims_no_decision_no_cllr_and_no_words(demo, tmp_path, capsys):
     assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method", "mu-gc"]) == 0
     figures = json.loads((tmp_path / "metrics.json").read_bytes())
@@ -34,12 +36,13 @@ def test_it_claims_no_decision_no_cllr_and_no_words(demo, tmp_path, capsys):
         assert "Not checked: a replay" in shown
 
 
+@pytest.mark.slow
 def test_it_gives_the_scores_that_identify_gives(demo, voices):
     trial_list = read_trial_list(demo)
     scores = evaluate_baseline(Measure.G, trial_list).speaker_score
     place, trial = next(p for p in enumerate(trial_list.trials) if p[1].speaker == "john")
     with Verifier() as verifier:
-        verifier.enroll("john", *voices.takes("john"))
+        enrol_once(verifier, "john", *voices.takes("john"))
         [only] = verifier.identify(trial.path, method="mu-g").ranking
     assert scores[place] == pytest.approx(only.score, rel=0.02)
 
@@ -65,6 +68,7 @@ def test_options_that_it_would_ignore_are_refused(demo, tmp_path, capsys, option
     assert "Leave out --compare" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_model_in_the_environment_is_no_such_option(demo, tmp_path, monkeypatch):
     monkeypatch.setenv("TPSV_MODEL", "mine")
     assert run(["evaluate", str(demo), "--out", str(tmp_path), "--method=mu-g"]) == 0

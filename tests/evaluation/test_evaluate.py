@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
+from tests.enrolments import enrol_once
 from tpsv import TpsvError, Verifier
 from tpsv.audio.degrade import NAMES, TELEPHONE_BANDS, degradation
 from tpsv.audio.spectrogram import Band, analyse
@@ -44,7 +45,7 @@ def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
     impostors = [trial_list.speaker_of[t.path] * ("impostor" in t.kind) for t in trial_list.trials]
     with Verifier() as verifier:
         for voice in "ljspeech", "cori", "john":
-            verifier.enroll(voice, *voices.takes(voice))
+            enrol_once(verifier, voice, *voices.takes(voice))
         for absent in sorted(set(impostors)):
             if absent:
                 verifier.delete(absent)
@@ -59,22 +60,25 @@ def test_it_gives_the_scores_that_verify_gives(scores, trial_list, voices):
                 )
                 assert result.references == (1 if absent else 2)
             if absent:
-                verifier.enroll(absent, *voices.takes(absent))
+                enrol_once(verifier, absent, *voices.takes(absent))
 
 
+@pytest.mark.slow
 def test_the_margin_accepts_from_zero_up(scores):
     assert np.array_equal(scores.columns["margin"] >= 0, np.equal(scores.decision, "accept"))
 
 
 def test_with_no_references_it_gives_the_scores_of_a_store_of_one(judge, trial_list, voices):
     [trial] = trials = trial_list.trials[:1]
-    scores = evaluate(judge, replace(trial_list, trials=trials), references=0)
+    with parallel_config("sequential"):
+        scores = evaluate(judge, replace(trial_list, trials=trials), references=0)
     with Verifier() as verifier:
-        verifier.enroll(trial.speaker, *voices.takes(trial.speaker))
+        enrol_once(verifier, trial.speaker, *voices.takes(trial.speaker))
         result = verifier.verify(trial.speaker, trial.path, trial.prompt)
     assert scores.speaker_score[0] == pytest.approx(result.speaker_score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial_list, tmp_path):
     places = random.Random(0).sample(range(len(trial_list.trials)), 12)
     some = tuple(replace(trial_list.trials[p], kind=Kind.IMPOSTOR_WRONG) for p in places)
@@ -112,6 +116,7 @@ def test_failures_to_enrol_and_to_read_are_counted_not_raised(judge, trial_list,
     assert np.isnan(table(scores)).all()
 
 
+@pytest.mark.slow
 def test_the_papers_methods(scores, trial_list):
     kinds = np.array([trial.kind for trial in trial_list.trials])
     genuine, impostor = kinds == Kind.TARGET_CORRECT, kinds == Kind.IMPOSTOR_CORRECT
@@ -136,6 +141,7 @@ def test_untied_phonemes_share_no_gaussian(model):
     assert ((weights.reshape(40, 3, -1).sum(axis=1) > 0).sum(axis=0) == 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES[1:])
 def test_a_degradation_is_repeatable_and_reaches_the_right_sides(voices, name):
     clean, condition = voices.samples("ljspeech-prompt-1"), degradation(name)

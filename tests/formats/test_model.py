@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.enrolments import enrol_once
 from tests.french import fails_by_voice_alone
 from tests.networks import small_network
 from tpsv import TpsvError, Verifier
@@ -32,7 +33,7 @@ VOCABULARY = (FOLDER / "model" / "language" / "words.txt").read_text(encoding="u
 @pytest.fixture
 def verifier():
     with Verifier(model=FOLDER / "model") as verifier:
-        verifier.enroll("Zoé", FOLDER / "take.opus")
+        enrol_once(verifier, "Zoé", FOLDER / "take.opus")
         yield verifier
 
 
@@ -74,6 +75,7 @@ def test_a_file_that_is_cut_short_is_named(tmp_path, name):
         verifier.enroll("Zoé", FOLDER / "take.opus")
 
 
+@pytest.mark.slow
 def test_a_model_that_leaves_its_hmms_and_dictionary_to_pocketsphinx_opens_without_it(
     model, voices, tmp_path, monkeypatch
 ):
@@ -103,6 +105,7 @@ def test_it_gives_the_text_score_and_equation_1_that_its_release_gave(verifier):
     assert (result.text_score, result.posterior_score) == pytest.approx((2.81, 6.64), abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
     folder = shutil.copytree(FOLDER / "model", tmp_path / "model")
     description = verifier.model.description
@@ -145,6 +148,7 @@ def test_a_model_of_format_2_with_campplus_gains_the_neural_back_end(tmp_path):
     assert older.voice_calibration == read_back_end(NEURAL_MODEL)
 
 
+@pytest.mark.slow
 def test_a_model_of_format_2_with_another_embedding_gains_the_built_in_score(tmp_path):
     """No back end was fitted to that embedding."""
     folder = shutil.copytree(FORMAT_2, tmp_path / "model")

@@ -21,6 +21,7 @@ def verifier():
         yield verifier
 
 
+@pytest.mark.slow
 def test_one_that_borrows_decides_with_the_installed_arrays():
     with Verifier(model=MODEL.with_name("borrower")) as verifier:
         verifier.enroll("Zoé", SPEECH / "take.opus")

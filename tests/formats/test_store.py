@@ -82,6 +82,7 @@ def test_the_speaker_is_verified(copy, voices, is_rebuilt):
             assert result.reason == reason
 
 
+@pytest.mark.slow
 def test_a_failure_still_counts_and_the_open_challenge_can_be_answered(verifier, voices):
     challenges = Challenges(verifier.answers)
     assert challenges.state(WRITTEN["failed_id"]).result.reason == "wrong_speaker"
@@ -90,6 +91,7 @@ def test_a_failure_still_counts_and_the_open_challenge_can_be_answered(verifier,
     assert challenges.answer(ticket, voices.path(GENUINE).read_bytes()).accepted
 
 
+@pytest.mark.slow
 def test_the_speaker_gains_the_fingerprints_of_their_takes(old, voices, monkeypatch):
     take = "ljspeech-enrol-01"
     monkeypatch.setattr(Language, "sentence", lambda _: voices.text(take))

@@ -52,6 +52,7 @@ def test_the_recording_goes_with_its_name(store):
     assert (store.delete("gäst"), store.references.recordings()) == (1, [])
 
 
+@pytest.mark.slow
 def test_the_consent_the_learned_take_and_the_scores_are_there(store):
     with Verifier(store.location, key_file=store.key_file) as verifier:
         report = verifier.show(NAME)

@@ -65,6 +65,7 @@ def boundary_errors(model, utterances):
     return np.abs(errors)
 
 
+@pytest.mark.slow
 def test_word_boundaries_agree_with_pocketsphinx_on_synthetic_speech(model, demo):
     utterances = [each for each in read_corpus(demo).utterances if "ljspeech-enrol" in each.id]
     assert np.mean(boundary_errors(model, utterances) < 0.045) > 0.9

@@ -64,6 +64,7 @@ def test_it_waits_through_a_pause_and_not_after_the_last_digit(model, answer, af
     assert 0.2 < time - (LEAD + 2.0 + ends[-1]) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROMPTS)
 def test_digits_in_groups_are_waited_for_and_no_longer(model, name):
     samples = speech(name)

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tests.store.databases import lockout_state
 from tpsv import Verifier
 from tpsv.cli import terminal
@@ -29,7 +30,7 @@ def config(tmp_path):
 @pytest.fixture
 def verifier(config, voices):
     with Verifier(config=config) as verifier:
-        verifier.enroll("ada", *voices.takes("ljspeech", slice(4)))
+        enrol_once(verifier, "ada", *voices.takes("ljspeech", slice(4)))
         yield verifier
 
 
@@ -67,6 +68,7 @@ def test_other_thresholds_start_a_new_login(say, config):
         assert say(SECOND, other).reason == "second_answer"
 
 
+@pytest.mark.slow
 def test_an_unknown_name_asks_twice_as_a_known_one_does_and_never_accepts(
     verifier, voices, monkeypatch
 ):

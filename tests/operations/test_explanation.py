@@ -37,6 +37,7 @@ def test_the_page_points_at_the_wrong_word_and_keeps_text_as_text(enrolled, voic
     assert len(figures) == 3  # The timeline, and one for each scorer.
 
 
+@pytest.mark.slow
 def test_the_cues_are_those_of_the_clone_score(enrolled, voices, tmp_path):
     attempt = "ada", voices.path(GENUINE), voices.text(GENUINE)
     found = research.explain(enrolled, *attempt, strict=True)

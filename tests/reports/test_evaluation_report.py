@@ -109,6 +109,7 @@ def test_users_text_stays_text(full):
     assert MARKUP + "声" in ElementTree.fromstring(plot.svg).itertext()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "eer"),
     [

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.enrolments import enrol_once
 from tpsv import Verifier
 from tpsv.audio.decode import encode_flac
 from tpsv.cohort.sketch import Sketch
@@ -28,6 +29,7 @@ def test_sketches_keep_the_angle_between_two_voices(angle, seed):
     assert np.arccos(supervector) / np.pi == pytest.approx(angle / np.pi, abs=0.025)
 
 
+@pytest.mark.slow
 def test_a_voice_under_a_second_name_is_enrolled_and_flagged(empty, voices):
     assert flagged(empty.enroll("ada", *voices.takes("ljspeech", slice(4)))) == []
     assert flagged(empty.enroll("ada", *voices.takes("ljspeech", slice(8, 9)), add=True)) == []
@@ -39,9 +41,10 @@ def test_a_voice_under_a_second_name_is_enrolled_and_flagged(empty, voices):
     assert (event.action, event.detail) == ("same-voice", empty.store.events(1, "ada")[0].pseudonym)
 
 
+@pytest.mark.slow
 def test_a_watched_voice_is_flagged_and_changes_no_score(empty, voices):
     attempt = "john", voices.path("john-prompt-3"), voices.text("john-prompt-3")
-    empty.enroll("john", *voices.takes("john"))
+    enrol_once(empty, "john", *voices.takes("john"))
     before = empty.verify(*attempt)
     empty.watchlist.add(
         "fraud", [voices.path(f"john-{n}") for n in ("prompt-1", "prompt-2", "enrol-01")]
@@ -65,6 +68,7 @@ def test_the_watchlist_outlasts_a_change_of_model(empty, voices):
         assert flagged(later.enroll("john", *voices.takes("john"))) == [("watchlist", "fraud")]
 
 
+@pytest.mark.slow
 def test_a_watched_voice_that_a_model_cannot_use_is_named(empty, voices, caplog):
     empty.watchlist.add("heard", voices.takes("john")[0])
     lost = empty.store.watchlist.add(("lost", 5, encode_flac(np.zeros(80_000)), []), "older", "me")

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tpsv import Reason, TpsvError, Verifier
 from tpsv.baselines.covariance import Measure
 from tpsv.baselines.recordings import BASELINE_ID
@@ -24,7 +25,7 @@ def two(tmp_path_factory, voices):
     folder = tmp_path_factory.mktemp("two")
     with Verifier(folder / "voices.db", key_file=folder / "voices.key") as verifier:
         for voice in "ljspeech", "cori":
-            verifier.enroll(voice, *voices.takes(voice, slice(4)))
+            enrol_once(verifier, voice, *voices.takes(voice, slice(4)))
         yield verifier
 
 
@@ -68,9 +69,10 @@ def test_the_threshold_shares_the_rate_among_the_speakers():
     assert among(50, 10) >= 50 + np.log(10) - 1e-9
 
 
+@pytest.mark.slow
 def test_the_baseline_is_cached_until_the_takes_change(empty, voices):
     test = voices.path("cori-prompt-1")
-    empty.enroll("ada", *voices.takes("john"))
+    enrol_once(empty, "ada", *voices.takes("john"))
     far = empty.identify(test, method="mu-g").ranking[0].score
     assert empty.store.voiceprint("ada", BASELINE_ID)
     empty.enroll("ada", *voices.takes("cori"), replace=True)
@@ -109,10 +111,11 @@ def test_the_commands_exit_codes(two, voices, monkeypatch, capsys, tmp_path):
     assert run(["identify", cori, "--method", "mu-g", "--far", "0.02"]) == 2
 
 
+@pytest.mark.slow
 def test_sketches_alone_find_the_speaker_and_follow_the_store(empty, voices, monkeypatch):
     monkeypatch.setattr(identify, "_SHORTLIST", 1)
     for voice in "ljspeech", "cori", "john":
-        empty.enroll(voice, *voices.takes(voice, slice(4)))
+        enrol_once(empty, voice, *voices.takes(voice, slice(4)))
 
     def nearest(voice):
         return empty.identify(voices.path(f"{voice}-prompt-3"), top=1).ranking[0].speaker
@@ -127,9 +130,10 @@ def test_sketches_alone_find_the_speaker_and_follow_the_store(empty, voices, mon
     assert nearest("cori") == "john"
 
 
+@pytest.mark.slow
 def test_a_damaged_speaker_hides_nobody_else(empty, voices, caplog):
     for voice in "john", "cori":
-        empty.enroll(voice, *voices.takes(voice))
+        enrol_once(empty, voice, *voices.takes(voice))
     with closing(sqlite3.connect(empty.store.location, isolation_level=None)) as sql:
         sql.execute("UPDATE tpsv_store_voiceprints SET sealed_voiceprint = 1.5 WHERE rowid = 1")
     assert empty.identify(voices.path("cori-prompt-3")).speaker == "cori"

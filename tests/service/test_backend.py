@@ -53,6 +53,7 @@ def test_the_result_is_the_commands(server, ada, tpsv, recording, reason):
     assert refusal(server.answer(challenge, speech(GENUINE))) == (409, "challenge_closed")
 
 
+@pytest.mark.slow
 def test_enrolling_in_steps_gives_the_librarys_voiceprint(server, name):
     takes = takes_of("ljspeech")
     # The last digits of a matrix product depend on its threads, and the service uses one.

@@ -65,6 +65,7 @@ def test_only_long_sure_vowels_between_touching_consonants_are_cut(model):
     assert not cut(k, Phone("AA", 0.2, 0.3), Phone("IY", 0.3, 0.4))
 
 
+@pytest.mark.slow
 def test_cutting_then_a_perfect_listener(demo, tmp_path, capsys):
     assert listening(demo, "--out", tmp_path, "--vowel", "iy", "--vowel", "AH") == 0
     assert "no result" in " ".join(capsys.readouterr().out.split())

@@ -57,6 +57,7 @@ def assert_names_stay_text(folder):
     assert not any("<b>" in path.read_text("utf-8") for path in folder.glob("*.html"))
 
 
+@pytest.mark.slow
 def test_the_ranking_leaves_out_groups_and_the_paper(bare, corpus, tmp_path):
     ranking = rank_phonemes(corpus, Segmenter(bare), Method.MU_G)
     ranking_report(ranking).write(tmp_path)
@@ -69,6 +70,7 @@ def test_the_ranking_leaves_out_groups_and_the_paper(bare, corpus, tmp_path):
     assert_names_stay_text(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_content_study_has_one_class_and_every_phoneme(bare, corpus, tmp_path):
     content_report(study_content(corpus, Design(Sessions.SAME, "clean", 0), bare)).write(tmp_path)
     assert {row["class"] for row in table(tmp_path / "classes.tsv")} == {"all"}
@@ -77,6 +79,7 @@ def test_the_content_study_has_one_class_and_every_phoneme(bare, corpus, tmp_pat
     assert_names_stay_text(tmp_path)
 
 
+@pytest.mark.slow
 def test_listening_names_the_file_that_it_needs_and_then_works(bare, corpus, tmp_path):
     choices = ListeningOptions(speakers=[FORMULA, MARKUP], vowels=["i"])
     with pytest.raises(TpsvError, match=r"group in .*phonemes\.toml"):

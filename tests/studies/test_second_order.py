@@ -67,6 +67,7 @@ def test_the_papers_classes_in_english(model):
     assert (len(classes["vowels"]), len(classes["consonants"])) == (15, 24)
 
 
+@pytest.mark.slow
 def test_duration_command_uses_no_recording_twice(demo, tmp_path, opened):
     assert run(["study", "duration", str(demo), "--out", str(tmp_path)]) == 0
     assert len(opened) == len(set(opened)) > 10
@@ -78,6 +79,7 @@ def test_duration_command_uses_no_recording_twice(demo, tmp_path, opened):
     assert "The corpora differ" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_content_command_uses_no_recording_twice(demo, tmp_path, opened):
     assert run(["study", "content", str(demo), "--out", str(tmp_path), "--degrade=telephone"]) == 0
     assert len(opened) == len(set(opened)) > 10

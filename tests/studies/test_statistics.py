@@ -43,6 +43,7 @@ def observations(kept=1.0):
     return rate[chosen], speaker[chosen].astype(str), vowel[chosen].astype(str)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [1.0, 0.4])
 def test_anova_matches_statsmodels(kept):
     import pandas

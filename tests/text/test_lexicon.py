@@ -102,6 +102,7 @@ def test_an_edit_of_the_same_size_and_time_is_seen(tmp_path):
     assert Lexicon([path], PHONEMES).pronunciations("ma") == (("M", "EY"),)
 
 
+@pytest.mark.slow
 def test_searching_cmudict_equals_reading_it_whole(english):
     whole = defaultdict(list)
     for line in english.base.read_text().splitlines():
@@ -115,6 +116,7 @@ def test_searching_cmudict_equals_reading_it_whole(english):
     assert not any(map(lexicon.pronunciations, ["!", "hundre", "zzzzzz", ""]))
 
 
+@pytest.mark.slow
 @given(text=st.text('aT M1.0(2)#;,"\t\n<>é\u200d') | st.text())
 def test_any_file_is_read_or_refused(tmp_path_factory, text):
     path = written(tmp_path_factory.mktemp("fuzz"), text)

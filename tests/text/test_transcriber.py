@@ -156,6 +156,7 @@ def test_any_text_is_refused_or_wholly_sayable(english, text):
             assert all(r and all(word.pronunciations for word in r) for r in token.readings)
 
 
+@pytest.mark.slow
 def test_every_text_of_the_real_lists_transcribes(english, speech):
     texts = set()
     for path in speech.glob("*/*.tsv"):

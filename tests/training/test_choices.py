@@ -51,6 +51,7 @@ def test_beside_a_base_every_transcribed_speaker_is_held_apart_and_two_are_enoug
         hold_apart(speech, 0, trains=True)
 
 
+@pytest.mark.slow
 def test_what_is_held_in_memory_is_bounded_for_a_hundred_hours():
     speech = corpus(600, 60)
     chosen = stretches(speech, 3, np.random.default_rng(0))
@@ -58,6 +59,7 @@ def test_what_is_held_in_memory_is_bounded_for_a_hundred_hours():
     assert hours_of(enough_for_trials(speech[: 60 * MOST_HELD_APART])) < 2.5
 
 
+@pytest.mark.slow
 def test_models_grow_with_the_corpus_unless_the_recipe_states_a_size():
     small, large = (choose_sizes(Sizes(), corpus(*size), 40) for size in [(8, 10), (200, 180)])
     assert (small.phoneme_gaussians, large.phoneme_gaussians) == (12, 96)
@@ -98,6 +100,7 @@ def test_ten_words_make_enough_prompts_by_coming_again(tmp_path):
     assert set(language.sentence().lower().split()) <= set(words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speakers", [3, 10, 30])
 def test_the_margin_for_few_speakers_holds_its_rate_three_times_in_four(speakers):
     samples = np.random.default_rng(0).standard_normal((600, speakers))

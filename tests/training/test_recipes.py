@@ -187,6 +187,7 @@ def test_the_shipped_back_end_of_campplus_serves_only_the_shipped_supervectors(
         assert needs_back_end(request, embedding) == is_needed
 
 
+@pytest.mark.slow
 def test_a_calibration_speaker_among_the_voices_is_refused_before_any_work(
     data, tmp_path, model, monkeypatch
 ):
@@ -242,6 +243,7 @@ def test_a_star_stands_for_the_folders_that_no_other_source_names(tmp_path):
         list(expanded(request, [Source("d/*")]))
 
 
+@pytest.mark.slow
 def test_no_speaker_may_be_in_both_background_and_calibration(data, tmp_path):
     pytest.importorskip("pocketsphinx")
     recipe = recipe_for(tmp_path, calibration=[{"path": "corpus.tsv"}])
@@ -249,6 +251,7 @@ def test_no_speaker_may_be_in_both_background_and_calibration(data, tmp_path):
         train_model(Request((data,), tmp_path / "model", recipe))
 
 
+@pytest.mark.slow
 def test_a_mistyped_speaker_in_a_recipe_is_named(data, tmp_path):
     pytest.importorskip("pocketsphinx")
     recipe = recipe_for(tmp_path, background=[{"path": "corpus.tsv", "without_speakers": ["jon"]}])
@@ -256,6 +259,7 @@ def test_a_mistyped_speaker_in_a_recipe_is_named(data, tmp_path):
         train_model(Request((data,), tmp_path / "model", recipe))
 
 
+@pytest.mark.slow
 def test_trials_made_of_a_corpus_are_what_their_kinds_say(data, model):
     utterances = read_corpus(data).utterances
     truth = {each.path: each for each in utterances}

@@ -48,6 +48,7 @@ def test_logins_let_in_no_more_than_one_answer_on_clean_speech_or_on_all_channel
         assert unsure and 0 < own.accepted(unsure) <= own.accepted(Unsure()) <= rate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("speakers", "is_named"), [(39, True), (50, False)])
 def test_there_are_none_with_few_speakers_or_with_impostors_who_are_not_named(speakers, is_named):
     group = scored("telephone", Band.NARROW, people=speakers)

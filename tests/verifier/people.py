@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from tests.enrolments import enrol_once
 from tests.verifier.changes import RATE
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.tables import read_table
@@ -28,6 +29,10 @@ class People:
 
     def enroll(self, name, takes):
         self.verifier.enroll(name, *zip(*takes, strict=True))
+
+    def enroll_all(self):
+        for name in self.names:
+            enrol_once(self.verifier, name, *zip(*self.takes[name], strict=True))
 
     def said(self, name, kind, count):
         for row in self.trials[name, kind][:count]:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.enrolments import enrol_once
 from tpsv import TpsvError
 from tpsv.text.language import Language
 
@@ -8,7 +9,7 @@ GENUINE = "ljspeech-prompt-3"
 
 @pytest.fixture
 def verifier(empty, voices):
-    empty.enroll("ada", *voices.takes("ljspeech", slice(4)))
+    enrol_once(empty, "ada", *voices.takes("ljspeech", slice(4)))
     return empty
 
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tests.networks import small_countermeasure
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import telephone
@@ -33,7 +34,7 @@ def configured(tmp_path, voices):
         (tmp_path / "policy.toml").write_text(text)
         opened.append(Verifier(config=tmp_path / "policy.toml"))
         if not opened[-1].speakers():
-            opened[-1].enroll("ada", *voices.takes("ljspeech", slice(3)))
+            enrol_once(opened[-1], "ada", *voices.takes("ljspeech", slice(3)))
         return opened[-1]
 
     opened = []
@@ -52,6 +53,7 @@ def test_a_resynthesis_has_the_words_and_the_voice_and_is_refused(enrolled, say)
     assert clone.clone_score < clone.clone_threshold
 
 
+@pytest.mark.slow
 def test_a_synthetic_voice_is_flagged_and_still_logs_in(empty, voices, capsys):
     [flag] = empty.enroll("john", *voices.takes("john")).flags
     assert (flag.kind, flag.name) == ("synthetic_voice", "john") and flag.score < flag.threshold
@@ -98,6 +100,7 @@ def test_the_command_shows_the_gate_and_takes_strict(configured, voices, capsys)
     assert shown[0] < shown[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{}, {"samples": 64_600, "outputs": 2}])
 def test_a_countermeasure_takes_the_detectors_place(configured, say, voices, shape):
     """This one finds the opposite polarity synthetic, which the built-in one cannot hear."""

@@ -92,6 +92,7 @@ def test_the_prompt_buried_in_other_speech_is_not_judged(attempt, genuine, voice
     assert attempt(np.concatenate([before, genuine, after])).reason == "extra_speech"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seconds", [0.5, 1, 1.5, 4])
 def test_an_impostor_beside_a_recording_of_the_speaker_is_not_accepted(attempt, voices, seconds):
     impostor = voices.samples("cori-prompt-3") / 3
@@ -179,6 +180,7 @@ def test_a_measure_that_is_not_finite_never_accepts(attempt, genuine, monkeypatc
     assert None in dataclasses.astuple(result)
 
 
+@pytest.mark.slow
 def test_a_lower_far_raises_the_threshold_within_what_calibration_supports(enrolled, voices):
     def threshold(far):
         with Verifier(enrolled.store.location, key_file=enrolled.store.key_file, far=far) as other:

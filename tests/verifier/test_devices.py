@@ -38,6 +38,7 @@ def test_a_whine_in_the_enrolment_too_helps_no_impostor(empty, attempt, voices):
     assert shared.speaker_score < clean.speaker_score + 1
 
 
+@pytest.mark.slow
 def test_only_noise_that_the_enrolment_lacks_is_subtracted(attempt, monkeypatch):
     def scores():
         trials = (GENUINE, np.copy), (GENUINE, lambda samples: in_a_room(samples, 20))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tpsv import TpsvError, Verifier
 from tpsv.audio import channels
 from tpsv.audio.decode import load_audio
@@ -53,6 +54,7 @@ def test_a_take_that_does_not_match_its_text_is_left_out_and_named(empty, voices
     assert [take.text for take in empty.store.takes("ada")] == [texts[0], *texts[2:]]
 
 
+@pytest.mark.slow
 def test_one_take_is_not_counted_twice_even_when_converted(empty, voices):
     paths, texts = voices.takes("ljspeech", slice(3))
     takes = [load_audio(path, max_seconds=60) for path in paths]
@@ -63,6 +65,7 @@ def test_one_take_is_not_counted_twice_even_when_converted(empty, voices):
     assert [each.take for each in report.left_out] == ["take 4", "take 5"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("own", "other"), [(2, 2), (5, 1), (3, 3)])
 def test_takes_from_two_people_are_refused(empty, voices, own, other):
     first, second = voices.takes("ljspeech", slice(-own, None)), voices.takes("cori", slice(other))
@@ -71,6 +74,7 @@ def test_takes_from_two_people_are_refused(empty, voices, own, other):
     assert empty.speakers() == []
 
 
+@pytest.mark.slow
 def test_one_long_take_with_a_long_transcript(empty, voices):
     paths, texts = voices.takes("ljspeech")
     whole = np.concatenate([load_audio(path, max_seconds=60) for path in paths])
@@ -78,8 +82,9 @@ def test_one_long_take_with_a_long_transcript(empty, voices):
     assert accepts(empty, voices)
 
 
+@pytest.mark.slow
 def test_an_enrolled_speaker_changes_only_by_add_or_replace(empty, voices):
-    empty.enroll("ada", *voices.takes("ljspeech", slice(3)))
+    enrol_once(empty, "ada", *voices.takes("ljspeech", slice(3)))
     more, other = voices.takes("ljspeech", slice(3, 5)), voices.takes("john")
     before = empty.speakers()
 
@@ -96,8 +101,9 @@ def test_an_enrolled_speaker_changes_only_by_add_or_replace(empty, voices):
     assert not accepts(empty, voices)
 
 
+@pytest.mark.slow
 def test_add_refuses_another_voice_hidden_among_the_speakers_own(empty, voices):
-    empty.enroll("ada", *voices.takes("ljspeech", slice(3)))
+    enrol_once(empty, "ada", *voices.takes("ljspeech", slice(3)))
     own, other = voices.takes("ljspeech", slice(3, None)), voices.takes("cori", slice(1))
     error = refusal(empty.enroll, "ada", own[0] + other[0], own[1] + other[1], add=True)
     assert other[0][0].name in error.message
@@ -109,6 +115,7 @@ def test_unknown_words_of_all_takes_are_named_at_once(empty, voices):
     assert f"zorblat (in {paths[0]}), quuxing (in {paths[1]}), grelp (in" in error.message
 
 
+@pytest.mark.slow
 def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_path, voices):
     lexicon = tmp_path / "mine.dict"
     lexicon.write_text("cheeez CH IY Z\n")
@@ -133,6 +140,7 @@ def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_
     assert after.speaker_score == pytest.approx(before.speaker_score, abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_textgrid_gives_the_phonemes_and_their_times(empty, voices, model, tmp_path):
     symbols, copies = model.aligner.phonemes.symbols, []
     for path, text in zip(*voices.takes("ljspeech", slice(3)), strict=True):

@@ -6,6 +6,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tests.verifier.changes import LOSSY
 from tpsv import TpsvError
 from tpsv.audio.channels.lines import telephone
@@ -24,7 +25,7 @@ GENUINE, DIGITS, TAKE = "ljspeech-prompt-3", "ljspeech-digits", "ljspeech-enrol-
 
 @pytest.fixture
 def verifier(empty, voices):
-    empty.enroll("ada", *voices.takes("ljspeech", slice(4)))
+    enrol_once(empty, "ada", *voices.takes("ljspeech", slice(4)))
     return empty
 
 
@@ -45,6 +46,7 @@ def test_an_answer_is_good_once_and_an_enrolment_take_never(say, verifier):
     assert say("ljspeech-prompt-1") == "ok"
 
 
+@pytest.mark.slow
 def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     verifier.enroll("ada", *voices.takes("ljspeech", slice(4, None)), add=True)
     samples = voices.samples(DIGITS)
@@ -85,6 +87,7 @@ def test_the_callers_own_prompt_neither_reads_nor_writes_them(verifier, voices, 
     assert say(GENUINE) == with_own_prompt(GENUINE) == "ok"
 
 
+@pytest.mark.slow
 def test_adding_takes_keeps_them_and_replacing_starts_again(verifier, voices, say):
     assert say(GENUINE) == "ok"
     verifier.enroll("ada", *voices.takes("ljspeech", slice(4, 6)), add=True)
@@ -93,6 +96,7 @@ def test_adding_takes_keeps_them_and_replacing_starts_again(verifier, voices, sa
     assert [say(GENUINE), say(TAKE), say("ljspeech-enrol-09")] == ["ok", "ok", "heard_before"]
 
 
+@pytest.mark.slow
 def test_takes_that_came_one_at_a_time_are_remembered(verifier, voices, say):
     assert say(GENUINE) == "ok"
     enrolments, drafts, more = Enrolments(verifier), verifier.store.drafts, "ljspeech-enrol-09"
@@ -107,6 +111,7 @@ def run_sql(verifier, statement):
         sql.execute(statement)
 
 
+@pytest.mark.slow
 def test_they_outlast_a_rebuilt_voiceprint(verifier, say):
     assert say(GENUINE) == "ok"
     run_sql(verifier, "DELETE FROM tpsv_store_voiceprints")  # As after a change of model.
@@ -122,6 +127,7 @@ def test_damaged_ones_let_nobody_in(verifier, say, source):
         say("ljspeech-prompt-1")
 
 
+@pytest.mark.slow
 def test_an_unknown_names_answer_is_searched_too(verifier, voices, monkeypatch):
     searched, likeness = [], Fingerprint.likeness
 

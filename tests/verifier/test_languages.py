@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.enrolments import enrol_once
 from tpsv import TpsvError, Verifier
 from tpsv.cli.main import run
 from tpsv.login.challenges import Challenges
@@ -14,7 +15,7 @@ from tpsv.store.records import Consent
 def verifier(tmp_path_factory, voices):
     folder = tmp_path_factory.mktemp("languages")
     with Verifier(folder / "db", key_file=folder / "key") as own:
-        own.enroll("john", *voices.takes("john"))
+        enrol_once(own, "john", *voices.takes("john"))
         own.enroll("ana", voices.takes("cori")[0], no_text=True, language="es-MX")
         yield own
 

@@ -67,6 +67,7 @@ def code_of(work, *arguments, **options):
     return raised.value.code
 
 
+@pytest.mark.slow
 def test_a_new_line_is_learned_the_old_channel_is_untouched_and_it_can_be_undone(
     verifier, voices, confirm, tmp_path
 ):
@@ -92,6 +93,7 @@ def test_a_new_line_is_learned_the_old_channel_is_untouched_and_it_can_be_undone
     assert (verifier.forget("ada"), scores()) == (2, before)
 
 
+@pytest.mark.slow
 def test_what_is_wrongly_confirmed_is_refused(verifier, voices, confirm):
     assert code_of(confirm, IMPOSTOR) == "different_speaker"
     assert code_of(confirm, GENUINE, text=voices.text(LATER[0])) == "bad_take"
@@ -106,6 +108,7 @@ def test_what_is_wrongly_confirmed_is_refused(verifier, voices, confirm):
     assert len(verifier.store.events(9, actions=("refuse-learning",))) == 5
 
 
+@pytest.mark.slow
 def test_whatever_is_learned_a_stranger_gains_no_more_than_the_reach(enrolled, voices):
     model, voiceprint = enrolled.model, enrolled.voiceprint("ada")
     names = "john-prompt-1", "john-prompt-2", IMPOSTOR, GENUINE
@@ -129,6 +132,7 @@ def test_only_a_challenge_made_to_learn_keeps_its_answer(verifier, answer):
     assert code_of(verifier.learning.confirm, kept, "shop") == "nothing_to_confirm"
 
 
+@pytest.mark.slow
 def test_a_learned_recording_can_be_neither_replayed_nor_learned_from_a_replay(
     verifier, confirm, answer
 ):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.audio.formats import saved
+from tests.enrolments import enrol_once
 from tests.verifier.changes import RATE, room_noise
 from tpsv import TpsvError
 from tpsv.cli.main import run
@@ -74,6 +75,7 @@ MISHAPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_an_answer_passes_after_a_mishap(said, digits, talk, mishap):
     for each in said, digits:
@@ -144,6 +146,7 @@ def call(agent, caller):
     return np.c_[joined(2 * agent, len(caller) / RATE), joined(len(agent) / RATE, caller)] / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["john-enrol-01", "john-prompt-3"], ids=["chats", "reads it out"])
 def test_the_callers_channel_is_chosen(said, voices, agent):
     both = call(voices.samples(agent), said.samples)
@@ -163,7 +166,7 @@ def test_a_channel_that_is_not_there_is_refused(said, channel):
 
 @pytest.mark.slow
 def test_the_service_chooses_the_channel_too(empty, voices, said, talk, monkeypatch):
-    empty.enroll("ada", *voices.takes("ljspeech"))
+    enrol_once(empty, "ada", *voices.takes("ljspeech"))
     monkeypatch.setattr(empty.answers, "draw_challenge", lambda *_: said.text)
     challenges = Challenges(empty.answers)
     ticket = challenges.issue("ada", None, "test").ticket
@@ -171,6 +174,7 @@ def test_the_service_chooses_the_channel_too(empty, voices, said, talk, monkeypa
     assert result.speaker_score == pytest.approx(said.clean.speaker_score, abs=1)
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_channel(enrolled, said, talk, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TPSV_STORE", str(enrolled.store.location))
     monkeypatch.setenv("TPSV_KEY_FILE", str(enrolled.store.key_file))

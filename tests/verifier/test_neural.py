@@ -19,8 +19,7 @@ def people(speech, campplus, tmp_path_factory):
     store = {"store": folder / "voices.db", "key_file": folder / "voices.key"}
     with Verifier(**store) as verifier:
         people = People(speech / "libri-dev", verifier)
-        for name in people.names:
-            people.enroll(name, people.takes[name])
+        people.enroll_all()
     with Verifier(**store, model="english-neural") as people.verifier:
         yield people
 

@@ -12,6 +12,7 @@ from tpsv.text.language import Language
 GENUINE = "ljspeech-prompt-2"
 
 
+@pytest.mark.slow
 def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
     folder = shutil.copytree(DEFAULT_MODEL, tmp_path / "telephone")
     (folder / "wide.npz").unlink()
@@ -29,6 +30,7 @@ def test_a_model_with_the_narrow_band_alone(tmp_path, voices):
         assert verifier.identify(voices.path(GENUINE)).speaker == "ada"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drawn", [-99.0, 99.0])
 def test_an_unknown_name_is_refused_whatever_the_enrolment_sentences(
     empty, voices, monkeypatch, drawn

@@ -23,8 +23,7 @@ def people(speech, tmp_path_factory):
     folder = tmp_path_factory.mktemp("people")
     with Verifier(folder / "voices.db", key_file=folder / "voices.key") as verifier:
         people = People(speech / "libri-dev", verifier)
-        for name in people.names:
-            people.enroll(name, people.takes[name])
+        people.enroll_all()
         yield people
 
 

@@ -33,6 +33,7 @@ def assert_alike(result, clean, change):
     assert result.text_score == pytest.approx(clean.text_score, abs=points, rel=share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_genuine_impostor_and_replay_attempts(enrolled, voices, clean, tmp_path, change):
     path = tmp_path / "whatever it holds.wav"
@@ -43,6 +44,7 @@ def test_genuine_impostor_and_replay_attempts(enrolled, voices, clean, tmp_path,
         assert_alike(result, clean[name], change)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, len(CHANGES), 9))
 def test_enrolment_takes(empty, voices, clean, first):
     """Each of the nine takes is changed in another way."""
@@ -62,6 +64,7 @@ def test_word_times_count_from_the_start_of_the_file(enrolled, voices, clean):
     assert [word.end for word in words[:-1]] == pytest.approx(expected[:-1], abs=0.05)
 
 
+@pytest.mark.slow
 def test_standard_input_spaces_and_accents(voices, clean, tmp_path, monkeypatch, capsys):
     def tpsv(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
@@ -111,6 +114,7 @@ except tpsv.TpsvError as error:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
 def test_an_hour_of_silence_is_refused_under_a_memory_cap():
     """Decoded whole it would take 230 MB."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.enrolments import enrol_once
 from tests.store.databases import crowd, sqlite_steps
 from tpsv import TpsvError, Verifier
 from tpsv.audio.channels import change_speed, telephone
@@ -16,30 +17,19 @@ from tpsv.store.records import NewSpeaker
 GENUINE, IMPOSTOR = "ljspeech-prompt-3", "cori-prompt-3"
 
 
-def enrol(verifier, voices, name, voice, part=slice(4), speed=100):
-    paths, texts = voices.takes(voice, part)
-    takes = [change_speed(voices.samples(path.stem), speed) for path in paths]
-    verifier.enroll(name, takes, texts, sample_rate=16000)
+def enrol(verifier, voices, name, voice, part=slice(4)):
+    enrol_once(verifier, name, *voices.takes(voice, part))
 
 
 def verify(verifier, voices, recording=GENUINE, name="ada"):
     return verifier.verify(name, voices.path(recording), voices.text(recording))
 
 
-@pytest.fixture(scope="module")
-def template(tmp_path_factory, voices):
-    folder = tmp_path_factory.mktemp("references")
-    with Verifier(folder / "voices.db", key_file=folder / "key") as verifier:
-        enrol(verifier, voices, "ada", "ljspeech")
-    return folder
-
-
 @pytest.fixture
-def verifier(template, tmp_path):
+def verifier(empty, voices):
     """Knows ljspeech as "ada", and nobody else."""
-    folder = shutil.copytree(template, tmp_path / "own")
-    with Verifier(folder / "voices.db", key_file=folder / "key") as verifier:
-        yield verifier
+    enrol(empty, voices, "ada", "ljspeech")
+    return empty
 
 
 def test_other_speakers_are_references_until_they_are_deleted(verifier, voices):
@@ -57,6 +47,7 @@ def test_other_speakers_are_references_until_they_are_deleted(verifier, voices):
     assert verify(verifier, voices) == alone
 
 
+@pytest.mark.slow
 def test_one_person_under_two_names_passes_as_each(verifier, voices):
     enrol(verifier, voices, "ada again", "ljspeech", slice(4, 8))
     for references in 0, 1:
@@ -65,6 +56,7 @@ def test_one_person_under_two_names_passes_as_each(verifier, voices):
         enrol(verifier, voices, f"john {references}", "john")
 
 
+@pytest.mark.slow
 def test_a_replaced_speaker_leaves_the_references_at_once(verifier, voices):
     alone = verify(verifier, voices, IMPOSTOR)
     with Verifier(verifier.store.location, key_file=verifier.store.key_file) as another_instance:
@@ -131,6 +123,7 @@ def test_a_verification_takes_as_many_steps_among_10_000_as_among_30(verifier, v
     assert 0 < cost() < 1.1 * among_few
 
 
+@pytest.mark.slow
 def test_added_recordings_are_references_until_they_are_cleared(verifier, voices, tmp_path):
     folder = tmp_path / "others"
     (folder / "john").mkdir(parents=True)
@@ -164,6 +157,7 @@ def test_a_folder_with_no_speech_adds_nothing(verifier, tmp_path):
     assert verifier.references.recordings() == []
 
 
+@pytest.mark.slow
 def test_speakers_and_recordings_become_references_for_a_new_model(
     verifier, voices, tmp_path, monkeypatch
 ):
