@@ -42,7 +42,10 @@ def cosine(one, other, features):
 def test_without_rounding_it_is_the_same_network_at_any_length(
     builder, campplus, published, features, monkeypatch
 ):
-    monkeypatch.setattr(builder._Graph, "linear_in_8_bits", builder._Graph.linear)
+    def unrounded(graph, hidden):
+        return graph.linear(graph.relu(graph.norm(hidden)[0]))
+
+    monkeypatch.setattr(builder._Graph, "norm_relu_linear", unrounded)
     exact = OnnxEmbedder(builder.rebuilt(campplus.read_bytes()), campplus, is_rebuilt=True)
     for frames in (14, 199, 200, 201, 403):
         assert cosine(exact, published, features[:frames]) == pytest.approx(1, abs=1e-5)
@@ -53,7 +56,7 @@ def test_it_is_rebuilt_once_and_again_if_the_kept_file_is_damaged(
 ):
     monkeypatch.setattr(builder, "rebuilt", Mock(wraps=builder.rebuilt))
     made, read = (load_model(NEURAL_MODEL).embedder for _ in range(2))
-    assert 0.995 < cosine(made, published, features) < 0.99999
+    assert 0.999 < cosine(made, published, features) < 0.99999
     assert np.array_equal(made.forward(features), read.forward(features))
     assert builder.rebuilt.call_count == 1
     [kept] = tmp_path.glob("tpsv/network-*")

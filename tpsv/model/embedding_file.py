@@ -28,8 +28,8 @@ _PROBES = ("cori-prompt-1.ogg", "john-prompt-1.ogg", "ljspeech-prompt-1.ogg")
 # The last frames fill only part of CAM++'s second pooling window, which some runtimes get wrong.
 _PROBE_FRAMES = slice(20, 240)
 _TOLERANCE = 0.01
-# Rounding to 8 bits leaves a cosine of about 0.998. Raise the version when the graph changes.
-_LEAST_AGREEMENT, _REBUILT_VERSION = 0.995, 1
+# Rounding to 8 bits leaves a cosine of about 0.9996. Raise the version when the graph changes.
+_LEAST_AGREEMENT, _REBUILT_VERSION = 0.999, 2
 
 
 class HubFile(Settings, frozen=True):
@@ -78,7 +78,7 @@ def open_embedding(
 
 
 def _faster(exported: OnnxEmbedder, path: Path, kept: Path) -> OnnxEmbedder | None:
-    """None unless it is CAM++, and gives the same embeddings when rebuilt for this processor."""
+    """None unless it is CAM++, and gives the same embeddings here when it is rebuilt."""
     from tpsv.scoring.voice.campplus import rebuilt
 
     try:

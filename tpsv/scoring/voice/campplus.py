@@ -6,6 +6,7 @@ bits. H. Wang and others, "CAM++: a fast and efficient network for speaker verif
 context-aware masking", Interspeech 2023.
 """
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ _DENSE_LAYERS = (12, 24, 16)
 _SEGMENT_FRAMES = 100
 _CONVOLUTIONS, _NORMS = 225, 56
 _MICROSOFT = "com.microsoft"
+_TINY = 1e-12
 
 
 def rebuilt(content: bytes) -> bytes:
@@ -33,8 +35,8 @@ def rebuilt(content: bytes) -> bytes:
     for layers in _DENSE_LAYERS:
         for _ in range(layers):
             hidden = graph.add("Concat", hidden, _dense_layer(graph, hidden, segments), axis=1)
-        hidden = graph.linear_in_8_bits(graph.relu(graph.norm(hidden)))
-    embedding = graph.norm(graph.linear(_statistics(graph, graph.relu(hidden), segments.frames)))
+        hidden = graph.norm_relu_linear(hidden)
+    embedding, _ = graph.norm(graph.linear(_statistics(graph, graph.relu(hidden), segments.frames)))
     outputs = [helper.make_tensor_value_info(embedding, TensorProto.FLOAT, None)]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "CAM++", [features], outputs, graph.constants),
@@ -83,24 +85,36 @@ class _Graph:
         weights, attributes = self.next_layer()
         return self.add("Conv", hidden, *weights, **attributes)
 
-    def norm(self, hidden: str) -> str:
+    def norm(self, hidden: str) -> tuple[str, Floats]:
+        """Also each channel's usual mean after a ReLU, taking it to be Gaussian."""
         (gain, bias, mean, variance), attributes = self.next_layer()
-        gain = gain / np.sqrt(variance + attributes["epsilon"])
-        return self.add("Add", self.add("Mul", hidden, gain), bias - gain * mean)
+        scale = gain / np.sqrt(variance + attributes["epsilon"])
+        normed = self.add("Add", self.add("Mul", hidden, scale), bias - scale * mean)
+        z = bias / np.abs(gain).clip(min=_TINY)
+        return normed, np.abs(gain) * np.array([*map(_rectified_mean, z.tolist())])
 
     def linear(self, hidden: str) -> str:
         (weights, *bias), _ = self.next_layer()
         return self.add("Gemm", hidden, weights[:, :, 0].T, *bias)
 
-    def linear_in_8_bits(self, hidden: str) -> str:
-        """The input is scaled by its own range at each run, so nothing is fitted to a channel."""
+    def norm_relu_linear(self, hidden: str) -> str:
+        """In 8 bits. The input is scaled by its range at each run, so no channel is assumed.
+
+        The bias makes up for the mean error of the rounded weights, which is most of their error.
+        """
+        normed, usual = self.norm(hidden)
         (weights, *bias), _ = self.next_layer()
         matrix = weights[:, :, 0].T
-        steps = np.abs(matrix).max(axis=0).clip(min=1e-30) / 127
+        steps = np.abs(matrix).max(axis=0).clip(min=_TINY) / 127
         rounded = np.round(matrix / steps).astype(np.int8)
-        return self.add(
-            "DynamicQuantizeMatMul", hidden, rounded, steps, "", *bias, domain=_MICROSOFT
-        )
+        corrected = (sum(bias) + usual @ (matrix - rounded * steps)).astype(np.float32)
+        inputs = self.relu(normed), rounded, steps, "", corrected
+        return self.add("DynamicQuantizeMatMul", *inputs, domain=_MICROSOFT)
+
+
+def _rectified_mean(mean: float) -> float:
+    """Of a Gaussian of unit variance, after a ReLU."""
+    return NormalDist().pdf(mean) + mean * NormalDist().cdf(mean)
 
 
 def _head(graph: _Graph, features: str) -> str:
@@ -135,7 +149,7 @@ class _Segments:
 
 def _dense_layer(graph: _Graph, hidden: str, segments: _Segments) -> str:
     add, relu = graph.add, graph.relu
-    hidden = relu(graph.linear_in_8_bits(relu(graph.norm(hidden))))
+    hidden = relu(graph.norm_relu_linear(hidden))
     [weights], attributes = graph.next_layer()
     [step] = attributes["dilations"]
     padded = add("Pad", hidden, [step, 0, step, 0])
