@@ -1,4 +1,15 @@
-"""Pronouncing dictionaries as CMUdict, Sphinx, Kaldi and Montreal Forced Aligner write them."""
+"""Pronouncing dictionaries as CMUdict, Sphinx, Kaldi and Montreal Forced Aligner write them.
+
+    TOMATO(1)  T AH0 M AA1 T OW2       CMUdict, with ;;; or # comments
+    tomato(2) T AH M AA T OW           Sphinx
+    tomato 0.4 T AH M AA T OW          Kaldi's lexiconp.txt; lexicon.txt has no number
+    tomate 0.99 0.1 1.0 1.0 t ɔ m a t  Montreal Forced Aligner
+
+Skipped are probabilities, noise entries (<unk>, [noise], !SIL), a lone . ‿ ˈ or ˌ, and phrases of
+several words in the first column. After a pronunciation, # starts a comment, unless the model has
+it as a phoneme or the file follows it with phonemes that it uses elsewhere. In training, stress
+digits above 2 mean tones, and then all digits are kept.
+"""
 
 import re
 import unicodedata

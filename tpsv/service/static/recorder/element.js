@@ -1,4 +1,5 @@
 // The <tpsv-recorder> element, which ties the machine to its steps, its view and the page.
+// pages.py joins it and its imports into /recorder.js as the service starts, with no build step.
 import { Api } from "./api.js";
 import { HeldForm } from "./form.js";
 import { Machine } from "./machine.js";
