@@ -121,7 +121,7 @@ def service_client(server: Server, by_browser: bool, speakers: Sequence[str]) ->
 def enrol(own: Verifier, speakers: Sequence[str]) -> None:
     rows = takes_of("ljspeech")[:9]
     takes = load_takes(own.model.language, [r.path for r in rows], [r.text for r in rows], None)
-    new, _ = own.prepare(speakers[0], takes, add=False, language=None, consent=None)
+    new, _ = own.enrolling.prepare(speakers[0], takes, add=False, language=None, consent=None)
     for speaker in speakers:
         own.store.save_speaker(speaker, new, expected_revision=None)
 

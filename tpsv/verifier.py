@@ -11,18 +11,19 @@ from uuid import UUID, uuid4
 from tpsv.audio.decode import AudioSource, load_audio, load_channels
 from tpsv.engine.answer import analyse_prompted
 from tpsv.engine.enrolment.calls import takes_of_calls
-from tpsv.engine.enrolment.enrol import check_take, describe, enrol
-from tpsv.engine.enrolment.takes import Take, from_store, load_takes
+from tpsv.engine.enrolment.enrol import check_take
+from tpsv.engine.enrolment.takes import load_takes
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.loading import judge_of
 from tpsv.engine.results import Enrolment, LeftOut, SpeakerReport, Verification
 from tpsv.enrolled.drift import ATTEMPTS_WEIGHED, drift_of
 from tpsv.enrolled.rebuilding import rebuild_for_logins
 from tpsv.enrolled.references import StoredReferences
-from tpsv.enrolled.voiceprints import read_voiceprint, to_save
+from tpsv.enrolled.voiceprints import read_voiceprint
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
 from tpsv.login.answers import Answers
+from tpsv.login.enrolling import Enrolling
 from tpsv.login.learning import Learning
 from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.screening.flags import Screening, as_matches
@@ -33,7 +34,7 @@ from tpsv.store.consent import read_consent
 from tpsv.store.encryption.key_file import KeyInMemory
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Consent
-from tpsv.store.store import NewSpeaker, SpeakerInfo, Store
+from tpsv.store.store import SpeakerInfo, Store
 from tpsv.store.tables.audit import DECISIONS
 from tpsv.text.language import Language
 from tpsv.units import Seconds
@@ -84,7 +85,7 @@ class Verifier:
         self._search = SpeakerSearch(self.model, store, self.references)
         self.screening = Screening(judge, store, self.watchlist, self._search)
         self.answers = Answers(judge, store, self.references, self.screening)
-        self.learning = Learning(self.answers)
+        self.enrolling, self.learning = Enrolling(self.answers), Learning(self.answers)
         self._opening = uuid4()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -128,8 +129,9 @@ class Verifier:
             raise TpsvError(
                 "bad_request", "Confirmed takes are added, need their text, and carry no consent."
             )
-        existing = self.may_enroll(speaker, add=add, replace=replace)
-        language = self.enrolment_language(existing, language)
+        existing, language = self.enrolling.begin(
+            speaker, add=add, replace=replace, language=language
+        )
         if no_text and text is not None:
             raise TpsvError("bad_request", "Either give the text or do without, not both.")
         left_out: list[LeftOut] = []
@@ -140,54 +142,14 @@ class Verifier:
         if confirmed:
             refused = self.learning.learn(self.judge.speaking(language), speaker, takes).left_out
             return dataclasses.replace(
-                self._describe(self.store.speaker(speaker)), left_out=refused
+                self.enrolling.report(self.store.speaker(speaker)), left_out=refused
             )
-        new, report = self.prepare(speaker, takes, add=add, language=language, consent=consent)
+        new, report = self.enrolling.prepare(
+            speaker, takes, add=add, language=language, consent=consent
+        )
         revision = existing.revision if existing else None
         self.store.save_speaker(speaker, new, expected_revision=revision)
         return dataclasses.replace(report, left_out=(*left_out, *report.left_out))
-
-    def enrolment_language(self, existing: SpeakerInfo | None, named: str | None) -> str | None:
-        """The code of the one named, or else of the speaker's, or else of this verifier's."""
-        if existing:
-            return self.answers.language_of(existing.name, named)
-        return self.model.chosen_language(named)
-
-    def prepare(
-        self,
-        speaker: str,
-        takes: Sequence[Take],
-        *,
-        add: bool,
-        language: str | None,
-        consent: Consent | None,
-    ) -> tuple[NewSpeaker, Enrolment]:
-        """What an enrolment would save and report."""
-        earlier = self.store.takes(speaker) if add else []
-        judge = self.judge.speaking(language)
-        known = from_store(judge.model.language, earlier)
-        enrolled = enrol(judge, speaker, takes, known, self.references.source(speaker))
-        flags = self.screening.of_enrolment(speaker, enrolled.voiceprint, enrolled.aligned)
-        learned = tuple(self.store.learned.described(speaker)) if add else ()
-        new = dataclasses.replace(
-            to_save(self.model, enrolled, earlier), language=language, consent=consent
-        )
-        return (
-            dataclasses.replace(new, is_addition=add, matches=as_matches(flags)),
-            dataclasses.replace(enrolled.report, flags=flags, learned=learned),
-        )
-
-    def may_enroll(self, speaker: str, *, add: bool, replace: bool) -> SpeakerInfo | None:
-        """Raise what `enroll` would about the name, so that nobody records in vain."""
-        if add and replace:
-            raise TpsvError("bad_request", "Either add takes or replace them, not both.")
-        existing = self.store.speaker(speaker) if add else self.store.find(speaker)
-        if existing and not (add or replace):
-            raise TpsvError(
-                "speaker_exists",
-                f"{existing.name!r} is already enrolled.",
-            )
-        return existing
 
     def try_take(
         self,
@@ -285,7 +247,7 @@ class Verifier:
             ATTEMPTS_WEIGHED, speaker, actions=DECISIONS, since=info.updated
         )
         return SpeakerReport(
-            **vars(self._describe(info)),
+            **vars(self.enrolling.report(info)),
             **vars(self.store.attempts.history(speaker, self.answers.limits)),
             language=self._words(self.answers.language_of(speaker, None)).code,
             consents=info.consents,
@@ -304,11 +266,6 @@ class Verifier:
 
     def voiceprint(self, speaker: str) -> Voiceprint:
         return read_voiceprint(self.model, self.store, speaker)
-
-    def _describe(self, info: SpeakerInfo) -> Enrolment:
-        amount = info.takes, info.speech_seconds
-        report = describe(self.judge, info.name, *amount, self.voiceprint(info.name))
-        return dataclasses.replace(report, learned=tuple(self.store.learned.described(info.name)))
 
     def _words(self, language: str | None) -> Language:
         return self.model.speaking(language).language

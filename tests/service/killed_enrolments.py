@@ -54,12 +54,12 @@ def main(store):
     verifier, takes = runtime.verifier, takes_of("ljspeech")[:4]
     learnt = []
 
-    def learn_once(*arguments, prepare=verifier.prepare, **options):
+    def learn_once(*arguments, prepare=verifier.enrolling.prepare, **options):
         """The arithmetic writes nothing, and would take nearly all of the time."""
         learnt[:] = learnt or [prepare(*arguments, **options)]
         return learnt[0]
 
-    verifier.prepare = learn_once
+    verifier.enrolling.prepare = learn_once
     ticket = runtime.enrolments.issue("new", "test").ticket
     for take in takes:
         runtime.enrolments.add_take(ticket, take.path.read_bytes(), take.text)

@@ -107,8 +107,9 @@ def enroll(
                 texts = [_text_beside(name) for name in audio]
             result = enroll(sources, texts, tier=tier, no_text=no_text, confirmed=confirmed)
         else:
-            existing = verifier.may_enroll(speaker, add=add, replace=replace)
-            spoken = verifier.enrolment_language(existing, language)
+            existing, spoken = verifier.enrolling.begin(
+                speaker, add=add, replace=replace, language=language
+            )
             takes = _record_takes(verifier, text, existing.takes if existing and add else 0, spoken)
             result = enroll(
                 [samples for _, samples in takes],

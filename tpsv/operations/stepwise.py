@@ -81,8 +81,9 @@ class Enrolments:
         pause_seconds: Seconds | None = None,
     ) -> Issued[EnrolmentTicket]:
         """With `digits`, each take is a string of so many, which a caller can keep in mind."""
-        existing = self._verifier.may_enroll(speaker, add=add, replace=replace)
-        language = self._verifier.enrolment_language(existing, language)
+        existing, language = self._verifier.enrolling.begin(
+            speaker, add=add, replace=replace, language=language
+        )
         words = self._verifier.model.speaking(language).language
         if digits is None:
             standard = words.enrolment_sentences
@@ -165,7 +166,7 @@ class Enrolments:
         """Nothing of the speaker changes until this succeeds."""
         takes = self._takes(ticket, self._drafts.takes(ticket))
         try:
-            new, report = self._verifier.prepare(
+            new, report = self._verifier.enrolling.prepare(
                 ticket.speaker,
                 takes,
                 add=ticket.add,
