@@ -17,6 +17,8 @@ from tpsv.enrolled import rebuilding, voiceprints
 from tpsv.model import embedding_file
 from tpsv.model.model import DEFAULT_MODEL
 from tpsv.operations import self_check, setting_up
+from tpsv.operations.setting_up import Changes
+from tpsv.store.settings import StoreSettings
 from tpsv.store.store import Store
 
 
@@ -133,6 +135,17 @@ def test_a_mistake_sets_nothing_up(tpsv, options, words, monkeypatch):
     assert not Path("store").exists()
 
 
+def test_a_change_of_model_remembers_the_embeddings_variable(monkeypatch):
+    monkeypatch.setenv("TPSV_EMBEDDING", "own.onnx")
+    neural = Changes("english-neural").applied_to(StoreSettings("english"))
+    assert neural.embedding == str(Path("own.onnx").absolute())
+    assert Changes("english").applied_to(neural) == StoreSettings("english")
+    monkeypatch.setenv("TPSV_EMBEDDING", "this-machines.onnx")
+    assert Changes("english-neural").applied_to(neural) == neural
+    with pytest.raises(TpsvError, match="names another file"):
+        Changes(embedding=Path("third.onnx")).applied_to(neural)
+
+
 def test_missing_extras_are_named_before_anything_is_made(tpsv, monkeypatch):
     monkeypatch.setattr(embedding_file, "find_spec", lambda _: None)
     monkeypatch.setattr("tpsv.cli.settings.find_spec", lambda _: None)
@@ -172,6 +185,14 @@ def test_work_without_a_store_makes_and_upgrades_none(tmp_path):
     before = Path(older, "voices.db").read_bytes()
     assert judge_like_store().model.folder == DEFAULT_MODEL
     assert Path(older, "voices.db").read_bytes() == before
+
+
+def test_work_without_a_store_does_not_guess_at_settings_that_it_cannot_read(tpsv, demo, other):
+    tpsv("init", "--model", other)
+    assert f"the store's settings, with {other}" in tpsv("evaluate", "absent", "--out", "out").err
+    Path(os.environ["TPSV_KEY_FILE"]).unlink()
+    refused = tpsv("evaluate", demo, "--out", "out")
+    assert refused.status == 2 and "Or name a model" in refused.err
 
 
 def test_another_model_or_policy_is_refused_and_the_same_is_not(tpsv, other, monkeypatch):

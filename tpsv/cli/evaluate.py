@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from typer import Argument, Context, Option
 
 from tpsv.cli import options
-from tpsv.cli.jobs import long_job, point_to_report, run_facts
+from tpsv.cli.jobs import chosen_judge, long_job, point_to_report, run_facts
 from tpsv.cli.terminal import progress_bars, say
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.decision.policy import policy_changes
-from tpsv.engine.loading import judge_like_store, load_judge, refuse_other_settings
+from tpsv.engine.loading import load_judge, refuse_other_settings
 from tpsv.errors import TpsvError
 from tpsv.parallel import stop_workers
 from tpsv.store.learning import MAX_LEARNED_TAKES
@@ -82,7 +82,7 @@ def evaluate(
     if method:
         loaded, score = None, partial(evaluate_baseline, method)
     else:
-        judge = judge_like_store(model, config, far, lexicons or (), language)
+        judge = chosen_judge(model, config, far, lexicons or (), language)
         loaded = judge.model
         score = partial(
             evaluate,
@@ -155,7 +155,7 @@ def calibrate(
         refuse_other_settings(settings, model, config)
     if folder:
         given = model, config, None, lexicons or (), language
-        judge = load_judge(*given, settings) if settings else judge_like_store(*given)
+        judge = load_judge(*given, settings) if settings else chosen_judge(*given)
         trial_list = read_any_trials(folder, enroll_from)
         if out:
             make_folder(out.parent)

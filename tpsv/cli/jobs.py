@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from typer import Context
 
-from tpsv.cli.terminal import progress_bars, say
+from tpsv.cli.terminal import progress_bars, say, tell
 from tpsv.corpus.problems import Problem
 from tpsv.corpus.records import Corpus, speaker_summary
-from tpsv.engine.loading import judge_like_store
+from tpsv.engine.judge import Judge
+from tpsv.engine.loading import load_judge, usual_settings
 from tpsv.model.model import Model
 from tpsv.parallel import Progress, workers
 
@@ -21,7 +22,20 @@ if TYPE_CHECKING:
 def chosen_model(
     folder: Path | None, lexicons: Sequence[Path] | None, language: str | None
 ) -> Model:
-    return judge_like_store(folder, lexicons=lexicons or (), language=language).model
+    return chosen_judge(folder, None, None, lexicons or (), language).model
+
+
+def chosen_judge(
+    model: Path | None,
+    config: Path | None,
+    far: float | None,
+    lexicons: Sequence[Path],
+    language: str | None,
+) -> Judge:
+    """As `judge_like_store`, and it says when a store's settings are used."""
+    if settings := usual_settings(model):
+        tell(f"Using the store's settings, with {settings.model}. With --model, none are used.")
+    return load_judge(model, config, far, lexicons, language, settings)
 
 
 @contextmanager

@@ -67,9 +67,17 @@ def judge_like_store(
     lexicons: PathName | Sequence[PathName] = (),
     language: str | None = None,
 ) -> Judge:
-    """For work that needs no store. Unless a model is named, it has the usual store's settings."""
-    settings = None if named_model(model) else peek_settings()
-    return load_judge(model, config, far, lexicons, language, settings)
+    """For work that needs no store."""
+    return load_judge(model, config, far, lexicons, language, usual_settings(model))
+
+
+def usual_settings(model: PathName | None) -> StoreSettings | None:
+    """Those of the usual store, if it has any and no model is named."""
+    try:
+        return None if named_model(model) else peek_settings()
+    except TpsvError as error:
+        advice = "Or name a model, and the store's settings are not needed."
+        raise TpsvError(error.code, f"{error.message} {advice}") from error
 
 
 def judge_of(

@@ -136,7 +136,7 @@ def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
         return Path(cached)
     advice = (
         f"Try again, or fetch {hf_hub_url(*name, revision=revision)} another way, and name the "
-        "file in TPSV_EMBEDDING or with `tpsv init --embedding FILE`."
+        "file in TPSV_EMBEDDING, or give --embedding FILE to `tpsv init` or `tpsv settings change`."
     )
     try:
         # The client would otherwise send the user's token, which says who they are.

@@ -1,5 +1,6 @@
 """Gives a store its model, languages and policy, or changes them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from tpsv.engine.loading import BUILT_IN_MODELS, load_judge, model_folder, setti
 from tpsv.enrolled.rebuilding import Rebuilt, rebuild_all
 from tpsv.errors import TpsvError
 from tpsv.files import PathName
-from tpsv.model.model import load_model
+from tpsv.model.model import Model, load_model
 from tpsv.operations.self_check import check_decisions
 from tpsv.parallel import Progress, no_progress
 from tpsv.store.settings import StoreSettings
@@ -33,13 +34,7 @@ class Changes:
         """Naming a model drops the thresholds that were fitted to any other."""
         new = replace(old, model=settings_name(self.model)) if self.model else old
         model = load_model(model_folder(new))
-        is_downloaded = bool(model.onnx_embedding and model.onnx_embedding.source)
-        if self.embedding and not is_downloaded:
-            raise TpsvError(
-                "bad_request", f"The model {new.model} downloads nothing. Leave out --embedding."
-            )
-        file = self.embedding or new.embedding
-        new = replace(new, embedding=str(Path(file).absolute()) if file and is_downloaded else None)
+        new = replace(new, embedding=self._embedding_of(model, old))
         if self.language or not model.languages:
             new = replace(new, language=self.language and model.built_in(self.language))
         if self.lexicons is not None:
@@ -52,6 +47,19 @@ class Changes:
             kept = {key: value for key, value in new.policy.items() if key not in FITTED_KEYS}
             return replace(new, policy=kept)
         return new
+
+    def _embedding_of(self, model: Model, old: StoreSettings) -> str | None:
+        """TPSV_EMBEDDING is remembered with a new model, so that no later shell needs it."""
+        variable = os.environ.get("TPSV_EMBEDDING")
+        if not (model.onnx_embedding and model.onnx_embedding.source):
+            if self.embedding:
+                raise TpsvError("bad_request", "That model downloads nothing. Omit --embedding.")
+            return None
+        if self.embedding and variable and self.embedding.resolve() != Path(variable).resolve():
+            raise TpsvError("bad_request", "TPSV_EMBEDDING names another file. Unset it.")
+        is_new = model.folder != model_folder(old)
+        file = self.embedding or (variable if is_new else None) or old.embedding
+        return str(Path(file).absolute()) if file else None
 
 
 def prepare(settings: StoreSettings) -> Judge:

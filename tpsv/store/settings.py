@@ -72,9 +72,9 @@ class RememberedSettings:
                 audit.record(tx, LOCAL, "change-settings", detail=Path(new.model).name)
 
 
-def peek_settings(location: str | None = None) -> StoreSettings | None:
-    """Those of the store, if there is one. Nothing is created or upgraded."""
-    found = locate(location)
+def peek_settings() -> StoreSettings | None:
+    """Those of the usual store, if there is one. Nothing is created or upgraded."""
+    found = locate(None)
     database = Database(backend_at(found), key_path(None, found), time, is_backup=False)
     with closing(database):
         return _decoded(database.peek_settings())
