@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -156,7 +157,8 @@ def _score(
     common: dict[str, Known],
     batch: _Batch[Known],
 ) -> list[tuple[int, Outcome | TpsvError]]:
-    known = common | batch.known
+    # What a copy unpacks goes with the batch, so a worker's memory does not grow.
+    known = {name: copy(each) for name, each in common.items()} | batch.known
     outcomes: list[tuple[int, Outcome | TpsvError]] = []
     for path, claims in batch.recordings.items():
         try:

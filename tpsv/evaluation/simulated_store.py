@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-import msgspec
 import numpy as np
 
 from tpsv.audio.spectrogram import Band
 from tpsv.cohort.references import MAX_REFERENCES, Reference, ReferencePool, References
-from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint
+from tpsv.scoring.voiceprint import EnrolledVoice, Voiceprint, unpack
 
 
 @dataclass(frozen=True)
@@ -27,26 +26,35 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class SimulatedStore:
-    """others: how many each speaker gets, drawn by their name; None for all"""
+    """A band's pool is made by the worker that first needs it.
 
-    pools: Mapping[Band, ReferencePool]
+    packed: for each band, its references' packed voices by their owners
+    others: how many each speaker gets, drawn by their name; None for all
+    """
+
+    packed: Mapping[Band, Mapping[str, bytes]]
     others: int | None = None
+    _pools: dict[Band, ReferencePool] = field(default_factory=dict)
     _chosen: dict[tuple[str, Band, frozenset[str]], References] = field(default_factory=dict)
 
     @classmethod
     def of(cls, voiceprints: Mapping[str, Voiceprint], others: int | None = None) -> Self:
         """As in a store, a long list gives only a sample of its speakers."""
-        names, pools = sorted(voiceprints, key=lambda name: zlib.crc32(name.encode())), {}
+        names, packed = sorted(voiceprints, key=lambda name: zlib.crc32(name.encode())), {}
         for band in Band:
             sample = [name for name in names if band in voiceprints[name].bands][:MAX_REFERENCES]
-            # A copy is unpacked, so that the list's voiceprints stay small.
-            voices = (msgspec.structs.replace(voiceprints[name]).voice(band) for name in sample)
-            pools[band] = ReferencePool.of([*zip(sample, map(Reference.of, voices), strict=True)])
-        return cls(pools, others)
+            packed[band] = {name: voiceprints[name].packed_voices[band] for name in sample}
+        return cls(packed, others)
+
+    def pool(self, band: Band) -> ReferencePool:
+        if band not in self._pools:
+            voices = ((name, unpack(own, EnrolledVoice)) for name, own in self.packed[band].items())
+            self._pools[band] = ReferencePool.of([(n, Reference.of(own)) for n, own in voices])
+        return self._pools[band]
 
     def references(self, claim: Claim, band: Band, voice: EnrolledVoice) -> References:
         """An impostor's own voiceprint is left out, since a real impostor is not enrolled."""
-        pool, person = self.pools[band], claim.person or claim.speaker
+        pool, person = self.pool(band), claim.person or claim.speaker
         absent = {person}
         if self.others is not None:
             drawn = np.random.default_rng(zlib.crc32(person.encode())).permutation(pool.owners)
