@@ -4,14 +4,16 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import psutil
 
+ROOT = Path(__file__).absolute().parents[1]
 ERROR = 2
 
 
@@ -26,15 +28,25 @@ class Usage(NamedTuple):
         return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
 
 
+def typical(runs: Iterable[Usage]) -> Usage:
+    return Usage(*map(median, zip(*runs, strict=True)))
+
+
+def own_store(folder: Path) -> Path:
+    """From now on, commands and the library use a store in that folder, and not the user's."""
+    os.environ.update(TPSV_STORE=str(folder / "voices.db"), TPSV_KEY_FILE=str(folder / "key"))
+    return folder / "voices.db"
+
+
 def run(
     *arguments: str | Path,
-    source: Path | None = None,
+    source: Path = ROOT,
     meanwhile: Callable[[], object] | None = None,
     may_fail: bool = False,
 ) -> Usage:
-    """`source` is a checkout of another version. `meanwhile` is repeated while the command runs."""
+    """`source` is the checkout to run. `meanwhile` is repeated while the command runs."""
     line = [sys.executable, "-P", "-m", "tpsv", *arguments]
-    environment = os.environ | {"PYTHONPATH": str(source or Path(__file__).absolute().parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(source)}
     start, before, peak = time.perf_counter(), _cpu_of_children(), 0
     with TemporaryFile() as errors:
         command = psutil.Popen(line, env=environment, stdout=subprocess.DEVNULL, stderr=errors)

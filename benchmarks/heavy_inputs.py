@@ -5,7 +5,6 @@
 Run it from the project's root with the `test` extra. It uses the demo's synthetic speech.
 """
 
-import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from tempfile import TemporaryDirectory
 import httpx
 import numpy as np
 import soundfile
-from commands import run
+from commands import own_store, run
 from scipy.signal import resample_poly
 
 from tests.service.servers import DEMO, Server, running
@@ -85,11 +84,9 @@ def flood(server: Server) -> None:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ.update(TPSV_STORE=str(folder / "voices.db"), TPSV_KEY_FILE=str(folder / "key"))
+        own_store(folder)
         for what, arguments in commands(folder).items():
-            print(
-                "{}: {:.1f} s, {:.0f} MB".format(what, *run(*arguments, may_fail=True)), flush=True
-            )
+            print(f"{what}: {run(*arguments, may_fail=True)}", flush=True)
         with running(folder / "service.db", folder / "key", workers=2) as server:
             flood(server)
 

@@ -66,9 +66,6 @@ def evaluate(
     from tpsv.evaluation.baseline import evaluate_baseline
     from tpsv.evaluation.evaluate import evaluate
     from tpsv.evaluation.metrics import measure
-    from tpsv.reports.evaluation.errors import opening
-    from tpsv.reports.evaluation.report import write_evaluation
-    from tpsv.reports.evaluation.rows import main_tables
     from tpsv.reports.output import Output
 
     needs_model = compare or second_answer or strict or far is not None or references is not None
@@ -98,7 +95,12 @@ def evaluate(
     output.prepare("report.html", "scores.tsv", "metrics.json")
     with long_job(scheduler, folder, loaded) as progress:
         scores = score(trial_list, degrade=degrade, progress=progress)
+    # The plots' libraries load only now, in the room that the workers leave.
     stop_workers()
+    from tpsv.reports.evaluation.errors import opening
+    from tpsv.reports.evaluation.report import write_evaluation
+    from tpsv.reports.evaluation.rows import main_tables
+
     metrics = measure(scores)
     with output.replacing(run_facts(context, loaded)) as new:
         write_evaluation(scores, metrics, new)
