@@ -13,11 +13,12 @@ from tpsv.corpus.reader import read_corpus
 from tpsv.engine.loading import judge_like_store
 from tpsv.errors import TpsvError
 from tpsv.evaluation import evaluate as evaluation
+from tpsv.evaluation import one_trial
 from tpsv.evaluation.metrics import Metrics, measure
 from tpsv.evaluation.results import ScoredTrial
 from tpsv.files import PathName
 from tpsv.hmm.phonemes import STATES_PER_PHONEME
-from tpsv.operations.explanation import explain
+from tpsv.operations.explanation import Explanation, explain
 from tpsv.studies import segments
 from tpsv.studies.ranking import study
 from tpsv.studies.ranking.method_names import Method
@@ -25,7 +26,7 @@ from tpsv.studies.split import Sessions
 from tpsv.units import Floats, Seconds
 from tpsv.verifier import Verifier
 
-__all__ = ["adapted_hmm", "align", "evaluate", "explain", "rank_phonemes"]
+__all__ = ["adapted_hmm", "align", "evaluate", "explain", "explain_trial", "rank_phonemes"]
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,29 @@ def evaluate(
         judge, listed, degrade=degrade, references=references, strict=strict
     )
     return Evaluation([*scores.rows()], measure(scores))
+
+
+def explain_trial(
+    trials: PathName,
+    number: int,
+    *,
+    enroll_from: PathName | None = None,
+    degrade: str = CLEAN,
+    references: int | None = None,
+    far: float | None = None,
+    strict: bool = False,
+    model: PathName | None = None,
+    config: PathName | None = None,
+    lexicons: PathName | Sequence[PathName] = (),
+) -> Explanation | one_trial.Unscored:
+    """Why the row whose `trial` is `number` got its decision from `evaluate`."""
+    judge, listed = (
+        judge_like_store(model, config, far, lexicons),
+        read_any_trials(trials, enroll_from),
+    )
+    return one_trial.explain_trial(
+        judge, listed, number, degrade=degrade, references=references, strict=strict
+    )
 
 
 def rank_phonemes(

@@ -58,7 +58,7 @@ def test_evaluate_measures_spoofs_and_is_as_strict_as_verify(tpsv, voices, tmp_p
     for name in "speaker_threshold", "clone_threshold":
         assert figures[name] == verified[name]
         assert f"threshold of {verified[name]:.1f}" in explained
-    assert "is usual, and the naturalness is" in explained
+    assert explained.startswith(f"{verified['decision']} ({verified['reason']}): Every gate passed")
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=60), st.floats(0.001, 0.49))

@@ -1,12 +1,14 @@
 """ASVspoof's protocols, and spoofs in lists that must not use them."""
 
 import pytest
+from joblib import parallel_config
 
 from tpsv import TpsvError
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.spoofs import without_spoofs
 from tpsv.corpus.trials import Kind
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.list_folder import write_trial_list
 from tpsv.training.data.trials import read_trials, speakers_of
 from tpsv.training.recipe import Source
@@ -121,7 +123,8 @@ def test_no_list_is_made_of_spoofs(mixed, model, tmp_path, table):
     header, *rows = (mixed / "corpus.csv").read_text().splitlines()
     rows = [f"{row},{'spoof' if '3' in row else 'bona-fide'}" for row in rows]
     write(mixed, {table: "\n".join([f"{header},label", *rows])})
-    made = write_trial_list(read_corpus(mixed), model.language, tmp_path / "out", 0)
+    with parallel_config("sequential"):
+        made = write_trial_list(read_corpus(mixed), load_judge(), tmp_path / "out", 0)
     assert (made.spoofs, made.unused_texts) == (2, 0)
     for_training = read_trials(mixed, Source("corpus.csv"), model.language, 0)
     for listed in read_any_trials(tmp_path / "out"), for_training:

@@ -4,17 +4,21 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from joblib import parallel_config
 
 from tpsv import TpsvError, research
+from tpsv.cli.main import run
 from tpsv.corpus.pairs import read_any_trials
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.records import Utterance
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
+from tpsv.engine.loading import load_judge
 from tpsv.evaluation.list_folder import write_trial_list
 from tpsv.evaluation.making import make_trial_list
 
@@ -73,18 +77,61 @@ def test_a_made_list_keeps_takes_and_sessions_from_its_tests(sessions, seed):
     assert {trial.kind for trial in made.trials} == set(Kind) - {Kind.SPOOF}
 
 
-def test_segments_are_cut_into_a_list_that_can_be_moved(tmp_path, demo, model):
+def test_segments_are_cut_into_a_list_that_can_be_moved(tmp_path, demo):
     corpus = read_corpus(demo)
     cut = replace(
         corpus, utterances=tuple(replace(u, start=0.25, end=2.0) for u in corpus.utterances)
     )
-    made = write_trial_list(cut, model.language, tmp_path / "list", 0, no_text=True)
+    made = write_trial_list(cut, load_judge(), tmp_path / "list", 0, no_text=True)
     assert (made.speakers, made.has_text, len(made.trials)) == (3, False, 2)
     with pytest.raises(TpsvError, match="holds a list"):
-        write_trial_list(cut, model.language, tmp_path / "list", 0)
+        write_trial_list(cut, load_judge(), tmp_path / "list", 0)
     moved = read_any_trials((tmp_path / "list").rename(tmp_path / "moved"))
     assert not moved.has_prompts
     assert {len(u.load()) for u in read_corpus(moved.folder).utterances} == {28_000}
+
+
+def test_an_unusable_test_gives_its_place_to_another():
+    utterances = [
+        Utterance(f"{who}-{n}", str(who), Path(f"{who}-{n}"), "word " * 30)
+        for who in range(60)
+        for n in range(30)
+    ]
+    asked = []
+
+    def even(tests):
+        asked.extend(tests)
+        return [each for each in tests if int(each.id[-1]) % 2 == 0]
+
+    made = make_trial_list(Path(), utterances, 0, even)
+    assert {int(trial.audio[-1]) % 2 for trial in made.trials} == {0}
+    assert len(made.speaker_of) == 60 * 6 and len(asked) < 60 * 15
+
+
+@pytest.mark.slow
+def test_what_could_never_pass_is_no_test_and_is_counted(tmp_path, voices, capsys):
+    rows, text = [], voices.text("cori-prompt-3")
+    for voice in "cori", "john":
+        said = voices.samples(f"{voice}-prompt-3")
+        noisy = said + np.random.default_rng(0).normal(0, 3 * said.std(), len(said))
+        tests = {
+            "whole": (said, text),
+            "noisy": (noisy / 20, text),
+            "brief": (np.pad(said[4000:12_000], 16_000), "The captain gave"),
+            "word": (said, "captain"),
+            "long": (np.resize(said, 61 * 16_000), text),
+        }
+        rows += ((voice, *take, "1") for take in zip(*voices.takes(voice), strict=True))
+        for name, (samples, words) in tests.items():
+            soundfile.write(tmp_path / f"{voice}-{name}.wav", samples, 16_000)
+            rows.append((voice, f"{voice}-{name}.wav", words, "2"))
+    write_table(tmp_path / "corpus.tsv", ("speaker", "audio", "text", "session"), rows)
+    assert run(["trials", str(tmp_path), "--out", str(tmp_path / "list")]) == 0
+    tested = {trial.path.stem for trial in read_any_trials(tmp_path / "list").trials}
+    assert tested == {"cori-whole", "cori-noisy", "john-whole", "john-noisy"}
+    printed = capsys.readouterr().out
+    for why in "with under 0.8 s of speech", "of under 8 phonemes", "of over 60 s":
+        assert f"no answer {why} can pass: 2." in printed
 
 
 @pytest.mark.slow

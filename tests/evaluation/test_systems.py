@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -6,6 +8,7 @@ from tpsv import TpsvError
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.systems import compare_systems
+from tpsv.reports.systems.report import systems_report
 
 SPEAKERS, TESTS = 30, 8
 TRIALS = [
@@ -47,6 +50,42 @@ def test_equal_systems_do_not_differ(compare):
     assert (same.points, same.ci95_points, same.p_value) == (0, None, None)
     other = np.random.default_rng(1).normal(size=len(TRIALS)) + 2 * IS_GENUINE
     assert compare(scores, other).differences[0].p_value > 0.05
+
+
+def report_of(folder, separations):
+    """Each system's scores are the same noise, with its genuine trials raised by so much."""
+    for name, separation in separations.items():
+        rows = zip(*zip(*TRIALS, strict=True), NOISE + separation * IS_GENUINE, strict=True)
+        write_table(folder / f"{name}.tsv", ("speaker", "audio", "kind", "score"), rows)
+    paths = [folder / f"{name}.tsv" for name in separations]
+    return systems_report(compare_systems(paths, Kind.IMPOSTOR_CORRECT))
+
+
+@pytest.mark.parametrize(
+    ("separations", "expected"),
+    [
+        ({"a": 1, "b": 3, "c": 2}, r"best of the 3 systems is b,.* over c .* is more than chance"),
+        ({"a": 3, "b": 2}, r"is a,.* over b .* is more than chance explains: .* is \d"),
+        (
+            {"a": 1, "b": 2, "c": 2.02},
+            r"is c,.* over b .* may be chance.* each of the rest is more",
+        ),
+        ({"a": 2, "b": 1, "c": 2}, r"No one system is best: a and c share.* over b"),
+    ],
+)
+def test_the_report_opens_with_the_best_system(tmp_path, separations, expected):
+    assert re.search(expected, " ".join(report_of(tmp_path, separations).sections[0].sentences))
+
+
+def test_long_names_take_nothing_from_the_curves(tmp_path):
+    def size_of_axes(names):
+        [plot] = report_of(tmp_path, dict.fromkeys(names, 2)).sections[1].plots
+        assert all(name[-9:] in "".join(re.findall(r">([^<]*)</text>", plot.svg)) for name in names)
+        box = re.search(r'<clipPath.*\s*<rect .*width="(.*)" height="(.*)"', plot.svg)
+        return [*map(float, box.groups())]
+
+    long = [f"_{'a long name ' * 4 * n}{n}" for n in range(1, 5)]
+    assert size_of_axes(long) == pytest.approx(size_of_axes("ab"), rel=0.08)
 
 
 def test_a_trial_that_one_system_lacks_is_named(compare):

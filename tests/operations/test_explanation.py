@@ -32,7 +32,7 @@ def test_the_page_points_at_the_wrong_word_and_keeps_text_as_text(enrolled, voic
     found = research.explain(enrolled, "ada", voices.path(GENUINE), prompt)
     write_explanation(type(found)(**vars(found) | {"speaker": "<b>$x$"}), tmp_path / "why.html")
     page = (tmp_path / "why.html").read_text("utf-8")
-    assert "fits worst is “yellow”" in page and "<b>" not in page
+    assert "likeliest to be wrong is “yellow”" in page and "<b>" not in page
     figures = [ElementTree.parse(path) for path in (tmp_path / "why-figures").iterdir()]
     assert len(figures) == 3  # The timeline, and one for each scorer.
 

@@ -13,9 +13,9 @@ from tpsv.corpus.trials import Kind
 from tpsv.decision.evidence import Gate
 from tpsv.errors import TpsvError
 from tpsv.evaluation.metrics import measure
-from tpsv.reports.evaluation.errors import worst_trials
 from tpsv.reports.evaluation.report import write_evaluation
 from tpsv.reports.evaluation.rows import metric_tables
+from tpsv.reports.evaluation.worst import worst_trials
 from tpsv.reports.plots import draw
 
 NAN = np.nan
@@ -102,7 +102,7 @@ def test_the_page_holds_its_plots_and_refers_to_nothing_outside(full):
 def test_users_text_stays_text(full):
     *_, page, screen = full
     assert "<b>" not in page
-    assert page.count("&lt;b&gt;[red]$x$") == 3
+    assert page.count("&lt;b&gt;[red]$x$") == 4
     assert MARKUP in screen
     assert "\x1b" not in screen
     plot = draw("caption", lambda axes: axes.set_xlabel(MARKUP + "声"), (2, 2))
@@ -135,7 +135,21 @@ def test_thin_lists_are_reported(rows, eer, tmp_path):
 def test_the_worst_genuine_trial_may_fail_any_gate():
     rows = [("a", "target-correct", voice, 9) for voice in range(1, 9)]
     worst = worst_trials(scores_of(rows, clones=[9] * 7 + [-1])).rows[0]
-    assert list(worst.cells[2:]) == ["./7.wav", "likely_clone", "8.0", "9.0", "-1.0"]
+    assert list(worst.cells[2:]) == ["a", "./7.wav", "reject", "likely_clone", "8.0", "9.0", "-1.0"]
+
+
+def test_failures_come_first_and_no_reason_is_crowded_out():
+    rows = [("a", "target-correct", 0.1, 9), ("a", "impostor-correct", -0.1, 9)]
+    rows += [("a", "target-correct", -1 - n, 9) for n in range(100)]
+    rows += [("a", "target-correct", 5, -0.1), ("a", "target-correct", NAN, NAN)]
+    rows += [("b", "target-correct", NAN, NAN)] * 9 + [("a", "impostor-correct", 1, 1)]
+    table = worst_trials(scores_of(rows, failed_enrolments={"b": "Too little speech."}))
+    assert [row.cells[5] for row in table.rows] == [
+        *["wrong_speaker"] * 26,
+        *("wrong_text", "too_short", "not_enrolled", "verified"),
+        *("verified", "wrong_speaker"),
+    ]
+    assert table.rows[0].cells[0] == "102" and "30 of the 112 failures" in table.note
 
 
 def test_a_file_in_the_folders_place_is_refused(tmp_path):

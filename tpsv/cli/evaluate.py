@@ -15,7 +15,6 @@ from tpsv.decision.policy import policy_changes
 from tpsv.engine.loading import load_judge, refuse_other_settings
 from tpsv.errors import TpsvError
 from tpsv.parallel import stop_workers
-from tpsv.store.learning import MAX_LEARNED_TAKES
 from tpsv.store.store import Store
 from tpsv.verifier import Verifier
 
@@ -29,25 +28,12 @@ def evaluate(
     compare: Annotated[
         bool, Option("--compare", help="Also score Furui and Matsui's methods. Slower.")
     ] = False,
-    references: Annotated[
-        int | None,
-        Option(
-            metavar="N", min=0, help="The most of the list's other speakers to use as references."
-        ),
-    ] = None,
+    references: options.References = None,
     second_answer: Annotated[
         bool,
         Option("--second-answer", help="Also measure logins, which ask again when unsure."),
     ] = False,
-    learn: Annotated[
-        int,
-        Option(
-            metavar="N",
-            min=0,
-            max=MAX_LEARNED_TAKES,
-            help="First confirm so many of each speaker's genuine trials, from one session.",
-        ),
-    ] = 0,
+    learn: options.Learn = 0,
     method: options.Baseline = None,
     far: options.Far = None,
     strict: options.Strict = False,
@@ -63,9 +49,11 @@ def evaluate(
     """
     import rich
 
+    from tpsv.audio.degrade import CLEAN
     from tpsv.evaluation.baseline import evaluate_baseline
     from tpsv.evaluation.evaluate import evaluate
     from tpsv.evaluation.metrics import measure
+    from tpsv.reports.evaluation.worst import Reproduction, failures
     from tpsv.reports.output import Output
 
     needs_model = compare or second_answer or strict or far is not None or references is not None
@@ -77,7 +65,7 @@ def evaluate(
             "--model and --config.",
         )
     if method:
-        loaded, score = None, partial(evaluate_baseline, method)
+        loaded, again, score = None, None, partial(evaluate_baseline, method)
     else:
         judge = chosen_judge(model, config, far, lexicons or (), language)
         loaded = judge.model
@@ -88,6 +76,16 @@ def evaluate(
             references=references,
             second_answer=second_answer,
             learn=learn,
+            strict=strict,
+        )
+        again = Reproduction.of(
+            judge,
+            folder,
+            out,
+            enroll_from=enroll_from,
+            degrade=None if degrade == CLEAN else degrade,
+            references=references,
+            learn=learn or None,
             strict=strict,
         )
     trial_list = read_any_trials(folder, enroll_from)
@@ -103,10 +101,13 @@ def evaluate(
 
     metrics = measure(scores)
     with output.replacing(run_facts(context, loaded)) as new:
-        write_evaluation(scores, metrics, new)
+        write_evaluation(scores, metrics, new, again)
     for sentence in opening(metrics):
         say(sentence)
     rich.print(*main_tables(metrics))
+    if again and (failed := failures(scores)):
+        say()
+        say(f"To see why the first of the worst trials failed: {again.command(failed[0] + 1)}")
     point_to_report(out / "report.html")
 
 

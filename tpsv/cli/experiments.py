@@ -1,22 +1,17 @@
-"""`tpsv trials`, `compare` and `explain`. Their slow imports wait until they are run."""
+"""`tpsv trials` and `tpsv compare`. Their slow imports wait until they are run."""
 
 from pathlib import Path
 from typing import Annotated
 
-from threadpoolctl import threadpool_limits
 from typer import Argument, Context, Option
 
 from tpsv.cli import options
-from tpsv.cli.jobs import chosen_model, run_facts, show_report
-from tpsv.cli.recordings import BareEncoding, BareRate, audio_argument
-from tpsv.cli.terminal import say, tell
-from tpsv.cli.verify import refuse_recording_as_name
+from tpsv.cli.jobs import chosen_judge, run_facts, show_report
+from tpsv.cli.terminal import progress_bars, say, tell
 from tpsv.corpus.problems import MAX_PROBLEMS_SHOWN
 from tpsv.corpus.reader import read_corpus
 from tpsv.corpus.trials import Kind
-from tpsv.errors import TpsvError
 from tpsv.reports.output import Output
-from tpsv.verifier import Verifier
 
 
 def trials(
@@ -26,22 +21,26 @@ def trials(
     seed: Annotated[int, Option(min=0, help="Seeds the takes, the impostors and the prompts.")] = 0,
     no_text: Annotated[bool, Option("--no-text", help="Make trials of the voice alone.")] = False,
     model: options.Model = None,
+    config: options.Config = None,
     lexicons: options.Lexicons = None,
     language: options.Language = None,
 ) -> None:
     """Make a trial list of a corpus.
 
-    It has trials of every kind but spoofs, across sessions where the corpus has any.
+    It has trials of every kind but spoofs, across sessions where the corpus has any. A recording
+    that is too short or too long ever to pass is no test.
 
     Example: tpsv trials my-corpus --out my-list
     """
     from tpsv.evaluation.list_folder import write_trial_list
 
-    loaded, listed = chosen_model(model, lexicons, language), read_corpus(corpus)
+    judge = chosen_judge(model, config, None, lexicons or (), language)
+    listed = read_corpus(corpus)
     for problem in listed.problems[:MAX_PROBLEMS_SHOWN]:
         tell(f"Skipped {problem}")
-    made = write_trial_list(listed, loaded.language, out, seed, no_text=no_text)
-    Output(out, context.command_path).record_run(run_facts(context, loaded))
+    with progress_bars() as progress:
+        made = write_trial_list(listed, judge, out, seed, no_text=no_text, progress=progress)
+    Output(out, context.command_path).record_run(run_facts(context, judge.model))
     say(
         f"Speakers: {made.speakers:,}, of whom {made.across_sessions:,} are tested across sessions."
     )
@@ -49,6 +48,8 @@ def trials(
         say(f"  {kind:<17}{count:>8,}")
     if made.unused_texts:
         say(f"Recordings left out for a missing text or an unknown word: {made.unused_texts:,}.")
+    for why, count in made.hopeless.items():
+        say(f"Tests left out, as no answer {why} can pass: {count:,}.")
     if made.spoofs:
         say(f"Recordings left out as spoofs: {made.spoofs:,}.")
     if not made.has_text:
@@ -85,55 +86,3 @@ def compare(
     with output.replacing(run_facts(context, None)) as new:
         report.write(new)
     show_report(report, out)
-
-
-def explain(
-    context: Context,
-    speaker: options.Speaker,
-    audio: Annotated[str, Argument(help="The answer, or - for standard input.")],
-    prompt: Annotated[str, Option(metavar="TEXT", help="What was to be said.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The page to write, ending in .html.")],
-    encoding: BareEncoding = None,
-    sample_rate: BareRate = None,
-    channel: Annotated[
-        int | None, Option(metavar="N", help="The recording's channel, from 0.")
-    ] = None,
-    far: options.Far = None,
-    strict: options.Strict = False,
-    store: options.Store = None,
-    model: options.Model = None,
-    config: options.Config = None,
-    lexicons: options.Lexicons = None,
-    language: options.Language = None,
-) -> None:
-    """Show why an answer is accepted or not, word by word.
-
-    Nothing is spent, counted or recorded. Never show the page to the person who spoke.
-
-    Example: tpsv explain ada answer.wav --prompt "The captain gave Margaret thirty" --out why.html
-    """
-    from tpsv.operations import explanation
-    from tpsv.reports.explanation.report import figures_of, summary, write_explanation
-
-    refuse_recording_as_name(speaker, "explain")
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise TpsvError(
-            "bad_request", "Give --out a name that ends in .html. Its figures go beside it."
-        )
-    recording = audio_argument(audio, encoding, sample_rate)
-    with (
-        threadpool_limits(1),
-        Verifier(
-            store, model=model, config=config, far=far, lexicons=lexicons or (), language=language
-        ) as verifier,
-    ):
-        found = explanation.explain(
-            verifier, speaker, recording, prompt, channel=channel, strict=strict, language=language
-        )
-    output = Output(out.parent, context.command_path, f"{figures_of(out).name}/run.json")
-    output.prepare(out.name)
-    # The options are not recorded, since a store's URL may hold a password.
-    with output.replacing({"model": found.model}) as new:
-        write_explanation(found, new / out.name)
-    say(f"{found.result.decision} ({found.result.reason}): {' '.join(summary(found))}")
-    say(f"The page is {out}.")

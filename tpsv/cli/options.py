@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tpsv.baselines.covariance import Measure
+from tpsv.store.learning import MAX_LEARNED_TAKES
 from tpsv.studies import split
 
 Speaker = Annotated[str, Argument(help="The speaker's name.", show_default=False)]
@@ -20,6 +21,19 @@ TrialFolder = Annotated[
 EnrollFrom = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="For Kaldi's trials, the data folder of their enrolments."),
+]
+References = Annotated[
+    int | None,
+    Option(metavar="N", min=0, help="The most of the list's other speakers to use as references."),
+]
+Learn = Annotated[
+    int,
+    Option(
+        metavar="N",
+        min=0,
+        max=MAX_LEARNED_TAKES,
+        help="First confirm so many of each speaker's genuine trials, from one session.",
+    ),
 ]
 Store = Annotated[
     str | None,

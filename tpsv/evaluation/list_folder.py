@@ -1,7 +1,9 @@
 """Writes a corpus's trial list as a folder that `tpsv evaluate` reads."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tpsv.audio.decode import encode_flac
@@ -9,15 +11,24 @@ from tpsv.corpus.records import Corpus, Utterance
 from tpsv.corpus.spoofs import without_spoofs
 from tpsv.corpus.tables import write_table
 from tpsv.corpus.trials import Kind
+from tpsv.decision.rule import poor_sound
+from tpsv.engine.answer import analyse_prompted
+from tpsv.engine.evidence import describe_sound
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.errors import TpsvError
 from tpsv.evaluation.making import is_sayable, make_trial_list
 from tpsv.files import writing
-from tpsv.text.language import Language
+from tpsv.parallel import Progress, map_batched, no_progress
+from tpsv.scoring.utterance import analyse_without_text
+from tpsv.units import SAMPLE_RATE
 
 
 @dataclass(frozen=True)
 class MadeList:
-    """`across_sessions` counts the speakers whose tests share no session with their takes."""
+    """`across_sessions` counts the speakers whose tests share no session with their takes.
+
+    `hopeless` counts the recordings that could never pass, and so are no tests, by their fault.
+    """
 
     speakers: int
     across_sessions: int
@@ -25,10 +36,17 @@ class MadeList:
     has_text: bool
     unused_texts: int
     spoofs: int
+    hopeless: dict[str, int]
 
 
 def write_trial_list(
-    corpus: Corpus, language: Language, folder: Path, seed: int, *, no_text: bool = False
+    corpus: Corpus,
+    judge: Judge,
+    folder: Path,
+    seed: int,
+    *,
+    no_text: bool = False,
+    progress: Progress = no_progress,
 ) -> MadeList:
     """Recordings stay where they are, but segments are cut into the folder."""
     folder = folder.absolute()
@@ -38,17 +56,27 @@ def write_trial_list(
                 "folder_exists", f"{folder} holds a list or other files. Give --out a new folder."
             )
     spoken = without_spoofs(corpus.path, corpus.utterances)
-    sayable = [] if no_text else [u for u in spoken if is_sayable(language, u.text)]
+    sayable = [] if no_text else [u for u in spoken if is_sayable(judge.model.language, u.text)]
     usable = sayable or [replace(each, text=None) for each in spoken]
     by_path = {
         _whole_file(each, folder / "audio" / f"{n:06}.flac"): each for n, each in enumerate(usable)
     }
-    made = make_trial_list(folder, [replace(u, path=path) for path, u in by_path.items()], seed)
+    hopeless = Counter[str]()
+
+    def can_pass(tests: Sequence[Utterance]) -> list[Utterance]:
+        recordings = [by_path[each.path] for each in tests]
+        faults = [*map_batched(partial(_why_hopeless, judge), recordings, "Checking", progress)]
+        hopeless.update(filter(None, faults))
+        return [each for each, fault in zip(tests, faults, strict=True) if not fault]
+
+    placed = [replace(each, path=path) for path, each in by_path.items()]
+    made = make_trial_list(folder, placed, seed, can_pass)
     if len(set(made.speaker_of.values())) < 2:
+        causes = (f"Left out, as no answer {why} can pass: {n:,}. " for why, n in hopeless.items())
         raise TpsvError(
             "too_few_speakers",
             "A trial list needs two speakers who each have two recordings. "
-            f"Run `tpsv corpus check` on {corpus.path}.",
+            f"{''.join(causes)}Run `tpsv corpus check` on {corpus.path}.",
         )
     used = {p: by_path[p] for p in (*(row.path for row in made.enrolments), *made.speaker_of)}
     with writing(folder):
@@ -74,7 +102,32 @@ def write_trial_list(
     counts = Counter(trial.kind for trial in made.trials)
     kinds = {kind: counts[kind] for kind in Kind if counts[kind]}
     left_out = len(spoken) - len(usable), len(corpus.utterances) - len(spoken)
-    return MadeList(len(speakers), len(speakers - same), kinds, bool(sayable), *left_out)
+    return MadeList(len(speakers), len(speakers - same), kinds, bool(sayable), *left_out, hopeless)
+
+
+def _why_hopeless(judge: Judge, test: Utterance) -> str | None:
+    """By its length alone. Noise or a broken file is a real failure, which a list has to keep."""
+    model, policy = judge.model, judge.policy
+    try:
+        samples = test.opening(MAX_ATTEMPT_SECONDS + 0.5)
+    except TpsvError:
+        return None
+    if (seconds := len(samples) / SAMPLE_RATE) > MAX_ATTEMPT_SECONDS:
+        return f"of over {MAX_ATTEMPT_SECONDS} s"
+    evidence = describe_sound(
+        analyse_prompted(model, samples, test.text)
+        if test.text
+        else analyse_without_text(model.aligner, samples)
+    )
+    is_clear = not poor_sound(evidence, policy)
+    if (evidence.speech_seconds if is_clear else seconds) < policy.min_speech_seconds:
+        return f"with under {policy.min_speech_seconds:g} s of speech"
+    # With no text, the phonemes are those that were heard, which noise can hide.
+    phonemes, least = (
+        evidence.phonemes if is_clear or test.text else None,
+        policy.min_prompt_phonemes,
+    )
+    return f"of under {least} phonemes" if phonemes is not None and phonemes < least else None
 
 
 def _whole_file(utterance: Utterance, cut: Path) -> Path:

@@ -1,9 +1,10 @@
 """Makes a seeded trial list of a corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -25,18 +26,28 @@ _REPLAYS_A_TEST = 2
 _PROMPTS_CONSIDERED = 1000
 
 
-def make_trial_list(folder: Path, utterances: Sequence[Utterance], seed: int) -> TrialList:
-    """Trials of every kind but spoofs, with impostors of the same sex. Wrong words need texts."""
+_Sieve: TypeAlias = Callable[[Sequence[Utterance]], Sequence[Utterance]]
+
+
+def make_trial_list(
+    folder: Path, utterances: Sequence[Utterance], seed: int, usable: _Sieve = list
+) -> TrialList:
+    """Trials of every kind but spoofs, with impostors of the same sex. Wrong words need texts.
+
+    usable: gives those of some recordings that may be tests
+    """
     random, own = np.random.default_rng(seed), defaultdict(list)
     for each in utterances:
         own[each.speaker].append(each)
     enrolments: list[EnrolmentRow] = []
-    tests: list[Utterance] = []
+    offered = {}
     for speaker, spoken in own.items():
         if len(spoken) > 1:
-            takes, rest = _divided([spoken[place] for place in random.permutation(len(spoken))])
+            takes, offered[speaker] = _divided(
+                [spoken[place] for place in random.permutation(len(spoken))]
+            )
             enrolments += (EnrolmentRow(speaker, str(u.path), u.path, u.text or "") for u in takes)
-            tests += rest[-max(_TESTS_A_SPEAKER, _TESTS_IN_ALL // len(own)) :]
+    tests = _chosen(offered, max(_TESTS_A_SPEAKER, _TESTS_IN_ALL // (len(own) or 1)), usable)
     sex_of = {each.speaker: each.sex for each in tests if each.sex}
     trials = tuple(trial for test in tests for trial in _trials_of(test, tests, random))
     speaker_of = {each.path: each.speaker for each in tests}
@@ -59,6 +70,19 @@ def _divided(spoken: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]
     takes = offered[: 1 + sum(n < _ENROLMENT_WORDS for n in accumulate(map(_length, offered)))]
     used = {each.session for each in takes} if is_apart else ()
     return takes, [each for each in spoken[len(takes) :] if each.session not in used]
+
+
+def _chosen(offered: dict[str, list[Utterance]], count: int, usable: _Sieve) -> list[Utterance]:
+    """Each speaker's last so many that are usable. No more are listened to than that takes."""
+    chosen: dict[str, list[Utterance]] = {speaker: [] for speaker in offered}
+    while candidates := [
+        rest.pop()
+        for speaker, rest in offered.items()
+        for _ in range(min(count - len(chosen[speaker]), len(rest)))
+    ]:
+        for each in usable(candidates):
+            chosen[each.speaker].insert(0, each)
+    return [each for own in chosen.values() for each in own]
 
 
 def _trials_of(

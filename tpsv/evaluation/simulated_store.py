@@ -1,7 +1,7 @@
 """Gives each claimed speaker of a trial list the references that a store of the list would."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -24,6 +24,10 @@ class Claim:
     person: str | None = None
 
 
+def in_sample_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: (zlib.crc32(name.encode()), name))
+
+
 @dataclass(frozen=True, eq=False)
 class SimulatedStore:
     """A band's pool is made by the worker that first needs it.
@@ -40,7 +44,7 @@ class SimulatedStore:
     @classmethod
     def of(cls, voiceprints: Mapping[str, Voiceprint], others: int | None = None) -> Self:
         """As in a store, a long list gives only a sample of its speakers."""
-        names, packed = sorted(voiceprints, key=lambda name: zlib.crc32(name.encode())), {}
+        names, packed = in_sample_order(voiceprints), {}
         for band in Band:
             sample = [name for name in names if band in voiceprints[name].bands][:MAX_REFERENCES]
             packed[band] = {name: voiceprints[name].packed_voices[band] for name in sample}

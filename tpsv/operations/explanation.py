@@ -1,22 +1,30 @@
 """Why an answer got its decision: the evidence of each word and phoneme, and of the references."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from tpsv.audio.decode import AudioSource, load_channels
 from tpsv.audio.spectrogram import Band, Spectrogram
 from tpsv.cohort.lead import embedding_level, supervector_level
+from tpsv.cohort.references import ReferenceSource
 from tpsv.decision.calibration import CloneCalibration
+from tpsv.decision.evidence import Gate
 from tpsv.engine.answer import analyse_prompted
-from tpsv.engine.evidence import measure
-from tpsv.engine.judge import MAX_ATTEMPT_SECONDS
+from tpsv.engine.evidence import Measurement, weigh
+from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.results import Verification
 from tpsv.engine.voice import VoiceMeasures
 from tpsv.hmm.sentence import PAUSE
-from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.operations.cause import Case, cause_of, other_speech
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance, Times
+from tpsv.scoring.voiceprint import Voiceprint
 from tpsv.units import Floats, Seconds
 from tpsv.verifier import Verifier
+
+UNNAMED = "another enrolled speaker"
 
 
 @dataclass(frozen=True)
@@ -68,11 +76,17 @@ class CloneCues:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """What could not be had is None or empty: silence has no spectrogram, for one."""
+    """What could not be had is None or empty: silence has no spectrogram, for one.
+
+    cause: one sentence, which names the gate or check that decided and gives its evidence
+    margins: by how much each gate passed, or failed if it is negative
+    """
 
     speaker: str
     model: str
     result: Verification
+    cause: str
+    margins: Mapping[Gate, float]
     spectrogram: Spectrogram | None = None
     band: Band | None = None
     words: tuple[Stretch, ...] = ()
@@ -81,6 +95,7 @@ class Explanation:
     text_term: float | None = None
     likenesses: tuple[Likeness, ...] = ()
     cues: CloneCues | None = None
+    other_speech: Times = ()
 
 
 def explain(
@@ -93,19 +108,49 @@ def explain(
     channel: int | None = None,
     strict: bool = False,
     language: str | None = None,
+    names: bool = False,
 ) -> Explanation:
-    """As `verify` with a prompt would decide. Nothing is spent, counted or recorded."""
+    """As `verify` with a prompt would decide. Nothing is spent, counted or recorded.
+
+    names: name another speaker who is closer. That identifies a voice, so it has to be asked for.
+    """
     judge = verifier.judge.speaking(verifier.answers.language_of(speaker, language))
-    model, voiceprint = judge.model, verifier.voiceprint(speaker)
+    judge, voiceprint = judge.stricter(strict=strict), verifier.voiceprint(speaker)
     samples = load_channels(audio, sample_rate, max_seconds=MAX_ATTEMPT_SECONDS, channel=channel)
-    test, source = analyse_prompted(model, samples, prompt), verifier.references.source(speaker)
-    result = judge.stricter(strict=strict).verify(prompt, test, voiceprint, source)
-    if not isinstance(test, AlignedUtterance):
-        return Explanation(speaker, model.id, result, test.spectrogram if test else None)
-    measured = measure(model, test, voiceprint, source)
-    voice = measured.voice
+    test = analyse_prompted(judge.model, samples, prompt)
+    source = verifier.references.source(speaker)
+
+    def name_of(owner: str) -> str:
+        if not owner:
+            return "a reference recording"
+        return (names and verifier.store.name_of(owner)) or UNNAMED
+
+    measured = weigh(judge.model, test, voiceprint, source)
+    return explanation_of(judge, speaker, prompt, test, voiceprint, measured, source, name_of)
+
+
+def explanation_of(
+    judge: Judge,
+    speaker: str,
+    prompt: str,
+    test: AnalysedUtterance | None,
+    voiceprint: Voiceprint,
+    measured: Measurement,
+    source: ReferenceSource,
+    name_of: Callable[[str], str],
+) -> Explanation:
+    """name_of: what to call a reference, given its owner in the pool"""
+    model, voice = judge.model, measured.voice
+    references = source(voice.band, voice.voice) if voice else None
+    owners = [*compress(references.pool.owners, references.used)] if references else []
     if voice and voice.with_learned and voice.score(model) > voice.enrolment_score(model):
         voice = voice.with_learned
+    case = Case(judge, speaker, voiceprint, test, measured, voice, lambda n: name_of(owners[n]))
+    result = judge.verdict(prompt, test, measured)
+    result = result if prompt else replace(result, text_score=None, posterior_score=None)
+    decided = speaker, model.id, result, cause_of(result.reason, case), case.margins
+    if not isinstance(test, AlignedUtterance):
+        return Explanation(*decided, test.spectrogram if test else None)
     band, terms = voice.band if voice else None, np.full((2, len(test.voice_frames)), np.nan)
     if voice:
         scorer = model.hmm_scorer(voice.band)
@@ -122,9 +167,7 @@ def explain(
         for number, token in enumerate(test.transcript)
     )
     return Explanation(
-        speaker,
-        model.id,
-        result,
+        *decided,
         test.spectrogram,
         band,
         tuple(words),
@@ -133,6 +176,7 @@ def explain(
         _mean(terms[1]),
         _likenesses(voice) if voice else (),
         _cues(model.voice_calibration.clones, measured.columns()) if measured.clone else None,
+        tuple(sorted([*other_speech(test), *test.background_talk])),
     )
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
+from rich.cells import cell_len, chop_cells
 from scipy.special import ndtri
 
 from tpsv.evaluation.rates import ErrorCurve
@@ -15,6 +17,7 @@ DET_NOTE = "A dot marks the EER. Rates below the axes, zero among them, are draw
 
 _TICKS_PERCENT = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 _LOWEST_RATE, _HIGHEST_RATE = 0.0004, 0.7
+_LEGEND_CELLS, _INCHES_A_ROW = 40, 0.125
 
 
 @dataclass(frozen=True)
@@ -28,24 +31,35 @@ class Line:
 
 
 def det_plot(caption: str, lines: Sequence[Line]) -> Plot:
+    """The plot grows with its legend, so that long names take nothing from the curves."""
+    labels = [_wrapped(line.label) for line in lines]
+    labels += ["threshold"] if any(line.operating_point for line in lines) else []
+    columns = 2 if max(map(cell_len, labels)) < _LEGEND_CELLS / 2 else 1
+    rows = ceil(sum(label.count("\n") + 1.4 for label in labels) / columns)
+
     def paint(axes: Axes) -> None:
+        keys = []
         for line in lines:
-            axes.plot(*_path(line.curve), color=line.colour, label=line.label)
+            keys += axes.plot(*_path(line.curve), color=line.colour)
             eer = _probit(line.curve.equal_error_rate())
             axes.plot(eer, eer, "o", color=line.colour, markersize=4)
-        for number, line in enumerate(each for each in lines if each.operating_point):
-            point, label = _probit(np.array(line.operating_point)), "_" * number + "threshold"
-            axes.plot(*point, "*", color=INK, markersize=10, label=label, clip_on=False)
+        for point in (np.array(each.operating_point) for each in lines if each.operating_point):
+            keys += axes.plot(*_probit(point), "*", color=INK, markersize=10, clip_on=False)
         ticks = ndtri(np.array(_TICKS_PERCENT) / 100)
-        labels = [f"{tick:g}" for tick in _TICKS_PERCENT]
-        axes.set_xticks(ticks, labels)
-        axes.set_yticks(ticks, labels)
+        percents = [f"{tick:g}" for tick in _TICKS_PERCENT]
+        axes.set_xticks(ticks, percents)
+        axes.set_yticks(ticks, percents)
         limits = (ndtri(_LOWEST_RATE) - 0.06, ndtri(_HIGHEST_RATE))
         axes.set(xlim=limits, ylim=limits, xlabel="false accepts (%)", ylabel="misses (%)")
-        columns = 2 if max(len(line.label) for line in lines) < 20 else 1
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+        axes.figure.legend(keys[: len(labels)], labels, loc="outside upper center", ncols=columns)
 
-    return draw(caption, paint, (3.6, 3.8))
+    return draw(caption, paint, (3.6, 3.4 + _INCHES_A_ROW * rows))
+
+
+def _wrapped(label: str) -> str:
+    """A very long one keeps its start and its end."""
+    rows = chop_cells(label, _LEGEND_CELLS)
+    return "\n".join(rows if len(rows) <= 3 else [f"{rows[0]}…", *rows[-2:]])
 
 
 def _path(curve: ErrorCurve) -> tuple[Floats, Floats]:

@@ -17,6 +17,8 @@ class Row:
     cells: Sequence[str]
     detail: bool = False
     """Whether it is a part of the row above, and so indented."""
+    command: str = ""
+    """For the reader to copy. A page shows it under the row."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ def interval(limits: tuple[float, float] | None, decimals: int = 2) -> str:
     if limits is None:
         return NO_FIGURE
     return (" to " if limits[0] < 0 else "–").join(figure(limit, decimals) for limit in limits)
+
+
+def in_words(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _plain(text: str, style: str = "") -> Text:

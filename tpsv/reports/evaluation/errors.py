@@ -1,19 +1,15 @@
-"""Where an evaluation's errors lie: in a few sentences, by speaker, and trial by trial."""
+"""Where an evaluation's errors lie: in a few sentences, and by speaker."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from tpsv.corpus.trials import Kind
 from tpsv.evaluation.columns import EVERYONE
-from tpsv.evaluation.gates import DUTIES, deciding_score, score_name
 from tpsv.evaluation.metrics import Metrics
-from tpsv.evaluation.results import MARGIN, NOT_ENROLLED, Scores
-from tpsv.reports.tables import NO_FIGURE, Row, Table, figure
+from tpsv.evaluation.results import Scores
+from tpsv.reports.tables import Row, Table, figure
 
 _SPEAKERS_SHOWN = 12
-_TRIALS_SHOWN = 5
 _MEANINGS = {
     Kind.TARGET_CORRECT: ("the claimed speaker", "the prompt", "accept"),
     Kind.IMPOSTOR_CORRECT: ("someone else", "the prompt", "reject"),
@@ -95,29 +91,3 @@ def speaker_table(scores: Scores) -> Table:
     columns = ["claimed speaker", "genuine attempts refused"]
     columns += (f"{_WHAT[kind]} accepted" for kind in kinds[1:])
     return Table("Errors by speaker", columns, rows, note)
-
-
-def worst_trials(scores: Scores) -> Table:
-    trials, rows = scores.trial_list.trials, []
-    kinds, enrolled = np.array([t.kind for t in trials]), np.not_equal(scores.reason, NOT_ENROLLED)
-    shown = {
-        gate: scores.columns[n] for gate in DUTIES if (n := score_name(gate)) in scores.columns
-    }
-    overall = scores.columns.get(MARGIN, scores.speaker_score)
-    for kind in _MEANINGS:
-        is_genuine = kind == Kind.TARGET_CORRECT
-        column = overall if is_genuine else scores.column(deciding_score(kind))
-        places = np.flatnonzero((kinds == kind) & enrolled & np.isfinite(column))
-        order = places[np.argsort(column[places] if is_genuine else -column[places], stable=True)]
-        for place in order[:_TRIALS_SHOWN].tolist():
-            trial = trials[place]
-            values = (float(each[place]) for each in shown.values())
-            cells = (NO_FIGURE if np.isnan(value) else figure(value, 1) for value in values)
-            audio = "/".join(trial.audio.replace("\\", "/").split("/")[-3:])
-            rows.append(Row([kind.value, trial.speaker, audio, scores.reason[place], *cells]))
-    note = (
-        "The genuine trials that fared worst at any gate, and of each other kind those that came "
-        "closest to passing. scores.tsv has their prompts, and tpsv explain shows why."
-    )
-    columns = ["kind", "claimed", "audio", "reason", *shown]
-    return Table("The worst trials", columns, rows, note, text_columns=4)

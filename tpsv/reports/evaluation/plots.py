@@ -44,7 +44,7 @@ def _whole_decision(scores: Scores, columns: TrialColumns, spoofing: SpoofingMet
     eers = {name: own.spf.eer_percent for name, own in spoofing.systems.items() if own.spf}
     hardest = sorted(eers, key=lambda name: -eers[name])
     systems = [
-        Line(name[:30], colour, error_curve(column[kinds[Kind.TARGET_CORRECT]], column[of[name]]))
+        Line(name, colour, error_curve(column[kinds[Kind.TARGET_CORRECT]], column[of[name]]))
         for name, colour in zip(hardest, _SYSTEM_COLOURS, strict=False)
     ]
     shown = {

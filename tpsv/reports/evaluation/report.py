@@ -11,16 +11,19 @@ from tpsv.corpus.tables import write_table
 from tpsv.evaluation.metrics import Metrics
 from tpsv.evaluation.results import ScoredTrial, Scores
 from tpsv.files import write_text
-from tpsv.reports.evaluation.errors import kind_table, opening, speaker_table, worst_trials
+from tpsv.reports.evaluation.errors import kind_table, opening, speaker_table
 from tpsv.reports.evaluation.plots import galleries, overview
 from tpsv.reports.evaluation.rows import metric_tables
+from tpsv.reports.evaluation.worst import POLICY_FILE, Reproduction, worst_trials
 from tpsv.reports.output import make_folder
 from tpsv.reports.page import Prose, Section, write_page
 
 _COLUMNS = [field.name for field in fields(ScoredTrial)]
 
 
-def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
+def write_evaluation(
+    scores: Scores, metrics: Metrics, folder: Path, again: Reproduction | None = None
+) -> None:
     """Write the scores, metrics.json, and report.html with its figures."""
     make_folder(folder)
     write_table(folder / "scores.tsv", _COLUMNS, _score_rows(scores))
@@ -32,7 +35,9 @@ def write_evaluation(scores: Scores, metrics: Metrics, folder: Path) -> None:
         rows = zip(scores.trial_list.trials, column.tolist(), strict=True)
         cells = ([t.speaker, t.audio, t.prompt, t.kind, None if isnan(s) else s] for t, s in rows)
         write_table(folder / "compared" / f"{name}.tsv", [*_COLUMNS[:4], "score"], cells)
-    errors = speaker_table(scores), worst_trials(scores)
+    if again and again.policy:
+        write_text(folder / POLICY_FILE, again.policy)
+    errors = speaker_table(scores), worst_trials(scores, again)
     sections: list[Section] = [Prose([*opening(metrics)]), *overview(scores, metrics.spoofing)]
     sections += [kind_table(metrics), *(table for table in errors if table.rows)]
     sections += [*metric_tables(metrics), *galleries(scores)]

@@ -8,16 +8,20 @@ from matplotlib.figure import Figure
 
 from tpsv.audio.features import BIN_HERTZ
 from tpsv.audio.spectrogram import Spectrogram
+from tpsv.hmm.alignment import FILLER_FIT
 from tpsv.operations.explanation import Explanation, Likeness, Stretch
 from tpsv.reports.plots import BLUE, GREEN, GREY, INK, RED, Plot, draw, draw_figure
 
 _RANGE_DB = 65
 _INCHES_A_SECOND = 2.2
-_POOR_FIT = -3.0
+_BEYOND_SECONDS = 1.5
 
 
 def timeline(found: Explanation, spectrogram: Spectrogram) -> Plot:
     start, end = spectrogram.times_of(slice(0, len(spectrogram.power)))
+    # Speech that was set aside may lie beyond the sound that was judged.
+    edges = [start, end, *(time for each in found.other_speech for time in each)]
+    shown = max(min(edges), start - _BEYOND_SECONDS), min(max(edges), end + _BEYOND_SECONDS)
 
     def paint(figure: Figure) -> None:
         sound, voice, text = figure.subplots(3, sharex=True, height_ratios=(2, 1, 1))
@@ -35,16 +39,18 @@ def timeline(found: Explanation, spectrogram: Spectrogram) -> Plot:
         sound.set(ylabel="kHz")
         sound.grid(False)
         _label_words(sound, found.words)
+        for times in found.other_speech:
+            sound.axvspan(*times, facecolor="none", edgecolor=RED, hatch="//", linewidth=0.6)
         _bars(voice, found, lambda each: each.voice, 0.0, GREEN)
-        _bars(text, found, lambda each: each.fit, _POOR_FIT, BLUE)
+        _bars(text, found, lambda each: each.fit, FILLER_FIT, BLUE)
         voice.set(ylabel="voice")
-        text.set(ylabel="words", xlabel="seconds", xlim=(start, end))
+        text.set(ylabel="words", xlabel="seconds", xlim=shown)
         for number, each in enumerate(found.phonemes):
             middle, place = (each.start + each.end) / 2, voice.get_xaxis_transform()
             height = -0.04 - 0.11 * (number % 2)
             voice.text(middle, height, each.label, transform=place, size=6, ha="center", va="top")
 
-    width = max(9.5, _INCHES_A_SECOND * (end - start))
+    width = max(9.5, _INCHES_A_SECOND * (shown[1] - shown[0]))
     return draw_figure("The answer, aligned with its prompt", paint, (width, 5.0))
 
 

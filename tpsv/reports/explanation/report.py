@@ -1,9 +1,10 @@
 """What `tpsv explain` writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
+from tpsv.evaluation.one_trial import Unscored
 from tpsv.operations.explanation import CloneCues, Explanation, Stretch
 from tpsv.reports.explanation.plots import among_references, timeline
 from tpsv.reports.page import Gallery, Prose, Section, write_page
@@ -12,7 +13,8 @@ from tpsv.reports.tables import Row, Table, figure
 _TIMELINE = (
     "A bar is a phoneme, and a line a word. Voice: above zero the sound is more like the "
     "speaker's than like anyone's. Words: at zero the prompt's sound fits as well as any could, "
-    "and orange marks a poor fit."
+    "and orange marks a poor fit. Hatching marks other speech, which is blanked where it was "
+    "set aside."
 )
 _REFERENCES = (
     "The speaker score grows with the answer's lead over the likeliest impostors, whose level is "
@@ -20,38 +22,42 @@ _REFERENCES = (
 )
 
 
-def write_explanation(found: Explanation, path: Path) -> None:
+def write_explanation(
+    found: Explanation | Unscored, path: Path, setting: Mapping[str, str] | None = None
+) -> None:
+    """setting: more facts for the head of the page"""
     result = found.result
-    facts = {"speaker": found.speaker, "prompt": result.prompt, "model": found.model}
-    facts |= {"band": found.band.value} if found.band else {}
+    facts = {"speaker": found.speaker, "prompt": result.prompt or "none", "model": found.model}
+    sections: list[Section] = [Prose([found.cause])]
+    if isinstance(found, Explanation):
+        facts |= {"band": found.band.value} if found.band else {}
+        sections += _sections(found)
     title = f"{result.decision.capitalize()}: {result.reason.replace('_', ' ')}"
-    write_page(path, title, facts, [*_sections(found)], figures_of(path))
+    write_page(path, title, {**facts, **(setting or {})}, sections, figures_of(path))
+
+
+def summary(found: Explanation | Unscored) -> Iterator[str]:
+    """The lines for a terminal."""
+    result = found.result
+    yield f"{result.decision} ({result.reason}): {found.cause}"
+    if isinstance(found, Explanation):
+        yield from (f"  {sentence}" for sentence in _gate_scores(found))
 
 
 def figures_of(page: Path) -> Path:
     return page.with_name(f"{page.stem}-figures")
 
 
-def summary(found: Explanation) -> list[str]:
-    result = found.result
-    # The rest of the message is advice for whoever spoke.
-    sentences = [f"{result.message.partition('.')[0]}."]
-    for gate, (score, needed) in result.gates().items():
-        sentences.append(f"The {gate} score is {score:.1f}, against a threshold of {needed:.1f}.")
-    if cues := found.cues:
-        close, natural = cues.closeness, cues.naturalness
-        sentences.append(
-            f"The cosine is {close.value:.2f} where {close.beside:.2f} is usual, and the "
-            f"naturalness is {natural.value:.1f} where the enrolment's is {natural.beside:.1f}."
-        )
-    if found.words:
-        worst = min(found.words, key=lambda word: word.fit)
-        sentences.append(f"The word that fits worst is “{worst.label}”, at {worst.start:.1f} s.")
-    return sentences
+def _gate_scores(found: Explanation) -> Iterator[str]:
+    for gate, (score, needed) in found.result.gates().items():
+        more = round(score - needed - found.margins[gate], 1)
+        caution = f", and {more} more as the words had to be searched for" if more else ""
+        yield f"The {gate} score is {score:.1f}, against a threshold of {needed:.1f}{caution}."
 
 
 def _sections(found: Explanation) -> Iterator[Section]:
-    yield Prose(summary(found))
+    if scores := [*_gate_scores(found)]:
+        yield Prose(scores)
     if found.spectrogram:
         yield Gallery("Sound and evidence", [timeline(found, found.spectrogram)], _TIMELINE)
     if found.likenesses:
@@ -59,7 +65,7 @@ def _sections(found: Explanation) -> Iterator[Section]:
         yield Gallery("Among the references", plots, _REFERENCES)
     if found.cues:
         yield _cues(found.cues)
-    if found.band:
+    if found.result.posterior_score is not None:
         yield _equation_1(found)
     if found.words:
         yield _stretches("Words", "word", found.words)

@@ -1,20 +1,21 @@
 """What `tpsv compare` writes and prints."""
 
+from collections.abc import Iterator, Sequence
+
 from tpsv.evaluation.bootstrap import RESAMPLES
-from tpsv.evaluation.systems import Compared, Difference
+from tpsv.evaluation.systems import Compared, System
 from tpsv.reports.det import DET_NOTE, Line, det_plot
 from tpsv.reports.page import Gallery, Prose, Section
 from tpsv.reports.plots import BLUE, GREEN, INK, ORANGE, PURPLE, RED
 from tpsv.reports.study import Sheet, StudyReport
-from tpsv.reports.tables import Row, Table, figure, interval
+from tpsv.reports.tables import Row, Table, figure, in_words, interval
 
 _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, INK)
 
 
 def systems_report(found: Compared) -> StudyReport:
-    lines = [
-        Line(s.name, colour, s.curve) for s, colour in zip(found.systems, _COLOURS, strict=False)
-    ]
+    ranked = sorted(found.systems, key=lambda each: each.eer_percent)
+    lines = [Line(s.name, colour, s.curve) for s, colour in zip(ranked, _COLOURS, strict=False)]
     systems = [
         Row(
             [
@@ -25,7 +26,7 @@ def systems_report(found: Compared) -> StudyReport:
                 f"{s.unscored:,}",
             ]
         )
-        for s in found.systems
+        for s in ranked
     ]
     differences = [
         Row(
@@ -43,13 +44,13 @@ def systems_report(found: Compared) -> StudyReport:
         "The p-values are two-sided, and not corrected for several comparisons."
     )
     sections: list[Section] = [
-        Prose([_verdict(each) for each in found.differences]),
+        Prose([*_finding(found, ranked)]),
         Gallery("DET curves", [det_plot(f"{found.kind} against target-correct", lines)], DET_NOTE),
         Table(
             "Systems",
             ["system", "EER %", "95 % interval", "minDCF", "unscored"],
             systems,
-            "A missing score counts as the lowest.",
+            "The best comes first. A missing score counts as the lowest.",
         ),
         Table("Differences in EER", ["systems", "points", "95 % interval", "p"], differences, note),
     ]
@@ -57,17 +58,41 @@ def systems_report(found: Compared) -> StudyReport:
     return StudyReport("Systems compared", facts, sections, _sheets(found))
 
 
-def _verdict(difference: Difference) -> str:
-    better, worse = difference.first, difference.second
-    if difference.points > 0:
-        better, worse = worse, better
-    if difference.points == 0:
-        return f"{better} and {worse} have the same EER."
-    lower = f"The EER of {better} is {abs(difference.points):.2f} points below that of {worse}"
-    limits = difference.ci95_points
-    if limits and limits[0] * limits[1] > 0:
-        return f"{lower}, which is more than the choice of speakers explains."
-    return f"{lower}, which may be chance."
+def _finding(found: Compared, ranked: Sequence[System]) -> Iterator[str]:
+    """Which system is best, and whether its lead may be chance."""
+    best, *others = ranked
+    tied = [each.name for each in ranked if each.eer_percent == best.eer_percent]
+    eer = f"an EER of {best.eer_percent:.2f} %"
+    if len(tied) > 1:
+        yield f"No one system is best: {in_words(tied)} share {eer}."
+    else:
+        yield f"The best of the {len(ranked)} systems is {best.name}, with {eer}."
+    behind = [each for each in others if each.name not in tied]
+    if not behind:
+        return
+    limits = {each.name: _lead(found, best.name, each.name) for each in behind}
+    unsure = [name for name, own in limits.items() if not own or own[0] <= 0]
+    second = behind[0].name
+    lead = f"The lead over {second} is {behind[0].eer_percent - best.eer_percent:.2f} points"
+    if own := limits[second]:
+        meaning = "may be chance" if second in unsure else "is more than chance explains"
+        yield f"{lead}, and {meaning}: its 95 % interval is {own[0]:.2f} to {own[1]:.2f}."
+    else:
+        yield f"{lead}, and these trials give it no interval."
+    if len(behind) > 1:
+        unsure = [name for name in unsure if name != second]
+        yield (
+            f"The lead over {in_words(unsure)} may be chance."
+            if unsure
+            else "The lead over each of the rest is more than chance explains."
+        )
+
+
+def _lead(found: Compared, best: str, other: str) -> tuple[float, float] | None:
+    """The interval of the other's EER less the best one's."""
+    [pair] = (each for each in found.differences if {each.first, each.second} == {best, other})
+    limits = pair.ci95_points
+    return (0 - limits[1], 0 - limits[0]) if limits and pair.first == best else limits
 
 
 def _sheets(found: Compared) -> list[Sheet]:
