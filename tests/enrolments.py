@@ -12,6 +12,6 @@ def enrol_once(verifier, name, paths, texts=None):
     key = verifier.model.voiceprint_id, repr(paths), repr(texts)
     if key not in _prepared:
         takes = load_takes(verifier.model.language, paths, texts)
-        new, _ = verifier.prepare(name, takes, add=False, language=None, consent=None)
+        new, _ = verifier.enrolling.prepare(name, takes, add=False, language=None, consent=None)
         _prepared[key] = replace(new, matches=())
     verifier.store.save_speaker(name, _prepared[key], expected_revision=None)

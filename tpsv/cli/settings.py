@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from threadpoolctl import threadpool_limits
 from typer import Option, Typer
 
 from tpsv.cli import options
@@ -145,7 +146,8 @@ def _from_environment() -> StoreSettings:
 
 def _set_up(store: Store, old: StoreSettings | None, new: StoreSettings) -> None:
     tell(f"Preparing {new.model} …")
-    judge = prepare(new)
+    with threadpool_limits(1):
+        judge = prepare(new)
     if new.model in BUILT_IN_MODELS:
         tell("Checked: it accepts the demo's speaker, and refuses an impostor and a replay.")
     with progress_bars() as progress:

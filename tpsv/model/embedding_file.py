@@ -142,7 +142,7 @@ def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
         # The client would otherwise send the user's token, which says who they are.
         got = hf_hub_download(*name, revision=revision, token=False, force_download=bool(cached))
     except Exception as error:  # They come from the hub's client, its transport and the disk.
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        cause = " ".join(str(error.__cause__ or error).split())[:200].rstrip(".")
         raise TpsvError(
             "download_failed", f"Cannot download the model's embedding ({cause}). {advice}"
         ) from error

@@ -69,7 +69,8 @@ def prepare(settings: StoreSettings) -> Judge:
         words = judge.model.speaking(code).language
         words.transcribe(words.sentence())
     if settings.model in BUILT_IN_MODELS:
-        check_decisions(load_judge(settings=StoreSettings(settings.model, settings.embedding)))
+        plain = StoreSettings(settings.model, settings.embedding)
+        check_decisions(judge if settings == plain else load_judge(settings=plain))
     return judge
 
 
