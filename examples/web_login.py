@@ -220,7 +220,7 @@ def check_voice(session: Visitor) -> Response:
         state = {"status": "expired"} if is_forgotten else reply.raise_for_status().json()
         if state.get("accepted"):
             session.pending, session.is_logged_in = "", True
-        elif state["status"] == "expired":
+        elif state["status"] == "expired" and state.get("prompt") != "":  # A lockout has none.
             session.notice = "expired"
         else:
             session.notice = "not_confirmed" if "accepted" in state else "not_enrolled"

@@ -5,6 +5,7 @@ import re
 import runpy
 from unittest.mock import patch
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -84,7 +85,18 @@ def test_continuing_early_or_late_is_explained(visitor, example, server, store, 
     page = visitor.post("/voice")
     assert "took too long" in notice(page)
     ok(server.as_browser(started(page), "answer", speech(GENUINE)))
+    with patch.object(example["tpsv"], "get", side_effect=httpx.ConnectError("down")):
+        assert "not answering" in notice(visitor.post("/voice"))
     assert f"Welcome, {name}" in visitor.post("/voice").text
+
+
+def test_a_lockout_is_not_called_lateness(visitor, example, server, name):
+    sign_up(visitor, name)
+    server.enrol(speaker := example["accounts"][name].speaker, count=3)
+    for _ in range(5):
+        server.attempt(speaker, IMPOSTOR)
+    visitor.get("/voice")
+    assert "not confirmed yet" in notice(visitor.post("/voice"))
 
 
 def test_each_language_has_all_the_sites_words(example):
