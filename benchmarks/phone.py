@@ -126,7 +126,7 @@ def hear(verifier: Verifier, trial: Trial, call: Call, random: Generator) -> Hea
     return Heard(
         ending,
         seconds - call.last_word,
-        not ending.advice and accepts(listener.audio.wav()),
+        not ending.advice and accepts(listener.recording()),
         accepts(as_wav(upload, Encoding.MULAW, LINE_RATE)),
         cpu / seconds,
     )

@@ -56,6 +56,18 @@ def until(answer, digits):
     return samples[: round(ends[digits - 1] * 16000)]
 
 
+def test_the_recording_is_known_a_step_early_unless_more_is_said(model, answer):
+    call = padded(answer[0], LEAD)
+    ending, quiet = run(model, call)
+    assert ending is Ending.FINISHED and quiet.recording() == quiet.closing
+    assert len(quiet.audio.wav()) - len(quiet.closing) == 0.2 * 8000
+    at = round((quiet.audio.seconds_read - 0.25) * 16000)
+    word = until(answer, 1)[-5000:]
+    call[at : at + len(word)] += word
+    _, more = run(model, call)
+    assert len(more.recording()) >= len(quiet.audio.wav())
+
+
 @pytest.mark.parametrize("after_digit", [1, 4, 7])
 def test_it_waits_through_a_pause_and_not_after_the_last_digit(model, answer, after_digit):
     samples, ends = answer

@@ -17,7 +17,8 @@ patch.object(challenges, "impostor_score", lambda *_: -30.0).start()
 
 def sentence(language, drawn=Language.sentence):
     """Or, in another language, always the same one for a synthesiser to say."""
-    return SENTENCE if language.code in (None, "en") else drawn(language, Random(0).randrange)
+    own = drawn(language, Random(0).randrange)  # In any case, so that a benchmark pays for it.
+    return SENTENCE if language.code in (None, "en") else own
 
 
 def digits(*_):

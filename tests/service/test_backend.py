@@ -234,6 +234,8 @@ def test_the_trail_and_the_metrics_record_a_decision(server, ada, tpsv):
     metrics = server.browser.get("/metrics").text
     assert 'tpsv_requests_total{route="answer_challenge",status="200"}' in metrics
     assert ada not in metrics
+    assert 'tpsv_decisions_total{channel="wideband",decision="reject"} 0' not in metrics
+    assert 'tpsv_decisions_total{channel="wideband",decision="reject"}' in metrics
     [event] = json.loads(tpsv("audit", ada, "--last", 1, "--json")[1])
     recorded = [event[key] for key in ("actor", "action", "detail", "ticket_id")]
     assert recorded == ["first", "reject", "wrong_speaker", state["id"]]
@@ -246,6 +248,20 @@ def test_acceptance_on_the_callers_own_prompt_counts_as_use(server, tpsv, record
     tpsv("verify", "ada", path_of(recording), "--prompt", SENTENCE)
     listed = tpsv("purge", "--unused-for", "1y", "--dry-run")[1]
     assert ("Would delete ada." in listed) is not is_use
+
+
+@pytest.mark.slow
+def test_a_lockout_is_counted_once(server, name):
+    def lockouts():
+        series = 'tpsv_lockouts_total{cause="locked_out"} '
+        return float(server.browser.get("/metrics").text.split(series)[1].split()[0])
+
+    counts = [lockouts()]
+    while (challenge := server.start("challenges", name))["prompt"]:
+        ok(server.answer(challenge, speech(IMPOSTOR)))
+        counts.append(lockouts())
+    assert refusal(server.answer(challenge, speech(IMPOSTOR))) == (429, "locked_out")
+    assert [count - counts[0] for count in (*counts[1:], lockouts())] == [0, 0, 0, 0, 1, 1]
 
 
 def test_the_manuals_integration(server, ada, monkeypatch):

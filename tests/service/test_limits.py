@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import socket
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -142,19 +143,33 @@ def test_a_worker_that_dies_at_work_fails_its_job_and_is_replaced(server, ada):
 
 
 @pytest.mark.slow
-def test_a_dead_worker_takes_its_pool_with_it(tmp_path):
-    """The others may be stuck on a lock that it held."""
+def test_a_dead_worker_is_replaced_and_the_other_goes_on(tmp_path):
     with running(tmp_path / "db", tmp_path / "key", workers=2) as server:
-        killed, stuck = scorers(server)
-        server.attempt("nobody")
-        stuck.suspend()
+        killed, other = scorers(server)
         killed.kill()
-        try:
-            stuck.wait(timeout=30)
-        except psutil.TimeoutExpired:
-            stuck.kill()
-            raise
-        assert not server.attempt("nobody")["accepted"]
+        killed.wait(timeout=30)
+        for name in "nobody", "else":
+            assert server.attempt(name)["status"] == "done"
+        assert len(now := scorers(server)) == 2 and other in now
+
+
+def test_work_follows_its_early_part_unless_that_process_is_busy(monkeypatch):
+    monkeypatch.setattr(workers.Workers, "_new_process", lambda _: workers.ThreadPoolExecutor(1))
+
+    async def check(pool):
+        early, go = await pool.start_early(threading.get_ident), threading.Event()
+        first = await early.result
+        assert [await pool.score_after(early, threading.get_ident) for _ in "ab"] == [first] * 2
+        assert await pool.score(threading.get_ident) != first
+        busy = await pool.start_early(go.wait)
+        assert busy.place == early.place
+        assert await pool.score_after(early, threading.get_ident) != first
+        assert await pool.start_early(go.wait) and not await pool.start_early(go.wait)
+        go.set()
+        await pool.score_after(busy, int)
+
+    with closing(workers.Workers(Settings(), 2)) as pool:
+        asyncio.run(check(pool))
 
 
 @pytest.mark.slow
@@ -237,7 +252,7 @@ def test_a_store_that_hangs_is_unavailable(monkeypatch):
 
 def test_scoring_that_hangs_does_not_blame_the_store(monkeypatch):
     monkeypatch.setattr(workers, "SCORING_DEADLINE", 0.05)
-    monkeypatch.setattr(workers.Workers, "_new_processes", lambda _: workers.ThreadPoolExecutor(1))
+    monkeypatch.setattr(workers.Workers, "_new_process", lambda _: workers.ThreadPoolExecutor(1))
     with closing(workers.Workers(Settings(), 1)) as pool:
         one, other = socket.socketpair()
         with one, other, pytest.raises(TpsvError) as raised:

@@ -120,6 +120,17 @@ def test_a_carrier_that_sends_nothing_in_silence_is_not_waited_for(url, challeng
     assert closed.reason == "finished"
 
 
+@pytest.mark.slow
+def test_a_take_whose_end_is_not_found_is_checked_and_the_enrolment_moves_on(
+    server, url, name, said
+):
+    started = server.start("enrolments", name, pause_seconds=1)
+    address = f"{url}?{ULAW}&token={started['token']}"
+    [reply] = stream(address, frames(said()[:20_000] + SILENCE * 2)).replies
+    assert reply["outcome"] == "unfinished" and reply["progress"]["left_out"]
+    assert ok(server.as_browser(started, "task"))["turn"] == 1
+
+
 def test_a_stream_adds_a_take(server, url, name, said):
     started = server.start("enrolments", name, digits=8)
     assert started["spoken"]["text"] == "4, 8, 1, 5. 9, 2, 0, 7."

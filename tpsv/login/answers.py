@@ -17,8 +17,16 @@ from tpsv.enrolled.voiceprints import read_voiceprint
 from tpsv.errors import TpsvError
 from tpsv.login.freshness import StoredMemories, with_answer
 from tpsv.login.stand_in import StandIn
-from tpsv.scoring.freshness.memory import heard_words, is_heard_before, memory_of, pack, unpack
-from tpsv.scoring.utterance import AlignedUtterance
+from tpsv.model.model import Model
+from tpsv.scoring.freshness.memory import (
+    HeardWord,
+    heard_words,
+    is_heard_before,
+    memory_of,
+    pack,
+    unpack,
+)
+from tpsv.scoring.utterance import AlignedUtterance, AnalysedUtterance
 from tpsv.screening.flags import Screening, as_matches
 from tpsv.store.answering import SpentChallenge
 from tpsv.store.records import FirstAnswer, KeptAnswer, Limits, Scores, StoredTake
@@ -26,6 +34,13 @@ from tpsv.store.store import Store
 from tpsv.units import Samples
 
 MIN_CHALLENGE_DIGITS = 8
+
+
+class HeardAnswer(NamedTuple):
+    """What is found in an answer without knowing whose voice is claimed."""
+
+    test: AnalysedUtterance | None
+    words: list[HeardWord]
 
 
 class JudgedAnswer(NamedTuple):
@@ -71,7 +86,7 @@ class Answers:
 
     def judge_answer(
         self,
-        samples: Samples,
+        answer: Samples | HeardAnswer,
         prompt: str,
         speaker: str,
         first: FirstAnswer | None = None,
@@ -93,8 +108,7 @@ class Answers:
         )
         memory = self.memories.stand_in(speaker) if stand_in else self.memories.of(speaker)
         first_words = unpack(first.fingerprints if first else None)
-        test = analyse_prompted(model, samples, prompt)
-        words = heard_words(test) if isinstance(test, AlignedUtterance) else []
+        test, words = answer if isinstance(answer, HeardAnswer) else hear(model, answer, prompt)
         is_reused = is_heard_before(words, memory + first_words)
         result = judge.verify_in_login(
             prompt,
@@ -122,6 +136,11 @@ class Answers:
         gates = {gate.value: pair for gate, pair in result.gates().items()}
         scores = Scores(self.judge.model.id, result.channel, gates)
         self.store.attempts.settle(spent, *decided, remember, first, matches, scores, kept)
+
+
+def hear(model: Model, samples: Samples, prompt: str) -> HeardAnswer:
+    test = analyse_prompted(model, samples, prompt)
+    return HeardAnswer(test, heard_words(test) if isinstance(test, AlignedUtterance) else [])
 
 
 def limits_of(policy: Policy) -> Limits:

@@ -8,11 +8,14 @@ from typing import Any
 import msgspec
 
 from tpsv.audio.decode import load_audio, load_channels
+from tpsv.cohort.references import no_references
 from tpsv.decision.reasons import Decision, Reason
 from tpsv.engine.enrolment.voiceprint import build_voiceprint
+from tpsv.engine.evidence import measure
 from tpsv.engine.judge import MAX_ATTEMPT_SECONDS, Judge
 from tpsv.engine.results import Verification
-from tpsv.login.answers import Answers, JudgedAnswer
+from tpsv.engine.voice import vectors_of
+from tpsv.login.answers import Answers, HeardAnswer, JudgedAnswer, hear
 from tpsv.login.stand_in import StandIn, impostor_score
 from tpsv.scoring.utterance import AlignedUtterance, analyse_without_text
 from tpsv.scoring.voiceprint import Voiceprint
@@ -21,6 +24,8 @@ from tpsv.store.records import FirstAnswer
 from tpsv.store.tables.tickets import ChallengeStatus, ChallengeTicket, Issued, StreamEnd
 from tpsv.text.language import built_in_messages
 from tpsv.units import Samples, Seconds
+
+MAX_PREPARED = 4
 
 _STAND_IN_TAKES = sorted((Path(__file__).parents[1] / "demo" / "audio").glob("cori-enrol-*"))
 _NO_MATCH = "That did not match. Say all of the words, and nothing else, in your usual voice."
@@ -69,6 +74,7 @@ class Challenges:
         self._answers = answers
         self._attempts = answers.store.attempts
         self._limits = answers.limits
+        self._prepared: dict[tuple[str, str, bytes], HeardAnswer] = {}
 
     def issue(
         self,
@@ -101,16 +107,41 @@ class Challenges:
         ticket = self._attempts.ticket(challenge_id)
         return challenge_state(ticket, result_of(ticket))
 
-    def answer(self, ticket: ChallengeTicket, audio: bytes) -> Verification:
-        """What cannot be decoded is no answer, and spends nothing."""
-        samples = load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
+    def prepare(self, ticket: ChallengeTicket, audio: bytes) -> None:
+        """Do ahead of `answer` what needs no claimed voice. The store is not touched.
+
+        An utterance keeps what its scorers compute, so it is scored against the stand-in. Every
+        band is embedded, or the time that is left would tell of the speaker's enrolment.
+        """
+        model = self._answers.judge.model.speaking(ticket.language)
+        heard = hear(model, load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS), ticket.prompt)
+        measure(model, heard.test, self._stand_in, no_references)
+        if isinstance(heard.test, AlignedUtterance) and heard.test.has_voice:
+            for band in heard.test.spectrogram.bands:
+                vectors_of(model, band, heard.test)
+        self._prepared[ticket.id, ticket.prompt, audio] = heard
+        if len(self._prepared) > MAX_PREPARED:
+            del self._prepared[next(iter(self._prepared))]
+
+    def answer(
+        self, ticket: ChallengeTicket, audio: bytes, stream: StreamEnd | None = None
+    ) -> Verification:
+        """What cannot be decoded is no answer, and spends nothing.
+
+        `stream` is how the audio's stream ended. The ticket keeps it, with the verdict's message.
+        """
+        prepared = self._prepared.pop((ticket.id, ticket.prompt, audio), None)
+        heard = prepared or load_channels(audio, max_seconds=MAX_ATTEMPT_SECONDS)
         answers = self._answers
         judge = answers.judge.stricter(ticket.far, strict=ticket.strict).speaking(ticket.language)
         spent = self._attempts.spend_ticket(ticket, self._limits, judge.id)
-        hear = answers.judge_answer if spent.owner else self._refuse
-        judged = hear(
-            samples, spent.prompt, spent.speaker, spent.first, judge=judge, keeps=ticket.learn
+        decide = answers.judge_answer if spent.owner else self._refuse
+        judged = decide(
+            heard, spent.prompt, spent.speaker, spent.first, judge=judge, keeps=ticket.learn
         )
+        if stream and spent.ticket:
+            told = replace(stream, message=verdict(judged.result).message)
+            spent = replace(spent, ticket=msgspec.structs.replace(spent.ticket, stream=told))
         answers.settle(spent, judged, msgspec.json.encode(judged.result))
         return judged.result
 
@@ -124,7 +155,7 @@ class Challenges:
 
     def _refuse(
         self,
-        samples: Samples,
+        answer: Samples | HeardAnswer,
         prompt: str,
         speaker: str,
         first: FirstAnswer | None,
@@ -139,7 +170,7 @@ class Challenges:
                 answers.judge.model.voice_calibration, answers.store.name_hash(speaker)
             )
         stand_in = StandIn(self._stand_in, score)
-        judged = answers.judge_answer(samples, prompt, speaker, first, stand_in, judge, keeps=keeps)
+        judged = answers.judge_answer(answer, prompt, speaker, first, stand_in, judge, keeps=keeps)
         result = judged.result
         passes_voice = result.reason in (Reason.OK, Reason.LIKELY_CLONE)
         reason = Reason.WRONG_SPEAKER if passes_voice else result.reason

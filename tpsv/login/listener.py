@@ -75,6 +75,7 @@ class Listener:
     It works in fixed steps, so the ending does not depend on the size of the frames. It knows
     nothing of whose voice is claimed, so an ending that is not judged tells an impostor nothing.
     `key` is one whose tone was heard. The recording ends before that tone.
+    `closing` is the recording as it will be if nothing more is heard, from a step before the end.
     """
 
     def __init__(
@@ -87,6 +88,7 @@ class Listener:
     ) -> None:
         self.audio = AudioStream(encoding, sample_rate, MAX_STREAM_SECONDS)
         self.key: str | None = None
+        self.closing: bytes | None = None
         self._keypad = Keypad()
         self._scorer = FrameScorer(model.aligner)
         lattice = model.language.lattice(model.language.transcribe(prompt))
@@ -117,6 +119,8 @@ class Listener:
             return self.end(Ending.KEY_PRESSED)
         if self._follower.seconds_finished >= _AFTER_LAST_WORD:
             return self._unless_lost(Ending.FINISHED)
+        if self._follower.seconds_finished >= _AFTER_LAST_WORD - _STEP:
+            self.closing = self.audio.wav()
         if self.seconds_left <= 0:
             other_words = self._holds_other_words
             return self._unless_lost(Ending.OTHER_WORDS if other_words else Ending.UNFINISHED)
@@ -142,6 +146,10 @@ class Listener:
             return Ending.KEY_PRESSED
         return cause if cause.advice else self._unless_lost(cause)
 
+    def recording(self) -> bytes:
+        """A file. It is the same whether or not anybody has made use of `closing`."""
+        return self.closing or self.audio.wav()
+
     @property
     def _holds_other_words(self) -> bool:
         """As much has been said as the prompt would take, and little of it fits the prompt."""
@@ -153,7 +161,7 @@ class Listener:
             return
         samples = self.audio.read(_STEP)
         if tone := self._keypad.add(samples):
-            self.key = tone.key
+            self.key, self.closing = tone.key, None
             self.audio.cut(tone.seconds)
             samples = samples[: -round(tone.seconds * SAMPLE_RATE)]
         self._hear(samples)
@@ -179,6 +187,8 @@ class Listener:
             later = sum(len(each.fit) for each in held)
             self._scorer.cut(frames, later)
             self.audio.cut(frames / FRAME_RATE, later / FRAME_RATE)
+        if (scores.is_speech | scores.is_loud).any() or not self._follower.seconds_finished:
+            self.closing = None
 
     def _unless_lost(self, ending: Ending) -> Ending:
         loss = self.audio.loss()

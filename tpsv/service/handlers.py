@@ -1,15 +1,18 @@
 """The request handlers that score audio, shared by the backend's and the recorder's routes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Protocol
 
 from fastapi import Depends, Query, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
 from starlette.requests import ClientDisconnect
 
 from tpsv.audio.headerless import Encoding, as_wav
+from tpsv.decision.reasons import Reason
 from tpsv.engine.results import Verification
 from tpsv.errors import TpsvError
 from tpsv.login.learning import Confirmation
@@ -17,10 +20,10 @@ from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service import scoring
 from tpsv.service.metrics import Metrics
 from tpsv.service.runtime import Runtime
-from tpsv.service.workers import Workers
+from tpsv.service.workers import Job, Workers
 from tpsv.store.names import speaker_name
 from tpsv.store.records import Recording
-from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, Ticket
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, StreamEnd, Ticket
 
 AUDIO_BODY: dict[str, Any] = {
     "requestBody": {
@@ -32,6 +35,10 @@ AUDIO_BODY: dict[str, Any] = {
 
 
 class AudioBody(Protocol):
+    @property
+    def end(self) -> StreamEnd | None:
+        """How it ended, if it was a stream."""
+
     async def read(self) -> bytes:
         """An audio file's bytes."""
 
@@ -43,6 +50,7 @@ class Upload:
     request: Request
     encoding: Encoding | None
     sample_rate: int | None
+    end: None = None
 
     async def read(self) -> bytes:
         if (self.encoding is None) != (self.sample_rate is None):
@@ -77,19 +85,30 @@ class Handlers:
         self.runtime = runtime
         self.call = workers.call
         self.listen = workers.listen
-        self._score = workers.score
+        self._workers, self._score = workers, workers.score
         self._metrics = metrics
         self._busy: set[str] = set()
+        self._early: dict[str, Job | None] = {}
+
+    async def prepare(self, ticket: ChallengeTicket, audio: bytes) -> None:
+        """While `answer` reads a stream, begin on what it will likely get. Once for each stream."""
+        if ticket.id not in self._early:
+            work = partial(scoring.prepare, self.runtime.settings, ticket, audio)
+            self._early[ticket.id] = await self._workers.start_early(work)
 
     async def answer(self, ticket: ChallengeTicket, upload: AudioBody) -> Verification:
         if not ticket.prompt:  # It was issued while the name had to wait.
             login = await self.call(self.runtime.challenges.login, ticket.id)
             raise login.wait or ticket.closed_error()
         with self._one_at_a_time(ticket):
-            result = await self._score(
-                scoring.answer, self.runtime.settings, ticket, await upload.read()
-            )
+            audio = await upload.read()
+            work = partial(scoring.answer, self.runtime.settings, ticket, audio, upload.end)
+            result = await self._workers.score_after(self._early.get(ticket.id), work)
         self._metrics.count(result)
+        if not result.accepted and result.reason is not Reason.SECOND_ANSWER:
+            with suppress(TpsvError):  # The result is settled, and a metric must not hide it.
+                if wait := (await self.call(self.runtime.challenges.login, ticket.id)).wait:
+                    self._metrics.count_lockout(wait.code)
         return result
 
     async def confirm(self, challenge_id: str, actor: str) -> Confirmation:
@@ -135,13 +154,22 @@ class Handlers:
             yield
         finally:
             self._busy.remove(ticket.id)
+            self._early.pop(ticket.id, None)
 
 
-def bearer(scheme_name: str | None = None) -> Any:
-    """A dependency that gives the secret in the Authorization header, or else an empty string."""
-    scheme = Depends(HTTPBearer(scheme_name=scheme_name, auto_error=False))
+class Bearer(HTTPBearer):
+    """A dependency that gives the secret in the Authorization header, or else an empty string.
 
-    async def secret(credentials: Annotated[HTTPAuthorizationCredentials | None, scheme]) -> str:
-        return credentials.credentials if credentials else ""
+    One class serves the OpenAPI page too, as each nested dependency costs every request.
+    """
 
-    return Depends(secret)
+    def __init__(self, scheme_name: str) -> None:
+        super().__init__(scheme_name=scheme_name, auto_error=False)
+
+    async def __call__(self, request: Request) -> Any:
+        scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
+        return secret if scheme.lower() == "bearer" else ""
+
+
+def bearer(scheme_name: str = "HTTPBearer") -> Any:
+    return Depends(Bearer(scheme_name))

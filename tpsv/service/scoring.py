@@ -18,13 +18,13 @@ from tpsv.login.learning import Confirmation
 from tpsv.operations.stepwise import EnrolmentState, Progress
 from tpsv.service.runtime import Runtime, Settings
 from tpsv.store.records import Recording
-from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, StreamEnd
 
 _runtime = cache(Runtime)
 
 
 class _Process(SpawnProcess):
-    # A pool that has lost one process terminates the rest, and these ignore SIGTERM.
+    # A pool that breaks terminates its process, which ignores SIGTERM.
     terminate = SpawnProcess.kill
 
 
@@ -48,8 +48,14 @@ def warm_up(settings: Settings) -> None:
     _runtime(settings).challenges.warm_up()
 
 
-def answer(settings: Settings, ticket: ChallengeTicket, audio: bytes) -> Verification:
-    return _runtime(settings).challenges.answer(ticket, audio)
+def prepare(settings: Settings, ticket: ChallengeTicket, audio: bytes) -> None:
+    _runtime(settings).challenges.prepare(ticket, audio)
+
+
+def answer(
+    settings: Settings, ticket: ChallengeTicket, audio: bytes, stream: StreamEnd | None
+) -> Verification:
+    return _runtime(settings).challenges.answer(ticket, audio, stream)
 
 
 def confirm(settings: Settings, challenge_id: str, actor: str) -> Confirmation:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from pathlib import Path
 from typing import TypeAlias
@@ -42,7 +43,11 @@ class Grammar:
 
     @property
     def size(self) -> int:
-        return sum(map(self.pattern_size, self.patterns))
+        return sum(self._sizes)
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [*map(self.pattern_size, self.patterns)]
 
     def pattern_size(self, pattern: Sequence[str]) -> int:
         uses = Counter(item for item in pattern if item in self.slots)
@@ -53,10 +58,10 @@ class Grammar:
 
     def sentence(self, index: int) -> str:
         """Each index below `size` gives a different sentence."""
-        for pattern in self.patterns:
-            if index < self.pattern_size(pattern):
+        for pattern, size in zip(self.patterns, self._sizes, strict=True):
+            if index < size:
                 return capitalised(self.separator.join(self._fill(pattern, index)))
-            index -= self.pattern_size(pattern)
+            index -= size
         raise IndexError("the grammar has fewer sentences")
 
     def _fill(self, pattern: Sequence[str], index: int) -> list[str]:

@@ -17,7 +17,7 @@ from tpsv.service.metrics import Metrics
 from tpsv.service.recorder_api import RECORDER_PATH
 from tpsv.service.streams.connection import Connection, Connections, Reply
 from tpsv.service.streams.messages import Event, Frame, KeyPress, bad_stream
-from tpsv.store.tables.tickets import ChallengeTicket, StreamEnd, Ticket
+from tpsv.store.tables.tickets import ChallengeTicket, EnrolmentTicket, StreamEnd, Ticket
 from tpsv.units import Seconds
 
 MAX_STREAMS = 256
@@ -28,6 +28,8 @@ STREAM_DEADLINE: Seconds = 110.0
 
 # Frames are late by less than this. After it, the carrier may be suppressing silence.
 _LULL: Seconds = 0.5
+# The search can miss a sentence's end, and would miss it again. A take's own check then decides.
+_TRIED_AS_TAKES = (Ending.UNFINISHED, Ending.OTHER_WORDS)
 _SET_UP_WRONGLY = ("bad_stream", "bad_sample_rate", "bad_audio", "wrong_encoding")
 # A language's messages have these keys too, beside the outcomes and the reasons.
 OWN_MESSAGES = {
@@ -77,7 +79,7 @@ async def _serve(
         code = status.WS_1000_NORMAL_CLOSURE
     except TpsvError as error:
         reply, code = _refusal(error, messages)
-    if speech.has_turn:
+    if speech.has_turn and not reply.verdict:  # A verdict is saved together with the end.
         # A carrier passes no reply on, so the backend reads this once the connection has closed.
         end = StreamEnd(reply.outcome, reply.message, reply.detail, speech.key)
         await handlers.call(store.note_stream, ticket, end)
@@ -123,6 +125,10 @@ class _Speech:
     ending: Ending = Ending.STALLED
     key: str | None = field(default=None, repr=False)
 
+    @property
+    def end(self) -> StreamEnd:
+        return StreamEnd(self.ending, "", key=self.key)
+
     async def read(self) -> bytes:
         self.has_turn = True
         if not isinstance(self.first, Frame):
@@ -133,8 +139,9 @@ class _Speech:
         self.ending = await self._follow(listener, self.first)
         self.key = listener.key or self.key
         # This comes first, as sound in the wrong encoding would explain any ending.
-        recording = await self.handlers.listen(listener.audio.wav)
-        if self.ending.advice:
+        recording = await self.handlers.listen(listener.recording)
+        is_take = isinstance(self.ticket, EnrolmentTicket)
+        if self.ending.advice and not (is_take and self.ending in _TRIED_AS_TAKES):
             raise TpsvError(self.ending, self.ending.advice)
         return recording
 
@@ -155,6 +162,8 @@ class _Speech:
             while listener.is_due:
                 if ending := await self.handlers.listen(listener.listen):
                     return ending
+                if listener.closing and isinstance(self.ticket, ChallengeTicket):
+                    await self.handlers.prepare(self.ticket, listener.closing)
             event = await self._next(listener) if time.monotonic() < deadline else Ending.TOO_LONG
         return await self.handlers.listen(listener.end, self._cause(event))
 

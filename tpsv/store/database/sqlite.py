@@ -33,6 +33,7 @@ class Sqlite(Backend):
             creator=self._connect,
             poolclass=QueuePool,
             max_overflow=-1,
+            pool_use_lifo=True,
             hide_parameters=True,
         )
 
