@@ -14,11 +14,10 @@ USER 10001
 ENV PATH=/opt/tpsv/bin:$PATH \
     TPSV_STORE=/var/lib/tpsv/voices.db \
     TPSV_KEY_FILE=/etc/tpsv/voices.key \
-    HF_HOME=/var/lib/tpsv/hub \
-    XDG_CACHE_HOME=/var/lib/tpsv/cache
+    HOME=/var/lib/tpsv
 VOLUME ["/var/lib/tpsv", "/etc/tpsv"]
 EXPOSE 8000
-# A neural model's first start downloads it and makes its cohort.
+# Without `tpsv init` on this volume, a neural model is downloaded and prepared at the start.
 HEALTHCHECK --start-period=300s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=15)"]
 ENTRYPOINT ["tpsv"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -54,6 +54,7 @@ class Heard:
     delay: Seconds
     is_accepted: bool
     is_accepted_as_upload: bool
+    is_analysed_early: bool
     cpu_share: float
 
 
@@ -128,6 +129,7 @@ def hear(verifier: Verifier, trial: Trial, call: Call, random: Generator) -> Hea
         seconds - call.last_word,
         not ending.advice and accepts(listener.recording()),
         accepts(as_wav(upload, Encoding.MULAW, LINE_RATE)),
+        not ending.advice and listener.closing is not None,
         cpu / seconds,
     )
 
@@ -178,6 +180,7 @@ def row(name: str, heard: list[Heard]) -> str:
         sum(bool(each.ending.advice) for each in heard),
         sum(each.is_accepted for each in heard),
         sum(each.is_accepted_as_upload for each in heard),
+        sum(each.is_analysed_early for each in heard),
     )
     return f"| {' | '.join(map(str, cells))} |"
 
@@ -189,7 +192,10 @@ def main() -> None:
     parser.add_argument("--pauses", action="store_true")
     options = parser.parse_args()
     everything: dict[str, list[Heard]] = defaultdict(list)
-    print("| | calls | cut off | over 1 s | median | 95 % | not judged | accepted | as uploads |")
+    print(
+        "| | calls | cut off | over 1 s | median | 95 % | not judged | accepted | as uploads "
+        "| analysed early |"
+    )
     for folder in options.lists:
         with (
             threadpool_limits(1),

@@ -187,7 +187,8 @@ class Listener:
             later = sum(len(each.fit) for each in held)
             self._scorer.cut(frames, later)
             self.audio.cut(frames / FRAME_RATE, later / FRAME_RATE)
-        if (scores.is_speech | scores.is_loud).any() or not self._follower.seconds_finished:
+        is_quiet = not (scores.is_loud_ahead or (scores.is_speech | scores.is_loud).any())
+        if not (is_quiet and self._follower.seconds_finished):
             self.closing = None
 
     def _unless_lost(self, ending: Ending) -> Ending:

@@ -64,6 +64,7 @@ class NewChallenge(_Body):
     recorder tells of the wait. That is the default unless `digits` is given.
 
     `reference` is the caller's own, such as a call's id, for the result and the audit trail.
+    An answer never counts for a login with another.
     `far` is a lower false-accept rate than the service's, for this login. `strict` is for a large
     payment: it lets in fewer clones and impostors, and fewer honest people too.
     With `learn`, the answer is kept until the token expires, so that you can confirm it.
@@ -152,6 +153,7 @@ def _enrolments(router: APIRouter, handlers: Handlers) -> None:
     async def finish_enrolment(
         ticket: EnrolmentTicket = by_id, caller: Caller = enroller
     ) -> EnrolmentState:
+        """Too little speech leaves it open. A second person's voice ends it as `failed`."""
         return caller.redact(await handlers.finish(ticket))
 
 
@@ -161,7 +163,10 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
 
     @router.post("/challenges", status_code=201)
     async def issue_challenge(body: NewChallenge, caller: Caller = verifier) -> Started:
-        """A name that is not enrolled gets one too, which cannot be passed."""
+        """A name that is not enrolled gets one too, which cannot be passed.
+
+        Digits beside a sentence, more digits, or another language are a new prompt.
+        """
         may_wait = body.digits is None if body.may_wait is None else body.may_wait
         terms = body.model_dump(exclude={"speaker", "digits", "may_wait"})
         issue = partial(challenges.issue, may_wait=may_wait, **terms)
@@ -169,6 +174,11 @@ def _challenges(router: APIRouter, handlers: Handlers) -> None:
 
     @router.get("/challenges/{id}")
     async def read_challenge(id: str, caller: Caller = verifier) -> ChallengeState:
+        """The state of its latest try. It is `expired` too once another id's answer has spent it.
+
+        If its scoring process crashed, it stays `scoring` until the next try, and counts as failed.
+        A flag's `name` is empty unless the key has the scope to read it.
+        """
         return caller.redact(await handlers.call(challenges.state, id))
 
     @router.post("/challenges/{id}/answer", openapi_extra=AUDIO_BODY)

@@ -29,7 +29,7 @@ class Metrics:
             "tpsv_request_seconds", "Time taken to answer.", ["route"], registry=public
         )
         self._decisions = Counter(
-            "tpsv_decisions", "Answers judged.", ["decision", "channel"], registry=public
+            "tpsv_decisions", "Answers, by bandwidth.", ["decision", "channel"], registry=public
         )
         self._lockouts = Counter(
             "tpsv_lockouts", "Answers that left their name waiting.", ["cause"], registry=public

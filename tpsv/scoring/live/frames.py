@@ -29,12 +29,14 @@ class FrameScores:
     active: (frames,), those that stand out from the noise, and are near a loud one
     is_loud: (frames,), those that could be a vowel of the nearest speaker's
     is_speech: (frames,), those that surely hold the nearest speaker's voice
+    is_loud_ahead: whether any of the later frames, which cannot be scored yet, is loud
     """
 
     fit: Floats
     active: Mask
     is_loud: Mask
     is_speech: Mask
+    is_loud_ahead: bool
 
 
 class FrameScorer:
@@ -70,7 +72,8 @@ class FrameScorer:
         network, window = self._network, uncut(self._power)
         if not count or window is None or window.snr < _STEADY_SOUND:
             nothing = np.zeros((count, len(network.log_priors)), np.float32)
-            return FrameScores(nothing, *np.zeros((3, count), bool))
+            none = np.zeros(count, bool)
+            return FrameScores(nothing, none, none, none, False)
         frames = np.arange(first, first + count, _FRAME_STEP)
         scored = network.log_posteriors_of(network.inputs.features(window), frames)
         log_posteriors = scored.repeat(_FRAME_STEP, axis=0)[:count]
@@ -82,4 +85,5 @@ class FrameScorer:
         is_loud = window.active & (window.levels > _VOWEL)
         by_loud = np.convolve(is_loud, np.ones(2 * _NEAR_FRAMES + 1))[_NEAR_FRAMES:][new] > 0
         is_speech = is_near & (speech > _SURELY_SPEECH)
-        return FrameScores(fit, window.active[new] & by_loud, is_loud[new], is_speech)
+        ahead = bool(is_loud[new.stop :].any())
+        return FrameScores(fit, window.active[new] & by_loud, is_loud[new], is_speech, ahead)
