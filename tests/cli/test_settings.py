@@ -281,12 +281,27 @@ def test_without_settings_a_new_model_rebuilds_on_opening_and_never_in_a_login(
     filled, other, voices, built, caplog
 ):
     with Verifier(model=other) as verifier:
-        assert len(built) == 4 and "tpsv references update" in caplog.text
+        assert len(built) == 4 and "is new to this store" in caplog.text
         assert john_as_ada(verifier, voices) == ("other", 2, ["fraud"])
         with Verifier() as on_the_first_model:
             on_the_first_model.watchlist.add("later", voices.takes("cori", slice(3))[0])
         john_as_ada(verifier, voices)
         assert len(built) == 4 and "does not hear: 1" in caplog.text
+
+
+@pytest.mark.slow
+def test_speakers_beyond_the_sample_are_warned_of_until_they_are_rebuilt(
+    tpsv, filled, other, caplog, monkeypatch
+):
+    def is_warned():
+        caplog.clear()
+        Verifier(model=other).close()
+        return "tpsv references update" in caplog.text
+
+    monkeypatch.setattr(rebuilding, "MAX_REFERENCES", 1)
+    assert is_warned() and is_warned()
+    assert tpsv("references", "update", "--model", other).out == "Voices rebuilt: 1.\n"
+    assert not is_warned()
 
 
 @pytest.mark.slow

@@ -5,9 +5,10 @@ interrupted, and logins on another model carry on.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from tpsv.audio.decode import load_audio
 from tpsv.cohort.references import MAX_REFERENCES
@@ -35,10 +36,18 @@ class Rebuilt:
     unusable: tuple[str, ...]
 
 
+class _Stage(NamedTuple):
+    """`work` takes one of the names or ids that are `waiting`, and says if it could be used."""
+
+    name: str
+    work: Callable[[str], bool]
+    waiting: list[str]
+
+
 def rebuild_all(judge: Judge, store: Store, progress: Progress = no_progress) -> Rebuilt:
     count, unusable = 0, []
-    for stage, work, waiting in _stages(judge, store, None):
-        for each, is_made in zip(waiting, _mapped(work, waiting, stage, progress), strict=True):
+    for stage in _stages(judge, store, None):
+        for each, is_made in zip(stage.waiting, _run(stage, progress), strict=True):
             count += is_made
             unusable += [] if is_made else [each]
     return Rebuilt(count, tuple(unusable))
@@ -49,26 +58,32 @@ def rebuild_for_logins(judge: Judge, store: Store) -> None:
 
     This is for a model that is new without `tpsv settings change`, as after an upgrade.
     """
-    made = (work(each) for _, work, some in _stages(judge, store, MAX_REFERENCES) for each in some)
+    stages = _stages(judge, store, MAX_REFERENCES)
+    made = (stage.work(each) for stage in stages for each in stage.waiting)
     if any(made):
         _log.warning(
-            "The model %s is new to this store. The references and the watchlist are being "
-            "rebuilt, once. Run `tpsv references update` to rebuild every speaker.",
+            "The model %s is new to this store. Rebuilding the references and the watchlist, once.",
             judge.model.id,
         )
         list(made)
+    # Ids are random, so the next few stand for all the rest, however large the store is.
+    behind = store.references.speakers_without(judge.model.voiceprint_id, 2 * MAX_REFERENCES)
+    if {*behind} - {*stages[0].waiting}:
+        _log.warning(
+            "Some speakers have no voiceprint for the model %s yet, so no other voice is compared "
+            "with theirs. Run `tpsv references update`.",
+            judge.model.id,
+        )
 
 
-def _stages(
-    judge: Judge, store: Store, most_speakers: int | None
-) -> list[tuple[str, Callable[[str], bool], list[str]]]:
+def _stages(judge: Judge, store: Store, most_speakers: int | None) -> list[_Stage]:
     model_id, stored = judge.model.voiceprint_id, store.references
     purposes: dict[str, Purpose] = {"references": "reference", "the watchlist": "watchlist"}
     speakers = stored.speakers_without(model_id, most_speakers)
     return [
-        ("Rebuilding voiceprints", partial(_rebuild_speaker, judge, store), speakers),
+        _Stage("Rebuilding voiceprints", partial(_rebuild_speaker, judge, store), speakers),
         *(
-            (
+            _Stage(
                 f"Rebuilding {name}",
                 partial(_rebuild_recording, judge, store, purpose),
                 stored.recordings_without(model_id, purpose),
@@ -78,16 +93,15 @@ def _stages(
     ]
 
 
-def _mapped(
-    work: Callable[[str], bool], waiting: Sequence[str], stage: str, progress: Progress
-) -> Iterator[bool]:
+def _run(stage: _Stage, progress: Progress) -> Iterator[bool]:
+    name, work, waiting = stage
     if len(waiting) >= _WORTH_WORKERS:
-        yield from map_work(work, waiting, stage, progress)
+        yield from map_work(work, waiting, name, progress)
     elif waiting:
-        progress(stage, 0, len(waiting))
+        progress(name, 0, len(waiting))
         for done, each in enumerate(waiting, 1):
             yield work(each)
-            progress(stage, done, len(waiting))
+            progress(name, done, len(waiting))
 
 
 def _rebuild_speaker(judge: Judge, store: Store, name: str) -> bool:
