@@ -246,7 +246,8 @@ def test_a_change_of_model_can_be_interrupted_and_leaves_no_work_for_a_login(
             raise KeyboardInterrupt
 
         patch.setattr(rebuilding, "voiceprint_of", interrupt)
-        assert tpsv("settings", "change", "--model", other).status == 2
+        stopped = tpsv("settings", "change", "--model", other)
+        assert stopped.status == 2 and "nothing is lost" in stopped.err
         assert len(built) == 2 and john_as_ada(running, voices) == ("english", 2, ["fraud"])
         patch.undo()
         changed = tpsv("settings", "change", "--model", other)

@@ -148,6 +148,8 @@ class Reader:
             path.with_suffix(".txt").write_text(self._voices.text(RECORDINGS[name]))
         elif name in ("french", "policy.toml"):
             path.symlink_to(self._first("--out", name).folder / name)
+        elif name == "my-policy.toml":
+            path.write_text("max_failures = 3")
         elif name == "french.dict":
             path.symlink_to(self._french() / name)
         elif name == "corpus" and command == "train":

@@ -150,8 +150,12 @@ def _set_up(store: Store, old: StoreSettings | None, new: StoreSettings) -> None
         judge = prepare(new)
     if new.model in BUILT_IN_MODELS:
         tell("Checked: it accepts the demo's speaker, and refuses an impostor and a replay.")
-    with progress_bars() as progress:
-        rebuilt = switch(store, old, new, judge, progress)
+    try:
+        with progress_bars() as progress:
+            rebuilt = switch(store, old, new, judge, progress)
+    except KeyboardInterrupt:
+        tell("Interrupted, and nothing is lost. The same command goes on where this stopped.")
+        raise
     if rebuilt.count or rebuilt.unusable:
         show_rebuilt(rebuilt)
     _show(new)
