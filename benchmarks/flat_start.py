@@ -38,8 +38,7 @@ def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:
 
 def main(corpus: str, lexicon: str, list_folder: str, out: str) -> None:
     if not Path(out, DESCRIPTION_FILE).exists():
-        seconds, megabytes = run("train", corpus, "--lexicon", lexicon, "--out", out)
-        print(f"train: {seconds / 60:.1f} minutes, {megabytes:.0f} MB")
+        print("train:", run("train", corpus, "--lexicon", lexicon, "--out", out))
     trial_list, judge = read_trial_list(list_folder), load_judge(out)
     print(HEADER, row(judge, trial_list, Path(list_folder).name, "clean"), sep="\n")
     genuine = [trial for trial in trial_list.trials if trial.kind == Kind.TARGET_CORRECT]

@@ -11,6 +11,7 @@ from tpsv.audio.degrade import NAMES, TELEPHONE_BANDS, degradation
 from tpsv.audio.spectrogram import Band, analyse
 from tpsv.corpus.trials import Kind, read_trial_list
 from tpsv.engine.loading import load_judge
+from tpsv.evaluation import runner
 from tpsv.evaluation.evaluate import evaluate
 from tpsv.evaluation.methods import untie
 from tpsv.evaluation.rates import equal_error_rate
@@ -89,8 +90,8 @@ def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial
 
 @pytest.mark.slow
 def test_a_recording_is_analysed_once_and_aligned_once_a_prompt(judge, trial_list, monkeypatch):
-    # Wrong words are analysed again, in the search for mishaps.
-    said = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT
+    # One wrong word may be analysed again, in the search for mishaps. Another sentence is not.
+    said = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG
     trial_list = replace(trial_list, trials=tuple(t for t in trial_list.trials if t.kind in said))
     calls = []
     for owner, name in (Aligner, "score"), (StateScores, "align"):
@@ -101,6 +102,13 @@ def test_a_recording_is_analysed_once_and_aligned_once_a_prompt(judge, trial_lis
     takes, trials = len(trial_list.enrolments), trial_list.trials
     assert calls.count("score") == takes + len({trial.path for trial in trials})
     assert calls.count("align") == 2 * takes + len({(t.path, t.prompt) for t in trials})
+
+
+@pytest.mark.slow
+def test_a_voiceprint_may_travel_with_its_batch(judge, scores, trial_list, monkeypatch):
+    monkeypatch.setattr(runner, "_SPEAKERS_A_WORKER", 1)
+    with parallel_config(backend="sequential"):
+        assert table(evaluate(judge, trial_list)) == pytest.approx(table(scores), abs=1e-4)
 
 
 def test_failures_to_enrol_and_to_read_are_counted_not_raised(judge, trial_list, demo):

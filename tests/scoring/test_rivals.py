@@ -4,6 +4,7 @@ from itertools import chain
 import numpy as np
 import pytest
 
+from tpsv.hmm.alignment import FILLER_FIT
 from tpsv.hmm.viterbi import Graph, viterbi
 from tpsv.scoring.text.accent import accent_fit, confusions_of
 from tpsv.scoring.text.measures import measure_text, usual_speech
@@ -57,6 +58,15 @@ def test_a_rivals_gain_is_that_of_aligning_it_in_full(aligned):
         assert rivals.swap_gain(n) == gain(words[:n], [words[n + 1], words[n]], words[n + 2 :])
         assert rivals.substitution_gain(n, classes) == gain(words[:n], [other], words[n + 1 :])
         assert rivals.replacement_gains(1e6)[n] == gain(words[:n], words[n + 1 :])
+
+
+def test_only_words_that_were_said_gain_over_a_filler(aligned, voices):
+    own = Rivals.of(aligned(SENTENCE))
+    filler = FILLER_FIT * np.arange(len(own.pause))
+    gain = (best_fit(own.words, filler) - filler[-1]) / sum(map(len, own.words))
+    assert own.spotting_gain(FILLER_FIT) == pytest.approx(gain)
+    other = Rivals.of(aligned(SENTENCE, voices.text("ljspeech-prompt-2")))
+    assert other.spotting_gain(FILLER_FIT) < 0 < gain
 
 
 def test_the_wrong_word_gains_most_by_being_replaced(aligned, voices):

@@ -128,11 +128,14 @@ def _decode(
         return _load_frames(frames, name, max_seconds, span, most_values)
 
 
-def encode_flac(samples: Samples) -> bytes:
-    """Return 16-bit FLAC, scaled to full scale so that quantisation loses least."""
+def to_16_bits(samples: Samples) -> NDArray[np.int16]:
+    """Scaled to full scale, so that quantisation loses least."""
     peak = float(np.abs(samples).max())
-    pcm = np.rint(samples.astype(np.float64) * (32767 / (peak or 1.0))).astype(np.int16)
-    frame = av.AudioFrame.from_ndarray(pcm[None], format="s16", layout="mono")
+    return np.rint(samples.astype(np.float64) * (32767 / (peak or 1.0))).astype(np.int16)
+
+
+def encode_flac(samples: Samples) -> bytes:
+    frame = av.AudioFrame.from_ndarray(to_16_bits(samples)[None], format="s16", layout="mono")
     frame.sample_rate = SAMPLE_RATE
     file = io.BytesIO()
     with av.open(file, "w", format="flac", container_options={"fflags": "+bitexact"}) as container:

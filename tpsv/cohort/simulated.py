@@ -56,7 +56,7 @@ class SimulatedCohort:
     def shared(self, one: Floats, other: Floats) -> float:
         """The part of two `normalised` embeddings' cosine that the likeliest channels explain."""
         products = (self.channels @ one).clip(min=0) * (self.channels @ other).clip(min=0)
-        return float(np.sort(products)[-_NEAREST_CHANNELS:].mean())
+        return float(np.sort(products)[-_NEAREST_CHANNELS:].sum()) / _NEAREST_CHANNELS
 
 
 def embed_voices(network: Embedder, number: int) -> Floats:

@@ -141,17 +141,19 @@ def cyclic_viterbi(graph: CyclicGraph, log_likelihoods: Floats, rows: Ints) -> I
     unreached = set(range(len(rows))).difference(target for _, target, _ in graph.arcs)
     arcs = sorted([*graph.arcs, *((node, node, -np.inf) for node in unreached)], key=itemgetter(1))
     sources, targets, weights = map(np.array, zip(*arcs, strict=True))
-    bounds = np.searchsorted(targets, np.arange(len(rows) + 1))
+    firsts = np.searchsorted(targets, np.arange(len(rows)))
+    bounds = [*firsts.tolist(), len(arcs)]
     scores = np.ascontiguousarray(log_likelihoods.T[:, rows], np.float64)
     scores[0] += [graph.starts.get(node, -np.inf) for node in range(len(rows))]
     for before, now in pairwise(scores):
-        now += np.maximum.reduceat(before[sources] + weights, bounds[:-1])
+        now += np.maximum.reduceat(before.take(sources) + weights, firsts)
 
     path = np.empty(len(scores), np.int32)
     path[-1] = node = max(graph.ends, key=lambda end: scores[-1, end])
     if not np.isfinite(scores[-1, node]):
         return None
     for frame in reversed(range(len(scores) - 1)):
-        into = slice(bounds[node], bounds[node + 1])
-        path[frame] = node = sources[into][(scores[frame, sources[into]] + weights[into]).argmax()]
+        into = arcs[bounds[node] : bounds[node + 1]]
+        ways = [scores.item(frame, source) + weight for source, _, weight in into]
+        path[frame] = node = into[ways.index(max(ways))][0]
     return path

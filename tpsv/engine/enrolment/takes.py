@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tpsv.audio.decode import AudioSource, encode_flac, load_audio
+from tpsv.audio.decode import AudioSource, encode_flac, load_audio, to_16_bits
 from tpsv.corpus.folders import sidecar_text
 from tpsv.corpus.textgrids import Segment, read_phonemes, read_words, textgrid_beside
 from tpsv.errors import TpsvError
@@ -176,9 +176,8 @@ def to_store(take: Take) -> StoredTake:
 
 def as_stored(take: Take) -> Take:
     """With the very samples that `from_store` will give."""
-    return replace(
-        take, samples=load_audio(encode_flac(take.samples), max_seconds=MAX_TAKE_SECONDS)
-    )
+    stored = load_audio(to_16_bits(take.samples), SAMPLE_RATE, max_seconds=MAX_TAKE_SECONDS)
+    return replace(take, samples=stored)
 
 
 def from_store(language: Language, stored: Sequence[StoredTake]) -> list[Take]:

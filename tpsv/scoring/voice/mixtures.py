@@ -19,6 +19,8 @@ from tpsv.units import Floats, Ints
 
 # No speaker moves a density so far, and beyond it float32 would underflow.
 _LARGEST_LOG_CHANGE = 30.0
+# Leaving out smaller ones lowers a speaker term, but only in about its sixth digit.
+_LEAST_POSTERIOR = 1e-9
 _PART_FRAMES = 300
 
 
@@ -73,6 +75,13 @@ class SentencePosteriors:
     features: Floats
     posteriors: Floats
     text_term: float
+
+    @cached_property
+    def likely(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """The tenth or so of the posteriors that matter: flat places, frames, Gaussians, values."""
+        places = np.flatnonzero(~(self.posteriors <= _LEAST_POSTERIOR))
+        frames, size = places // self.posteriors.shape[1], self.posteriors.shape[1]
+        return places, frames, places - frames * size, self.posteriors.take(places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,25 +155,30 @@ class TiedMixtures:
         self, features: Floats, frame_posteriors: Floats, offsets: Floats
     ) -> Floats:
         """`frame_posteriors`, each times its Gaussian's adapted over unadapted density."""
-        return self._density_ratios(features, offsets) * frame_posteriors
+        slopes, intercepts = self._log_ratios(offsets)
+        return _bounded_exp(features @ slopes.T + intercepts) * frame_posteriors
 
     def speaker_term(self, sentence: SentencePosteriors, offsets: Floats) -> float:
         """The mean log-likelihood under the adapted sentence HMM less that under the unadapted."""
-        ratios = self._density_ratios(sentence.features, offsets)
-        return float(np.log(np.vecdot(ratios, sentence.posteriors)).mean())
+        places, frames, gaussians, weights = sentence.likely
+        slopes, intercepts = self._log_ratios(offsets)
+        changes = (sentence.features @ slopes.T).take(places) + intercepts.take(gaussians)
+        return float(np.log(np.bincount(frames, _bounded_exp(changes) * weights)).mean())
 
     def state_fit(self, frames: FrameFeatures, offsets: Floats) -> Floats:
         """(classes, frames): the adapted states' log-likelihoods less the universal GMM's."""
         adapted = self.adapted_posteriors(frames.features, frames.posteriors, offsets)
         return np.log(self._state_gains @ adapted.T)
 
-    def _density_ratios(self, features: Floats, offsets: Floats) -> Floats:
-        """(frames, gaussians), adapted over unadapted."""
+    def _log_ratios(self, offsets: Floats) -> tuple[Floats, Floats]:
+        """Each Gaussian's adapted less unadapted log-density is linear: its slope and intercept."""
         slopes = offsets * self._precisions
-        change = features @ slopes.T
-        change -= np.vecdot(slopes, self.codebook.means + offsets / 2)
-        change.clip(-_LARGEST_LOG_CHANGE, _LARGEST_LOG_CHANGE, out=change)
-        return np.exp(change, out=change)
+        return slopes, -np.vecdot(slopes, self.codebook.means) - np.vecdot(slopes, offsets) / 2
 
     def _log_joint(self, features: Floats) -> Floats:
         return self.codebook.log_densities(features) + np.log(self.weights)
+
+
+def _bounded_exp(changes: Floats) -> Floats:
+    changes.clip(-_LARGEST_LOG_CHANGE, _LARGEST_LOG_CHANGE, out=changes)
+    return np.exp(changes, out=changes)
