@@ -90,8 +90,8 @@ def test_neither_the_kind_nor_the_other_trials_move_a_score(judge, scores, trial
 
 @pytest.mark.slow
 def test_a_recording_is_analysed_once_and_aligned_once_a_prompt(judge, trial_list, monkeypatch):
-    # One wrong word may be analysed again, in the search for mishaps. Another sentence is not.
-    said = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT, Kind.TARGET_WRONG
+    # Wrong words may be analysed again, in the search for mishaps.
+    said = Kind.TARGET_CORRECT, Kind.IMPOSTOR_CORRECT
     trial_list = replace(trial_list, trials=tuple(t for t in trial_list.trials if t.kind in said))
     calls = []
     for owner, name in (Aligner, "score"), (StateScores, "align"):

@@ -36,7 +36,7 @@ class Rivals:
 
     @classmethod
     def of(cls, utterance: AlignedUtterance) -> Self:
-        return utterance.cached((cls, utterance.alignment), lambda: cls._aligned(utterance))
+        return utterance.cached((Rivals.of, utterance.alignment), lambda: cls._aligned(utterance))
 
     @classmethod
     def _aligned(cls, utterance: AlignedUtterance) -> Self:
