@@ -92,9 +92,9 @@ def fingerprint(samples: Samples, frames: slice) -> Fingerprint:
     word, before = np.zeros(stop - start + 2 * _CONTEXT, np.float32), max(_CONTEXT - start, 0)
     word[before : before + len(heard)] = heard / max(np.abs(heard).max(), _TINY)
     power = _power(word)
-    log_power = np.log(power)
-    changes = log_power[_FRAMINGS:] - log_power[:-_FRAMINGS]
-    signs = _rises(changes[_FRAMINGS:] - changes[:-_FRAMINGS])
+    # Ratios of powers are in the same order as differences of their logarithms.
+    changes = power[_FRAMINGS:] / power[:-_FRAMINGS]
+    signs = _rises(changes[_FRAMINGS:] / changes[:-_FRAMINGS])
     levels = 10 * np.log10(power[_FRAMINGS:-_FRAMINGS:_FRAMINGS, _PLACES[0]].sum(axis=1))
     loud = np.flatnonzero(levels >= np.sort(levels)[3 * len(levels) // 4] - _LOUD_RANGE)
     bits = _frames_at_speeds(signs, loud[0], loud[-1])
@@ -114,8 +114,9 @@ def _power(word: Samples) -> Floats:
     # A constant is digital silence too, and a matrix product would round its windows unalike.
     folded[0, ~folded[1].any(axis=1)] = 0
     to_basis, to_bins = _transform()
-    real, imaginary = np.square(folded @ to_basis @ to_bins)
-    power: Floats = real + imaginary + np.float32(1e-15)
+    parts = folded @ to_basis @ to_bins
+    power: Floats = np.einsum("phb,phb->hb", parts, parts)
+    power += 1e-15
     return power
 
 
