@@ -7,7 +7,7 @@ from tpsv.reports.ranking import rows
 from tpsv.reports.ranking.plots import check_plots, overview_plots
 from tpsv.reports.ranking.sheets import ranking_sheets
 from tpsv.reports.study import StudyReport, corpus_facts
-from tpsv.reports.tables import figure, in_words
+from tpsv.reports.tables import in_words
 from tpsv.studies.ranking.study import Ranking
 from tpsv.studies.ranking.trials import MIN_TESTS, Rate
 
@@ -34,7 +34,7 @@ def ranking_report(ranking: Ranking) -> StudyReport:
 def finding(ranking: Ranking) -> Iterator[str]:
     """The best and worst groups and phonemes, among those with enough tests."""
     groups = [each for each in ranking.groups.items() if not each[1].is_thin]
-    phonemes = [(ranking.label(n), own) for n, own in ranking.phonemes.items() if not own.is_thin]
+    phonemes = [each for each in ranking.phonemes.items() if not each[1].is_thin]
     if len(groups) > 1:
         (best, own), (second, other), (worst, poorest) = groups[0], groups[1], groups[-1]
         yield (
@@ -53,7 +53,7 @@ def finding(ranking: Ranking) -> Iterator[str]:
 
 
 def _with_eers(rates: Sequence[tuple[str, Rate]]) -> str:
-    return in_words([f"{name} ({figure(rate.eer, 1)} %)" for name, rate in rates])
+    return in_words([f"{name} ({rate.eer:.1f} %)" for name, rate in rates])
 
 
 def _facts(ranking: Ranking) -> dict[str, str]:

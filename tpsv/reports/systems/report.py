@@ -60,14 +60,14 @@ def systems_report(found: Compared) -> StudyReport:
 
 def _finding(found: Compared, ranked: Sequence[System]) -> Iterator[str]:
     """Which system is best, and whether its lead may be chance."""
-    best, *others = ranked
+    best = ranked[0]
     tied = [each.name for each in ranked if each.eer_percent == best.eer_percent]
     eer = f"an EER of {best.eer_percent:.2f} %"
     if len(tied) > 1:
         yield f"No one system is best: {in_words(tied)} share {eer}."
     else:
         yield f"The best of the {len(ranked)} systems is {best.name}, with {eer}."
-    behind = [each for each in others if each.name not in tied]
+    behind = [each for each in ranked if each.name not in tied]
     if not behind:
         return
     limits = {each.name: _lead(found, best.name, each.name) for each in behind}
@@ -79,13 +79,10 @@ def _finding(found: Compared, ranked: Sequence[System]) -> Iterator[str]:
         yield f"{lead}, and {meaning}: its 95 % interval is {own[0]:.2f} to {own[1]:.2f}."
     else:
         yield f"{lead}, and these trials give it no interval."
-    if len(behind) > 1:
-        unsure = [name for name in unsure if name != second]
-        yield (
-            f"The lead over {in_words(unsure)} may be chance."
-            if unsure
-            else "The lead over each of the rest is more than chance explains."
-        )
+    if others := [name for name in unsure if name != second]:
+        yield f"The lead over {in_words(others)} may be chance."
+    if limits.keys() - {second, *unsure}:
+        yield "The lead over each of the rest is more than chance explains."
 
 
 def _lead(found: Compared, best: str, other: str) -> tuple[float, float] | None:
