@@ -123,8 +123,6 @@ class Reader:
             self.enrol_ada()
         if words[0] == "settings" or "--save" in words:
             run(["init", "--model", "english"])
-        if words[0] == "explain" and "--store" in words:
-            shutil.copy("voices.db", words[words.index("--store") + 1])
         if words[:2] == ["watchlist", "remove"]:
             run(["watchlist", "add", words[2], str(self._voices.path("john-enrol-01"))])
         if words[:2] == ["references", "remove"]:
@@ -160,8 +158,6 @@ class Reader:
             path.symlink_to(self._demo)
         elif name == "my-list":
             self._write_list(path, *((10, 50) if command == "calibrate" else (3, 1)))
-        elif name == "my-list/enroll.tsv":
-            self._write_list(path.parent, 3, 1)
         elif name.endswith("/scores.tsv"):
             made = self._first("evaluate", "my-list", *_EVALUATED[path.parent.name]).folder
             path.parent.symlink_to(made / path.parent.name)
