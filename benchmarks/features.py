@@ -197,6 +197,7 @@ def reset(own: Verifier, prompt: str) -> None:
     if own.store.find(NEWCOMER):
         own.delete(NEWCOMER)
     own.forget(SPEAKER)
+    own.voiceprint(SPEAKER)  # Forgetting leaves it to be rebuilt.
     own.unlock(SPEAKER)
     forget_answers(own.store, SPEAKER)
     with suppress(TpsvError):

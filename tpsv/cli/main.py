@@ -1,5 +1,6 @@
 """Gathers the commands, and makes every failure exit 2: exit 1 means a rejection or a finding."""
 
+import gc
 import io
 import signal
 import sys
@@ -98,6 +99,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # As after Ctrl-C, a command then stops its workers and removes what it has half written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.freeze()  # Or the collector walks through every imported module again, and at the exit.
     sys.exit(run(None))
 
 
