@@ -1,35 +1,38 @@
-"""Time and memory of the store's commands among 10,000 speakers, and the rate of an import.
+"""The store's commands among many speakers, and among a tenth as many.
 
-Usage: python benchmarks/large_store.py LIST_FOLDER WORK_FOLDER [SPEAKERS]
+Usage: python benchmarks/large_store.py CORPUS WORK_FOLDER [SPEAKERS]
 
-The list's speakers are imported, and then copied under other names until there are enough.
-WORK_FOLDER needs room for three times the store, which is about 12 GB.
+Ten of the corpus's speakers are imported, and then copied under other names until there are
+SPEAKERS, which is 10,000 by default. WORK_FOLDER needs room for three times the store, which takes
+over 1 MB a speaker.
 """
 
-import os
 import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from commands import run
+from commands import Usage, own_store, run, typical
+from inputs import TAKES, People, people_in, write_corpus
+from threadpoolctl import threadpool_limits
 
 from tpsv import Verifier
-from tpsv.corpus.tables import write_table
-from tpsv.corpus.trials import Trial, TrialList, read_trial_list
+from tpsv.corpus.records import Utterance
 from tpsv.enrolled.voiceprints import index_entries
+from tpsv.model.model import load_model
 from tpsv.store.records import NewSpeaker
 
+IMPORTED = 10
+WARM_LOGINS = 20
 
-def import_list(trial_list: TrialList, folder: Path, prefix: str, *options: str) -> None:
-    takes = [(prefix + row.speaker, row.path, row.text) for row in trial_list.enrolments]
-    write_table(folder / "corpus.tsv", ("speaker", "audio", "text"), takes)
-    seconds, peak = run("enroll", "--from", folder / "corpus.tsv", *options)
-    rate = len({name for name, *_ in takes}) / seconds
-    print(f"import {prefix}: {rate:.1f} speakers a second, {peak:.0f} MB", flush=True)
+
+def import_people(people: People, folder: Path, prefix: str) -> Usage:
+    takes = (each for name in [*people][:IMPORTED] for each in people[name][:TAKES])
+    return run("enroll", "--from", write_corpus(folder / "corpus.tsv", takes, prefix))
 
 
 def fill(verifier: Verifier, count: int) -> None:
@@ -45,45 +48,44 @@ def fill(verifier: Verifier, count: int) -> None:
         store.save_speaker(f"copy {number}", copy, expected_revision=None)
 
 
-def log_in(verifier: Verifier, trial: Trial, times: list[float]) -> None:
-    """The words are wrong, but the store's work is that of any login."""
-    start = time.perf_counter()
-    verifier.prompt(trial.speaker)
-    verifier.verify(trial.speaker, trial.path)
-    verifier.unlock(trial.speaker)
-    times.append(time.perf_counter() - start)
+def log_in(verifier: Verifier, answer: Utterance, times: list[tuple[float, float]]) -> None:
+    """Adds its wall and CPU time. The words are wrong, but the store's work is any login's."""
+    start, cpu = time.perf_counter(), time.process_time()
+    verifier.prompt(answer.speaker)
+    verifier.verify(answer.speaker, answer.path)
+    verifier.unlock(answer.speaker)
+    times.append((time.perf_counter() - start, time.process_time() - cpu))
 
 
-def report(what: str, seconds: float, peak: float) -> None:
-    print(f"{what}: {seconds:.2f} s, {peak:.0f} MB", flush=True)
-
-
-def measure(trial_list: TrialList, folder: Path, count: int) -> None:
-    store, backup, trial = folder / "voices.db", folder / "backup.db", trial_list.trials[0]
-    os.environ.update(TPSV_STORE=str(store), TPSV_KEY_FILE=str(folder / "key"))
-    import_list(trial_list, folder, "")
+def measure(people: People, folder: Path, count: int) -> Iterator[tuple[str, object]]:
+    store, backup = own_store(folder), folder / "backup.db"
+    answer = next(iter(people.values()))[TAKES]
+    import_people(people, folder, "")
     with Verifier() as verifier:
         fill(verifier, count)
-        print(f"{count:,} speakers, {store.stat().st_size / 2**30:.1f} GB", flush=True)
-        import_list(trial_list, folder, "more")
-        import_list(trial_list, folder, "without text", "--no-text")
-        runs = [run("identify", trial.path) for _ in range(5)]
-        report("identify", *map(median, zip(*runs, strict=True)))
-        times: list[float] = []
-        log_in(verifier, trial, [])
-        report("backup", *run("backup", backup, meanwhile=partial(log_in, verifier, trial, times)))
-    print(
-        f"{len(times)} logins meanwhile: median {median(times):.2f} s, slowest {max(times):.2f} s"
-    )
-    report("rotate-key", *run("rotate-key", folder / "new.key"))
+        yield "the store", f"{count:,} speakers, {store.stat().st_size / 2**30:.1f} GB"
+        yield f"importing {IMPORTED} more", import_people(people, folder, "more")
+        yield "identify", typical(run("identify", answer.path) for _ in range(3))
+        times: list[tuple[float, float]] = []
+        for _ in range(WARM_LOGINS):
+            log_in(verifier, answer, times)
+        yield "a warm login", f"{1000 * median(cpu for _, cpu in times):.0f} ms of CPU"
+        times.clear()
+        yield "backup", run("backup", backup, meanwhile=partial(log_in, verifier, answer, times))
+    waits = [seconds for seconds, _ in times]
+    yield f"{len(waits)} logins meanwhile", f"median {median(waits):.2f} s, most {max(waits):.2f} s"
+    yield "rotate-key", run("rotate-key", folder / "new.key")
     store.unlink()
-    report("restore", *run("restore", backup))
-    report("check --damage-only", *run("check", "--damage-only"))
+    yield "restore", run("restore", backup)
+    yield "check --damage-only", run("check", "--damage-only")
 
 
-def main(list_folder: str, work: str, count: str = "10000") -> None:
-    with TemporaryDirectory(dir=work) as folder:
-        measure(read_trial_list(list_folder), Path(folder).absolute(), int(count))
+def main(corpus: str, work: str, speakers: str = "10000") -> None:
+    people = people_in(load_model(), Path(corpus).absolute())
+    for count in int(speakers) // 10, int(speakers):
+        with TemporaryDirectory(dir=work) as folder, threadpool_limits(1):
+            for what, figures in measure(people, Path(folder).absolute(), count):
+                print(f"{what}: {figures}", flush=True)
 
 
 if __name__ == "__main__":

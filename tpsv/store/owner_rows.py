@@ -24,8 +24,8 @@ from tpsv.store.database.schema import (
     VOICEPRINTS,
 )
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.encryption.sealing import Context, Sealer
-from tpsv.store.records import Owner, name_context, profile_context
+from tpsv.store.encryption.sealing import Sealer
+from tpsv.store.records import Context, Owner, name_context, profile_context
 from tpsv.store.tables import learned, recordings, references, speakers
 
 Row: TypeAlias = dict[str, Any]

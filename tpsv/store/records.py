@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from tpsv.store.clock import is_current
-from tpsv.store.encryption.sealing import Context
 from tpsv.units import Seconds
+
+Context = tuple[str | int | float, ...]
+"""A value's role and owner. A value decrypts only with the context that it was encrypted with."""
 
 MAX_REFERENCE_RECORDINGS = 1000
 MAX_WATCHED_VOICES = 1000

@@ -10,11 +10,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from tpsv.errors import TpsvError
+from tpsv.store.records import Context
 
 NONCE_BYTES = 12
-
-Context = tuple[str | int | float, ...]
-"""A value's role and owner. A value decrypts only with the context that it was encrypted with."""
 
 
 class Sealer:

@@ -15,8 +15,8 @@ from tpsv.errors import TpsvError
 from tpsv.store.damage import pseudonym_of
 from tpsv.store.database.schema import AUDIT, SPEAKERS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.encryption.sealing import Context, Sealer
-from tpsv.store.records import Scores, name_context
+from tpsv.store.encryption.sealing import Sealer
+from tpsv.store.records import Context, Scores, name_context
 from tpsv.units import Seconds
 
 LOCAL = "local"

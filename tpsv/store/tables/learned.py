@@ -10,8 +10,7 @@ from sqlalchemy import bindparam, delete, insert, select
 
 from tpsv.store.database.schema import LEARNED_TAKES, SPEAKERS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.encryption.sealing import Context
-from tpsv.store.records import LearnedTake, Owner, StoredTake
+from tpsv.store.records import Context, LearnedTake, Owner, StoredTake
 
 _OWNED = LEARNED_TAKES.c.speaker_id == bindparam("owner")
 _IDS = (

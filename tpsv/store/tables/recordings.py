@@ -9,9 +9,8 @@ from tpsv.errors import TpsvError
 from tpsv.store.damage import Damage, pass_over
 from tpsv.store.database.schema import PROCESSED_RECORDINGS, RECORDINGS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.encryption.sealing import Context
 from tpsv.store.names import normalised
-from tpsv.store.records import Recording
+from tpsv.store.records import Context, Recording
 from tpsv.units import Seconds
 
 Purpose: TypeAlias = Literal["reference", "watchlist"]

@@ -16,8 +16,7 @@ from tpsv.errors import TpsvError
 from tpsv.store.damage import Damage, pass_over, pseudonym_of
 from tpsv.store.database.schema import RECORDINGS, REFERENCES, SPEAKERS
 from tpsv.store.database.transactions import Transaction
-from tpsv.store.encryption.sealing import Context
-from tpsv.store.records import NewReference
+from tpsv.store.records import Context, NewReference
 from tpsv.store.tables import recordings
 
 _LAST_NUMBER = select(func.coalesce(func.max(REFERENCES.c.number), 0))
