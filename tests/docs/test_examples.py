@@ -17,7 +17,6 @@ from tests.docs.manual import LINES, MENTIONS, blocks, command_of
 from tests.docs.reader import Reader
 from tests.service.servers import running
 from tpsv.audio.channels import telephone
-from tpsv.audio.decode import encode_flac, load_audio
 
 pytestmark = pytest.mark.slow
 
@@ -105,24 +104,35 @@ def test_serve(servers, line):
     assert servers(line).api.get("/v1/speakers").status_code == 200
 
 
-def test_a_telephone_call_by_curl(servers, voices, tmp_path):
+@pytest.fixture(scope="module")
+def curled(servers, voices, tmp_path_factory):
+    """The last reply, when someone who enrolled on the web says digits by telephone."""
     require(shutil.which("curl"), "needs the program curl")
+    tmp_path = tmp_path_factory.mktemp("curl")
     call = telephone(voices.samples("ljspeech-digits"))[::2]
     soundfile.write(tmp_path / "call.ulaw", call, 8000, format="RAW", subtype="ULAW")
     server = servers("tpsv serve")
-    path = f"/v1/enrolments/{server.start('enrolments', 'ada')['id']}"
-    for take, text in zip(*voices.takes("ljspeech"), strict=True):
-        heard = encode_flac(telephone(load_audio(take, max_seconds=60)))
-        server.api.post(f"{path}/takes", params={"text": text}, content=heard).raise_for_status()
-    server.api.post(f"{path}/finish").raise_for_status()
+    server.enrol("ada", count=9)
     variables = {"PATH": os.environ["PATH"], "URL": server.url, "KEY": server.api_key}
     for curl in CURLS:
         assert '"$URL/' in curl and "://" not in curl, "see NOT_RUN"
         reply = json.loads(subprocess.check_output(curl, shell=True, cwd=tmp_path, env=variables))
         assert "error" not in reply, reply
         variables["ID"] = reply["id"]
-    # Digits by telephone are near the threshold.
-    assert reply["result"]["reason"] in ("ok", "second_answer"), reply
+    return reply
+
+
+def test_a_telephone_call_by_curl_is_not_turned_away(curled):
+    assert curled["result"]["reason"] in ("ok", "second_answer"), curled
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="its voice scores 2.64: over the threshold of 2.47, but asked again up to 2.72",
+)
+def test_a_telephone_call_by_curl_is_accepted_at_once(curled):
+    assert curled["accepted"], curled
 
 
 @pytest.mark.parametrize("line", [e for e in LINES if e.startswith("tpsv ") and not is_run(e)])

@@ -42,7 +42,7 @@ def test_stored_speakers_pass_and_impostors_and_replays_do_not(people):
     assert not any(results(people, "target-wrong", 1))
 
 
-def test_a_shared_telephone_line_keeps_impostors_out_with_nobody_else_enrolled(people, tmp_path):
+def test_a_shared_telephone_line_lets_in_no_impostor_with_nobody_else_enrolled(people, tmp_path):
     passed = {"target-correct": [], "impostor-correct": []}
     for name in people.names[:4]:
         paths, texts = zip(*people.takes[name], strict=True)
@@ -53,8 +53,7 @@ def test_a_shared_telephone_line_keeps_impostors_out_with_nobody_else_enrolled(p
                 for samples, prompt in people.said(name, kind, 4):
                     answer = steep_telephone(samples)
                     own.append(verifier.verify(name, answer, prompt, sample_rate=RATE).accepted)
-    # About 3 % pass on this line, and there are 16 of them.
-    assert np.mean(passed["target-correct"]) > 0.5 and sum(passed["impostor-correct"]) <= 1
+    assert np.mean(passed["target-correct"]) > 0.5 and not any(passed["impostor-correct"])
 
 
 def test_it_identifies_a_voice(people):
