@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from tests.enrolments import enrol_once
 from tests.french import write_corpus, write_lexicon
 from tests.networks import STAND_IN_SIZE
+from tests.store.databases import postgres_database
 from tpsv import Verifier
 from tpsv.cohort import simulated
 from tpsv.corpus.reader import read_corpus
@@ -45,6 +47,16 @@ def _short_cohort_for_a_stand_in():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(simulated, "_embed_all", shortened)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_database_in_a_worker():
+    """A store's advisory locks span its database, and would hold up the other workers' stores."""
+    with ExitStack() as stack:
+        if {"PYTEST_XDIST_WORKER", "TPSV_TEST_POSTGRES"} <= os.environ.keys():
+            url = stack.enter_context(postgres_database())
+            stack.enter_context(pytest.MonkeyPatch.context()).setenv("TPSV_TEST_POSTGRES", url)
         yield
 
 
