@@ -15,21 +15,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from websockets.sync.client import connect
 
-from benchmarks.phone import FRAME, load
-from benchmarks.service_load import each_once, verifier
 from tests.service.calls import FRAME_BYTES, LINE_RATE, on_the_line, padded
 from tests.service.launcher import SENTENCE
 from tests.service.servers import GENUINE, Server, forget_answers, ok, path_of, running, takes_of
+from tpsv.audio.decode import load_audio
 from tpsv.audio.headerless import Encoding, as_wav
 from tpsv.login.listener import Listener
-from tpsv.units import Seconds
+from tpsv.units import Samples, Seconds
 from tpsv.verifier import Verifier
 
 SPEAKER = "caller"
+FRAME: Seconds = FRAME_BYTES / LINE_RATE
 STREAM, STEP = "a stream, from its last frame", "of that, finding the end"
 WHOLE = "an upload to the service", "the library, with its own prompt"
+
+
+def load(path: Path) -> Samples:
+    return load_audio(path, max_seconds=60)
 
 
 def until_the_end(own: Verifier, sound: bytes) -> tuple[list[bytes], bytes, Seconds]:
@@ -59,9 +64,12 @@ def stream(server: Server, frames: list[bytes]) -> Seconds:
     return waited
 
 
-def upload(server: Server, recording: bytes) -> list[Seconds]:
-    started = server.start("challenges", SPEAKER)
-    return each_once(lambda _: ok(server.answer(started, recording))["accepted"], [SPEAKER])
+def whole(server: Server, own: Verifier, recording: bytes) -> tuple[Seconds, Seconds]:
+    started, start = server.start("challenges", SPEAKER), time.perf_counter()
+    is_accepted, middle = ok(server.answer(started, recording))["accepted"], time.perf_counter()
+    if not (is_accepted and own.verify(SPEAKER, recording, SENTENCE)):
+        raise SystemExit("A genuine recording was not accepted.")
+    return middle - start, time.perf_counter() - middle
 
 
 def compare(server: Server, own: Verifier, calls: int) -> dict[str, list[Seconds]]:
@@ -75,9 +83,9 @@ def compare(server: Server, own: Verifier, calls: int) -> dict[str, list[Seconds
         times[STREAM].append(stream(server, frames))
         times[STEP].append(step)
         forget_answers(own.store, SPEAKER)
-        times[WHOLE[0]] += upload(server, recording)
+        for way, seconds in zip(WHOLE, whole(server, own, recording), strict=True):
+            times[way].append(seconds)
         forget_answers(own.store, SPEAKER)
-        times[WHOLE[1]] += each_once(lambda n: bool(own.verify(n, recording, SENTENCE)), [SPEAKER])
     return {way: own_times[1:] for way, own_times in times.items()}  # The first warms up.
 
 
@@ -87,13 +95,16 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=12)
     options = parser.parse_args()
     named = [f"--model={options.model}"] if options.model else []
-    with TemporaryDirectory() as folder:
-        store = str(Path(folder, "voices.db")), Path(folder, "key")
-        with running(*store, *named, workers=2) as server:
-            times = compare(server, verifier(*store, options.model), options.calls)
+    with (
+        threadpool_limits(1),
+        TemporaryDirectory() as folder,
+        running(Path(folder, "voices.db"), Path(folder, "key"), *named, workers=2) as server,
+        Verifier(server.store, key_file=server.key_file, model=options.model) as own,
+    ):
+        times = compare(server, own, options.calls)
     print("| | median ms | least ms |")
-    for way, own in times.items():
-        print(f"| {way} | {1000 * np.median(own):.1f} | {1000 * min(own):.1f} |")
+    for way, each in times.items():
+        print(f"| {way} | {1000 * np.median(each):.1f} | {1000 * min(each):.1f} |")
     decision = np.median(times[STREAM]) - np.median(times[STEP])
     for way in WHOLE:
         print(f"From the detected end, against {way}: {decision / np.median(times[way]):.2f}")

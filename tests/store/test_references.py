@@ -132,7 +132,7 @@ def test_postgres_reads_no_more_rows_in_a_crowd(store, sql, read_30, group, coun
     event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
     read_30(count)
     reads = [each for each in statements if "tpsv_store_references" in each[0]]
-    values = {"wanted": tx.sealer.group_hash(group), "count": count}
+    values = {"wanted": tx.sealer.group_hash("wide"), "count": count}
     sample = compiled(_SAMPLE, engine.dialect, tuple(values)).text, values
     # Every verification samples, so that must not wait for statistics. Reads are cached.
     assert cost(*sample) == 30

@@ -1,14 +1,15 @@
 """Who is calling the backend's API, and what their key allows."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Depends
+from starlette.requests import HTTPConnection
 
 from tpsv.errors import TpsvError
 from tpsv.login.challenges import ChallengeState
 from tpsv.operations.stepwise import EnrolmentState
-from tpsv.service.handlers import Handlers, bearer
+from tpsv.service.handlers import Bearer, Handlers
 from tpsv.store.api_keys import Scope, scopes_of
 
 State = TypeVar("State", ChallengeState, EnrolmentState)
@@ -46,12 +47,17 @@ async def caller_of(handlers: Handlers, key: str) -> Caller:
     return Caller(await handlers.call(handlers.runtime.store.api_keys.name_of, key), scopes_of(key))
 
 
-def allowed(handlers: Handlers, *any_of: Scope) -> Any:
-    """A dependency that gives the `Caller`, if their key has one of these scopes."""
+class _Allowed(Bearer):
+    def __init__(self, handlers: Handlers, any_of: tuple[Scope, ...]) -> None:
+        super().__init__("ApiKey")
+        self._handlers, self._any_of = handlers, any_of
 
-    async def caller(key: Annotated[str, bearer("ApiKey")]) -> Caller:
-        found = await caller_of(handlers, key)
-        found.require(*any_of)
+    async def __call__(self, request: HTTPConnection) -> Any:
+        found = await caller_of(self._handlers, await super().__call__(request))
+        found.require(*self._any_of)
         return found
 
-    return Depends(caller)
+
+def allowed(handlers: Handlers, *any_of: Scope) -> Any:
+    """A dependency that gives the `Caller`, if their key has one of these scopes."""
+    return Depends(_Allowed(handlers, any_of))

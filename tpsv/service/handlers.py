@@ -9,7 +9,7 @@ from typing import Annotated, Any, Protocol
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from tpsv.audio.headerless import Encoding, as_wav
 from tpsv.decision.reasons import Reason
@@ -166,7 +166,7 @@ class Bearer(HTTPBearer):
     def __init__(self, scheme_name: str) -> None:
         super().__init__(scheme_name=scheme_name, auto_error=False)
 
-    async def __call__(self, request: Request) -> Any:
+    async def __call__(self, request: HTTPConnection) -> Any:
         scheme, secret = get_authorization_scheme_param(request.headers.get("authorization"))
         return secret if scheme.lower() == "bearer" else ""
 

@@ -54,7 +54,7 @@ class Workers:
 
     def close(self) -> None:
         with ThreadPoolExecutor(len(self._processes)) as waiting:  # Each is slow to exit.
-            waiting.map(ProcessPoolExecutor.shutdown, self._processes)
+            list(waiting.map(lambda each: each.shutdown(), self._processes))
         self._threads.shutdown(cancel_futures=True)
         self._listening.shutdown(cancel_futures=True)
 

@@ -146,4 +146,4 @@ def _frames_at_speeds(bits: NDArray[np.uint64], first: int, last: int) -> NDArra
     hops = _FRAMINGS * np.arange(first, last + 1) + np.arange(_FRAMINGS)[:, None]
     middle = _FRAMINGS * (first + last) / 2
     nearest = np.rint(middle + (hops - middle) / _SPEEDS[:, None, None]).astype(int)
-    return bits[np.arange(len(_SPEEDS))[:, None, None], nearest.clip(0, bits.shape[1] - 1)]
+    return np.take_along_axis(bits[:, None], nearest.clip(0, bits.shape[1] - 1), axis=-1)
