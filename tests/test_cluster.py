@@ -194,6 +194,7 @@ def test_a_scheduler_with_no_workers_is_refused():
         list(map_work(abs, [1], ""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     ["evaluate", "calibrate", "align", "corpus check", "phonemes"]

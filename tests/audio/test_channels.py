@@ -51,6 +51,7 @@ def test_a_random_channel_changes_the_sound_but_not_its_length_timing_or_peak(cl
     assert test_only.enrolment(clean) is clean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*RANDOM, "beep", "steep-telephone", "unfiltered-upsampling"])
 def test_a_channel_takes_a_very_short_recording(name):
     assert np.isfinite(degradation(name).test(hiss(0, 50))).all()

@@ -400,6 +400,7 @@ def assert_sound_or_refused(source, rate=None, **options):
     assert abs(samples).max() <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS, ids=range(len(SEEDS)))
 @given(
     st.dictionaries(st.integers(0, 63) | st.integers(-300, 300), st.integers(0, 255), max_size=8),

@@ -15,6 +15,7 @@ from tpsv.errors import TpsvError
 SUBTYPES = {Encoding.MULAW: "ULAW", Encoding.ALAW: "ALAW", Encoding.S16LE: "PCM_16"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", Encoding)
 @given(st.binary(min_size=200, max_size=999), st.sampled_from([8000, 16000, 44100]))
 def test_any_bytes_are_heard_as_libsndfile_hears_them(encoding, data, rate):

@@ -68,6 +68,7 @@ def test_the_level_does_not_matter(voices):
     assert peak(samples / 1000) == pytest.approx(peak(samples), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_whisper_is_neither_judged_nor_enrolled(voices):
     whisper, text = whispered(voices.samples("john-prompt-1")), voices.text("john-prompt-1")
     with Verifier() as verifier:

@@ -77,6 +77,7 @@ def test_the_weights_and_the_threshold_are_those_of_the_true_distributions():
     assert calibration.threshold(0.05) == pytest.approx(norm.isf(0.05, -1.75, 3.5**0.5), abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_lead_that_one_channel_fools_counts_for_little():
     def weights(*groups):
         terms = VoiceFitter(1, sexes_known=True).fit(groups).regressions[Band.WIDE].terms

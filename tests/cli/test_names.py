@@ -11,6 +11,7 @@ from tpsv.store.store import NewSpeaker, Store
 NAMES = ["007", "NA", "=1+1", "<b>", "[red]", "[/]", ":smile:", "Zoë van Dijk", "علی\u200cرضا"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_in_each_command_on_a_speaker(tpsv, name):
     with Store() as store:
@@ -40,6 +41,7 @@ def test_wide_and_combining_characters_keep_the_columns_straight(tpsv):
     assert [line.split("    9.0")[0] for line in lines] == ["ab", "x\u0301y", "山"]
 
 
+@pytest.mark.slow
 def test_in_an_evaluation(tpsv, voices, tmp_path):
     """One short take enrols nobody, so the terminal and the page name everyone."""
     audio, text = voices.path("john-enrol-01"), voices.text("john-enrol-01")

@@ -102,6 +102,7 @@ def test_enrolling_without_text_makes_the_text_gate_no_stricter(tpsv, voices):
     assert guessed == pytest.approx(told, abs=0.6)
 
 
+@pytest.mark.slow
 def test_two_people_in_a_call_are_noticed(tpsv, voices, tmp_path):
     turns = [voices.samples(f"{voice}-enrol-0{n}") for voice in ("john", "cori") for n in (1, 2, 3)]
     soundfile.write(tmp_path / "call.wav", np.concatenate(turns), 16000)

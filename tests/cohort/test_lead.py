@@ -38,6 +38,7 @@ def test_the_leads_can_be_worked_out_by_hand():
     assert leads(mixed, supervector, 2, 1).embedding_lead == pytest.approx(0.3 / 0.6 * 0.7 / 0.35)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(COSINES, COSINES, TERM, TERM, st.integers(0, 30))
 def test_more_references_never_raise_a_lead(embedding, supervector, own, matched, n):

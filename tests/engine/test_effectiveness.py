@@ -18,6 +18,7 @@ def test_nasals_and_vowels_rate_above_stops(model):
     assert effectiveness.rate_phrase(model.language, "kept moon").words == ("moon", "kept")
 
 
+@pytest.mark.slow
 def test_the_best_of_several_draws_is_richer_and_still_one_of_2_to_the_32(model):
     language, eers = model.language, effectiveness.phoneme_eers(model.language)
 

@@ -110,6 +110,7 @@ def test_the_prompts_end_may_be_heard_one_by_one_before_the_groups(enrolled, voi
     assert reason(enrolled, np.concatenate([end, speech("pairs")]), PROMPTS["pairs"]) == "ok"
 
 
+@pytest.mark.slow
 def test_single_digits_with_a_mishap_outrank_groups_of_another_number(model, voices, monkeypatch):
     samples, prompt = voices.samples("ljspeech-digits"), PROMPTS["pairs"]
     spurious = analyse_prompted(model, speech("pairs"), prompt)

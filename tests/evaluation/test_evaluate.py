@@ -111,6 +111,7 @@ def test_a_voiceprint_may_travel_with_its_batch(judge, scores, trial_list, monke
         assert table(evaluate(judge, trial_list)) == pytest.approx(table(scores), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_failures_to_enrol_and_to_read_are_counted_not_raised(judge, trial_list, demo):
     enrolments = [
         row for row in trial_list.enrolments if row.speaker != "john" or "01" in row.audio

@@ -77,6 +77,7 @@ def test_a_made_list_keeps_takes_and_sessions_from_its_tests(sessions, seed):
     assert {trial.kind for trial in made.trials} == set(Kind) - {Kind.SPOOF}
 
 
+@pytest.mark.slow
 def test_segments_are_cut_into_a_list_that_can_be_moved(tmp_path, demo):
     corpus = read_corpus(demo)
     cut = replace(
@@ -91,6 +92,7 @@ def test_segments_are_cut_into_a_list_that_can_be_moved(tmp_path, demo):
     assert {len(u.load()) for u in read_corpus(moved.folder).utterances} == {28_000}
 
 
+@pytest.mark.slow
 def test_an_unusable_test_gives_its_place_to_another():
     utterances = [
         Utterance(f"{who}-{n}", str(who), Path(f"{who}-{n}"), "word " * 30)

@@ -34,6 +34,7 @@ def roc_eer(genuine, false):
     return 100 * np.interp(place, along, accepts)
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=60)
 @given(SCORES, SCORES, SCORES)
 def test_the_figures_are_those_of_a_roc_and_of_trying_every_threshold(genuine, impostors, spoofs):

@@ -61,6 +61,7 @@ def report_of(folder, separations):
     return systems_report(compare_systems(paths, Kind.IMPOSTOR_CORRECT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("separations", "expected"),
     [
@@ -77,6 +78,7 @@ def test_the_report_opens_with_the_best_system(tmp_path, separations, expected):
     assert re.search(expected, " ".join(report_of(tmp_path, separations).sections[0].sentences))
 
 
+@pytest.mark.slow
 def test_long_names_take_nothing_from_the_curves(tmp_path):
     def size_of_axes(names):
         [plot] = report_of(tmp_path, dict.fromkeys(names, 2)).sections[1].plots

@@ -123,6 +123,7 @@ def test_the_folders_own_constants_are_the_ones_used(verifier, tmp_path):
         assert score(**{name: value}) != pytest.approx(before, abs=0.01), name
 
 
+@pytest.mark.slow
 def test_a_model_of_format_2_gives_the_text_score_and_equation_1_that_its_release_gave():
     genuine, impostor = answered(FORMAT_2, "genuine", "impostor")
     assert (genuine.text_score, genuine.posterior_score) == pytest.approx((2.81, 7.29), abs=0.05)

@@ -60,6 +60,7 @@ def test_holds_every_way_to_say_the_words_and_no_other(model, tokens):
     assert state_sequences(sentence_hmm(models, transcript)) == expected
 
 
+@pytest.mark.slow
 def test_an_outline_narrows_the_search_and_finds_the_same_path(model, voices, monkeypatch):
     names = ["ljspeech-enrol-01", "ljspeech-digits", "ljspeech-enrol-02"] * 2
     samples = np.concatenate([*map(voices.samples, names)])

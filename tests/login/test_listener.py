@@ -103,6 +103,7 @@ def test_background_talk_does_not_keep_it_waiting(model, answer, voices):
     assert ending is Ending.FINISHED and 0.2 < time - (LEAD + ends[-1]) <= 1
 
 
+@pytest.mark.slow
 def test_long_pauses_are_waited_out_and_shortened(model, answer):
     samples, ends = answer
     slow = with_pause(with_pause(samples, ends[6], 9.0), ends[2], 4.0)
@@ -122,6 +123,7 @@ def test_faint_talk_in_a_long_pause_does_not_finish_the_prompt(model, answer):
     assert listen(model, call, pause=5)[0] is Ending.UNFINISHED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("digits", "pause"), [(7, None), (6, 2.0), (2, 12.0)])
 def test_part_of_an_answer_ends_unjudged_after_the_longest_pause(model, answer, digits, pause):
     ends = answer[1]

@@ -94,6 +94,7 @@ def test_an_unknown_name_asks_twice_as_a_known_one_does_and_never_accepts(
     ]
 
 
+@pytest.mark.slow
 def test_unknown_names_score_as_impostors_of_either_sex_do(model):
     calibration = model.voice_calibration
     scores = np.array([[impostor_score(calibration, f"{n:x}") for _ in "12"] for n in range(2000)])

@@ -59,6 +59,7 @@ def test_a_watched_voice_is_flagged_and_changes_no_score(empty, voices):
     assert len(empty.watchlist.voices()) == 1
 
 
+@pytest.mark.slow
 def test_the_watchlist_outlasts_a_change_of_model(empty, voices):
     empty.watchlist.add("fraud", voices.samples("john-prompt-1"), sample_rate=16000)
     with closing(sqlite3.connect(empty.store.location, isolation_level=None)) as sql:

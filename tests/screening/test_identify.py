@@ -95,6 +95,7 @@ def test_bad_requests(empty, voices, options, code):
     assert caught.value.code == code
 
 
+@pytest.mark.slow
 def test_the_commands_exit_codes(two, voices, monkeypatch, capsys, tmp_path):
     import soundfile
 

@@ -88,6 +88,7 @@ def test_enrolment_reports_its_progress(server, name):
     assert refusal(server.api.post(f"{path}/takes", content=b"x")) == (409, "enrolment_closed")
 
 
+@pytest.mark.slow
 def test_an_enrolled_speaker_changes_only_when_asked(server, name):
     server.enrol(name, count=6)
     again = server.api.post("/v1/enrolments", json={"speaker": name})
@@ -98,6 +99,7 @@ def test_an_enrolled_speaker_changes_only_when_asked(server, name):
     assert ok(server.api.get(f"/v1/speakers/{name}"))["takes"] == 7
 
 
+@pytest.mark.slow
 def test_any_name_can_be_listed_read_and_deleted(server):
     speaker = "Zoë/unlock?#% <b>"
     path = f"/v1/speakers/{quote(speaker, safe='')}"
@@ -109,6 +111,7 @@ def test_any_name_can_be_listed_read_and_deleted(server):
     assert refusal(server.api.delete(path)) == (404, "unknown_speaker")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "subtype", "rate"),
     [("mulaw", "ULAW", 8000), ("alaw", "ALAW", 8000), ("s16le", "PCM_16", 16_000)],
@@ -241,6 +244,7 @@ def test_the_trail_and_the_metrics_record_a_decision(server, ada, tpsv):
     assert recorded == ["first", "reject", "wrong_speaker", state["id"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("recording", "is_use"), [(GENUINE, True), (IMPOSTOR, False)])
 def test_acceptance_on_the_callers_own_prompt_counts_as_use(server, tpsv, recording, is_use):
     with closing(sqlite3.connect(server.store)) as file, file:

@@ -30,6 +30,7 @@ def test_keys(tpsv):
     assert key not in listed + tpsv("keys", "list", "--json")[1] + tpsv("audit")[1]
 
 
+@pytest.mark.slow
 def test_purge(tpsv):
     enrol("Ann", days_ago=400)
     enrol("Bob", days_ago=300)

@@ -33,6 +33,7 @@ def names(response):
     return {flag["kind"]: flag["name"] for flag in flags}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scopes", "label", "is_named"),
     [
@@ -50,6 +51,7 @@ def test_an_enrolments_flags(server, flagged, name, scopes, label, is_named):
     assert names(server.api.post(f"{flagged}/finish", headers=key)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scopes", "label"), [("verify", ""), ("verify support", ""), ("verify watchlist", LABEL)]
 )

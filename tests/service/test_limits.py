@@ -76,6 +76,7 @@ def test_stalled_uploads_give_way_to_a_login(server, ada, name):
         assert reply(first) == (503, "overloaded")
 
 
+@pytest.mark.slow
 def test_large_uploads_give_way_to_a_login(server, ada, name):
     size = request_limits.MAX_UPLOAD_BYTES
     with ExitStack() as stack:
@@ -104,6 +105,7 @@ def test_connections_with_no_request_are_closed_and_never_fill_the_service(tmp_p
                 assert connection.recv(1) == b""
 
 
+@pytest.mark.slow
 def test_a_full_queue_refuses_spends_nothing_and_blocks_nothing_else(server, ada, name):
     queued = [server.start("challenges", f"{name}-{n}") for n in range(workers.QUEUE_PER_WORKER)]
     challenge = server.start("challenges", ada)
@@ -123,6 +125,7 @@ def test_a_full_queue_refuses_spends_nothing_and_blocks_nothing_else(server, ada
     assert ok(server.answer(challenge, speech(GENUINE)))["accepted"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_while_idle_costs_no_answer(server, ada):
     [scorer] = scorers(server)
     scorer.kill()
@@ -130,6 +133,7 @@ def test_a_worker_that_dies_while_idle_costs_no_answer(server, ada):
     assert server.attempt(ada)["accepted"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_at_work_fails_its_job_and_is_replaced(server, ada):
     [scorer], challenge = scorers(server), server.start("challenges", ada)
     scorer.suspend()

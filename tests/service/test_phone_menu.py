@@ -66,6 +66,7 @@ def test_a_caller_who_only_presses_star_is_let_go(server, name):
     assert call.verbs[-1].tag == "Hangup"
 
 
+@pytest.mark.slow
 def test_the_whole_call_can_be_in_spanish(server, name, tmp_path):
     require(shutil.which("espeak-ng"), "needs the program espeak-ng")
     call, messages = Dialled(server, name, "es", {name: name}), built_in_messages("es")

@@ -29,6 +29,7 @@ def connect():
             yield lambda: client.websocket_connect(path)
 
 
+@pytest.mark.slow
 def test_a_connection_too_many_is_refused_until_one_has_ended(connect, monkeypatch):
     monkeypatch.setattr(route, "MAX_STREAMS", 1)
     with connect() as first, connect() as second:

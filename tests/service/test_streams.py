@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from tests.enrolments import enrol_once
 from tests.service.calls import key_tone, on_the_line, padded, with_pause
 from tests.service.carrier import (
     CALL,
@@ -18,6 +19,7 @@ from tests.service.carrier import (
     twilio_messages,
 )
 from tests.service.servers import GENUINE, IMPOSTOR, bearer, ok, refusal, running
+from tpsv import Verifier
 from tpsv.service.streams.connection import MAX_EARLY_BYTES, MAX_MESSAGE_BYTES, MAX_MESSAGES
 from tpsv.store.store import Store
 
@@ -35,9 +37,10 @@ def said(voices):
 
 
 @pytest.fixture
-def caller(server, name):
-    """Enrolled on the web, in the voice that `said` has."""
-    server.enrol(name, "cori")
+def caller(server, name, voices):
+    """Enrolled in wideband, in the voice that `said` has."""
+    with Verifier(server.store, key_file=server.key_file) as verifier:
+        enrol_once(verifier, name, *voices.takes("cori", slice(4)))
     yield name
     ok(server.api.delete(f"/v1/speakers/{name}"))
 
@@ -131,6 +134,7 @@ def test_a_take_whose_end_is_not_found_is_checked_and_the_enrolment_moves_on(
     assert ok(server.as_browser(started, "task"))["turn"] == 1
 
 
+@pytest.mark.slow
 def test_a_stream_adds_a_take(server, url, name, said):
     started = server.start("enrolments", name, digits=8)
     assert started["spoken"]["text"] == "4, 8, 1, 5. 9, 2, 0, 7."
@@ -142,6 +146,7 @@ def test_a_stream_adds_a_take(server, url, name, said):
     assert (state["progress"]["takes"], state["stream"]["message"]) == (1, reply["message"])
 
 
+@pytest.mark.slow
 def test_what_is_not_judged_spends_nothing(server, url, caller, said):
     started, whole = server.start("challenges", caller), said(after=4)
     hang_up = [("stop", CALL)]

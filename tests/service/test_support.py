@@ -110,6 +110,7 @@ def test_a_challenge_can_only_be_stricter(server, ada, model):
         assert refusal(asked) == (422, "bad_far")
 
 
+@pytest.mark.slow
 def test_a_strict_challenge_raises_the_clone_gate_and_the_browser_sees_no_score(server, ada, model):
     strict = server.start("challenges", ada, strict=True)
     shown = ok(server.as_browser(strict, "answer", speech(GENUINE)))
@@ -137,6 +138,7 @@ def test_an_answer_for_one_payment_does_not_pass_another(server, ada):
     assert [server.read(each)["accepted"] for each in (small, large)] == [True, False]
 
 
+@pytest.mark.slow
 def test_pages_hold_each_item_once(server, name):
     server.enrol(name, "cori")
     everyone = [each["name"] for each in ok(server.api.get("/v1/speakers"))]
@@ -153,6 +155,7 @@ def test_pages_hold_each_item_once(server, name):
     ]
 
 
+@pytest.mark.slow
 def test_a_watched_voice_is_flagged_to_the_backend_and_never_to_the_browser(server, ada, name):
     def by_browser():
         challenge = server.start("challenges", ada)

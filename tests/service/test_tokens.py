@@ -44,6 +44,7 @@ def test_only_the_backend_learns_that_an_answer_was_heard_before(server, ada):
 
 
 # An unknown name's answers are judged against cori's voice, which must not get in either.
+@pytest.mark.slow
 @pytest.mark.parametrize("recording", [IMPOSTOR, REPLAY, "cori-prompt-3", None])
 def test_an_unknown_name_looks_like_someone_elses(server, ada, name, recording):
     audio = speech(recording) if recording else SILENCE
@@ -81,6 +82,7 @@ def test_another_try_keeps_to_digits(server, name):
     assert ok(server.as_browser(started, "renew"))["prompt"] == DIGITS
 
 
+@pytest.mark.slow
 def test_a_take_that_is_sent_twice_counts_once(server, name):
     started, audio = server.start("enrolments", name), speech("ljspeech-enrol-01")
     assert ok(server.as_browser(started, "takes?turn=0", audio))["takes"] == 1
@@ -92,6 +94,7 @@ def test_a_browser_cannot_choose_its_enrolment_text(server, name):
     assert ok(server.as_browser(started, f"takes?text={SENTENCE}", speech(GENUINE)))["takes"] == 0
 
 
+@pytest.mark.slow
 def test_adding_another_voice_fails_once_and_tells_only_the_backend(server, ada):
     started = server.start("enrolments", ada, add=True)
     path = f"/v1/enrolments/{started['id']}"

@@ -92,6 +92,7 @@ def test_after_rotation_only_the_new_key_opens_anything(store, api_key, sql, tmp
         assert contents(rotated, api_key) == before
 
 
+@pytest.mark.slow
 def test_a_running_instance_waits_for_the_new_key(store, enrol, tmp_path, fails):
     enrol("Ann")
     with Store() as other:

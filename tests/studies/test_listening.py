@@ -90,6 +90,7 @@ def test_cutting_then_a_perfect_listener(demo, tmp_path, capsys):
     assert "already holds an experiment" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_answers_with_the_rates_of_table_1_give_table_3(tmp_path):
     """11 listeners × 18 syllables × 3 repeats. Counting the repeats would make S5 significant."""
     random, key, answers = np.random.default_rng(0), [], []

@@ -91,6 +91,7 @@ def test_content_command_uses_no_recording_twice(demo, tmp_path, opened):
     assert 0.3 < float(found["vowels"]["purity"]) < float(found["all"]["purity"]) < 1
 
 
+@pytest.mark.slow
 def test_other_sessions_tests_are_really_the_other_sessions(demo):
     """Each speaker's second session is in the other's voice, so every test must be wrong."""
     corpus, other = read_corpus(demo), {"cori": "john", "john": "cori"}

@@ -35,6 +35,7 @@ def fitted(*groups):
     return VoiceFitter(channels_held=1, sexes_known=True).fit(groups)
 
 
+@pytest.mark.slow
 def test_logins_let_in_no_more_than_one_answer_on_clean_speech_or_on_all_channels():
     groups = [scored("clean", Band.WIDE, 0.8), scored("telephone", Band.NARROW, 0.3)]
     calibration, logins = fitted(*groups), []

@@ -70,6 +70,7 @@ def test_strict_raises_two_gates_and_needs_the_enrolments_channel(enrolled, say)
     assert say(enrolled, telephone, strict=True).reason == "unlike_channel"
 
 
+@pytest.mark.slow
 def test_strict_is_never_laxer_than_the_config_or_the_challenge(configured):
     judge = configured("clone_threshold = 5").judge
     assert judge.stricter(strict=True).thresholds[Gate.CLONE] == 5
@@ -77,6 +78,7 @@ def test_strict_is_never_laxer_than_the_config_or_the_challenge(configured):
     assert rare[0] == rare[1]
 
 
+@pytest.mark.slow
 def test_a_login_asks_a_likely_clone_twice_and_a_strict_one_starts_afresh(configured, voices):
     def answer(name, **options):
         verifier.store.attempts.challenge("ada", voices.text(name), verifier.answers.limits)
@@ -87,6 +89,7 @@ def test_a_login_asks_a_likely_clone_twice_and_a_strict_one_starts_afresh(config
     assert [answer(ANSWER), answer("ljspeech-prompt-2", strict=True)] == ["second_answer"] * 2
 
 
+@pytest.mark.slow
 def test_the_command_shows_the_gate_and_takes_strict(configured, voices, capsys):
     configured("")
     command, shown = (

@@ -86,6 +86,7 @@ def test_the_prompt_backwards_or_in_another_order_is_rejected(attempt, genuine, 
     assert attempt(genuine, " ".join(words[4:] + words[:4])).decision == "reject"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("other", ["ljspeech", "john"])
 def test_the_prompt_buried_in_other_speech_is_not_judged(attempt, genuine, voices, other):
     before, after = (voices.samples(f"{other}-enrol-0{number}") for number in (1, 2))

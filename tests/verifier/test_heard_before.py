@@ -68,6 +68,7 @@ def test_digits_that_are_cut_and_joined_are_refused(verifier, voices):
     assert challenge(verifier, prompt, LOSSY["MP3"](spliced)).reason == "heard_before"
 
 
+@pytest.mark.slow
 def test_an_answer_that_failed_is_not_remembered(verifier, voices, say):
     assert challenge(verifier, voices.text(TAKE), voices.path(GENUINE)).decision == "reject"
     assert say("john-prompt-3") == "wrong_speaker"
@@ -75,6 +76,7 @@ def test_an_answer_that_failed_is_not_remembered(verifier, voices, say):
     assert say(GENUINE) == "ok"
 
 
+@pytest.mark.slow
 def test_the_callers_own_prompt_neither_reads_nor_writes_them(verifier, voices, say, monkeypatch):
     def with_own_prompt(name):
         with monkeypatch.context() as patched:

@@ -64,6 +64,7 @@ def test_a_lexicon_that_is_named_for_a_language_adds_to_that_one_alone(tmp_path)
         assert [*filter(lexicon.pronunciations, ["zorbo", "zibble"])] == known
 
 
+@pytest.mark.slow
 def test_an_import_gives_its_speakers_the_language_and_the_consent(voices, tmp_path):
     (tmp_path / "calls" / "juan").mkdir(parents=True)
     for path in voices.takes("john")[0]:

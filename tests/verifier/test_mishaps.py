@@ -128,6 +128,7 @@ def test_a_filler_does_not_hide_a_wrong_word(said):
     assert said.verify(samples, said.text.replace("class", "noon")).reason == "wrong_text"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left_out", [0, 3, -1])
 def test_digits_are_not_picked_out_of_a_longer_run(digits, left_out):
     names = digits.text.split()
