@@ -114,11 +114,9 @@ def test_the_tokens_table_bears_out_the_ranking(labelled, tmp_path, method, in_p
     assert float(vowels["eer"]) < 30
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "The corpora differ" in page
-    for name, said in (
-        ("groups.tsv", "best, with an EER of {:.1f} %"),
-        ("phonemes.tsv", "({:.1f} %)"),
-    ):
-        assert page.index(said.format(float(rows(tmp_path / name)[0]["eer"]))) < page.index("<svg")
+    best, opening = rows(tmp_path / "groups.tsv")[0], page[: page.index("<svg")]
+    assert f"The {best['group']} tell speakers apart best" in opening
+    assert "No two phonemes have the 50 tests" in opening
     assert "3 (cori, john, ljspeech)" in page
     assert page.index(">stops</td>") < page.index(">affricates (thin)</td>")
 
