@@ -50,7 +50,7 @@ SOURCES = {
     "a key file": "store.encryption.key_file.MAX_KEY_FILE_BYTES",
     "a request's body": "service.request_limits.MAX_UPLOAD_BYTES "
     "service.request_limits.MAX_JSON_BYTES",
-    "early analyses in each scoring process": "login.challenges.MAX_PREPARED",
+    "streams analysed in their closing pause": "login.challenges.MAX_PREPARED",
     "sending the headers": "service.connections.HEADER_DEADLINE",
     "sending the body": "service.request_limits.BODY_DEADLINE",
     "a take's `text`": "service.backend_api.MAX_TEXT_CHARACTERS",
