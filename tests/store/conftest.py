@@ -75,11 +75,12 @@ def sql(store):
 
 @pytest.fixture
 def everything(store, sql, database):
-    """All that a thief would get: SQLite's file, or the values in PostgreSQL's tables."""
+    """All that a thief would get: SQLite's files, or the values in PostgreSQL's tables."""
 
     def read():
         if database == "sqlite":
-            return store.location.read_bytes()
+            files = store.location.parent.glob(f"{store.location.name}*")
+            return b"".join(path.read_bytes() for path in files if path.suffix != ".key")
         values = (v for name in METADATA.tables for row in sql(f"TABLE {name}") for v in row)
         return b" ".join(v if isinstance(v, bytes) else str(v).encode() for v in values)
 

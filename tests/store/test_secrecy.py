@@ -187,3 +187,22 @@ def test_a_replaced_voiceprint_cannot_be_put_back(store, enrol, sql, fails):
     sql("UPDATE tpsv_store_voiceprints SET sealed_voiceprint = :old", old=old)
     with fails("corrupt_store"):
         store.voiceprint("Ann", "m1")
+
+
+@sqlite_only
+def test_the_log_of_logins_is_private_and_bounded_and_a_deletion_empties_it(
+    store, enrol, sql, monkeypatch
+):
+    monkeypatch.setattr("tpsv.store.database.sqlite._MOST_LOG_BYTES", 200_000)
+    enrol("Ann")
+    log, sizes = store.location.with_name(f"{store.location.name}-wal"), []
+    for _ in range(8):
+        answer(store, "Ann", b"words")
+        sizes.append(log.stat().st_size)
+    assert 0 < max(sizes) < 200_000 and sizes != sorted(sizes)
+    store.attempts.challenge("Ann", "hello", LIMITS)
+    assert {path.stat().st_mode & 0o077 for path in store.location.parent.iterdir()} == {0}
+    known = pieces(sql)
+    store.delete("Ann")
+    assert log.stat().st_size == 0
+    assert known and [piece for piece in known if piece in on_disk(store)] == []

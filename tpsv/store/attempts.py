@@ -59,7 +59,7 @@ class Attempts:
         `spend` cannot tell its callers apart, so an easier one never takes the place of a harder.
         """
         form = Form(digits, language)
-        with speaker_transaction(self._database, name, "write") as (tx, name):
+        with speaker_transaction(self._database, name, "login") as (tx, name):
             return issuing.local_challenge(tx, name, prompt, form, limits)
 
     def issue(
@@ -83,7 +83,7 @@ class Attempts:
         """
         name, form = speaker_name(name), Form(digits, language)
         self._database.create()
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("login") as tx:
             return issuing.issue(tx, name, prompt, form, limits, actor, may_wait, terms)
 
     def renew(self, ticket: ChallengeTicket, prompt: str, limits: Limits) -> None:
@@ -91,7 +91,7 @@ class Attempts:
 
         A ticket that is accepted, or whose name must wait, stays as it is.
         """
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("login") as tx:
             issuing.renew(tx, ticket, prompt, limits)
 
     def join(self, ticket: ChallengeTicket, twin: ChallengeTicket) -> None:
@@ -99,7 +99,7 @@ class Attempts:
 
         The caller must hold both tokens.
         """
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("login") as tx:
             tx.lock_name(ticket.speaker)
             if tickets.are_alike(ticket, twin):
                 ticket = tickets.read(tx, ticket.id, ChallengeTicket)
@@ -120,7 +120,7 @@ class Attempts:
         The answer is to the one that `challenge` last gave, or if it gave none, to the hardest.
         It also uses up a waiting first answer, which it gives only to that answer's `judge`.
         """
-        with speaker_transaction(self._database, name, "write") as (tx, name):
+        with speaker_transaction(self._database, name, "login") as (tx, name):
             owner = speakers.lock_known(tx, name)
             issued = challenges.read(tx, name)
             challenge = max(issued, key=lambda c: (c.is_local, c.form.hardness), default=None)
@@ -138,7 +138,7 @@ class Attempts:
     def spend_ticket(
         self, ticket: ChallengeTicket, limits: Limits, judge: str = ""
     ) -> SpentChallenge:
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("login") as tx:
             return answering.spend_ticket(tx, ticket, limits, judge)
 
     def settle(
@@ -162,7 +162,7 @@ class Attempts:
         An answer with no speech told nobody anything, so its failure is taken back. Its prompt
         stays spent, and the limit on prompts is what bounds such answers.
         """
-        with self._database.transaction("write") as tx:
+        with self._database.transaction("login") as tx:
             owner = speakers.lock(tx, spent.speaker)
             if owner != spent.owner:
                 raise speakers.speaker_changed(spent.speaker)

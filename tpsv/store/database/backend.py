@@ -10,8 +10,9 @@ from tpsv.units import Seconds
 
 LOCK_TIMEOUT: Seconds = 30.0
 
-Access: TypeAlias = Literal["read", "snapshot", "write", "exclusive"]
+Access: TypeAlias = Literal["read", "snapshot", "login", "write", "exclusive"]
 """Each statement of a read sees the latest commits; a snapshot sees one moment throughout.
+A login is a write too, but what it replaces may stay on the disk until the next other write.
 An exclusive transaction keeps all other writers waiting, and may write more than memory holds."""
 
 
@@ -39,6 +40,12 @@ class Backend(ABC):
 
     @abstractmethod
     def begin(self, sql: Connection, access: Access) -> None: ...
+
+    def leave_no_trace(self) -> None:  # noqa: B027
+        """Have the login in progress erase from the disk what it deletes, as other writes do."""
+
+    def committed(self, access: Access) -> None:  # noqa: B027
+        """Finish whatever a commit leaves undone."""
 
     @abstractmethod
     def lock(self, sql: Connection, subject: str) -> None:

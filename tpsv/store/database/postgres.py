@@ -38,7 +38,7 @@ _BEGIN = (
     "SET LOCAL enable_bitmapscan = off; {lock}"
 )
 _LOCKS = {
-    "write": f"SELECT pg_advisory_xact_lock_shared({_WHOLE_STORE})",
+    **dict.fromkeys(("login", "write"), f"SELECT pg_advisory_xact_lock_shared({_WHOLE_STORE})"),
     "exclusive": f"SELECT pg_advisory_xact_lock({_WHOLE_STORE})",
 }
 

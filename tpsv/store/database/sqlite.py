@@ -1,6 +1,8 @@
 """A store in one SQLite file."""
 
+import logging
 import sqlite3
+import time
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -12,21 +14,34 @@ from tpsv.errors import TpsvError
 from tpsv.store.database.backend import LOCK_TIMEOUT, Access, Backend, not_a_store
 from tpsv.store.database.schema import SQLITE_PAGE_BYTES
 from tpsv.store.encryption.private_file import create_private_file
+from tpsv.units import Seconds
 
-# None of these writes to the file, which may prove to be someone else's. The journal stays
-# SQLite's default, removed at each commit: a write-ahead log would hold on to deleted rows.
+# None of these writes to the file, which may prove to be someone else's.
 _PRAGMAS = (
     "secure_delete = ON",
     "foreign_keys = ON",
     f"page_size = {SQLITE_PAGE_BYTES}",
+    "synchronous = FULL",
+    "wal_autocheckpoint = 0",
 )
+_READS = ("read", "snapshot")
+_MOST_LOG_BYTES = 4 * 2**20
+_RETRY: Seconds = 0.01
+
+_log = logging.getLogger("tpsv.store")
 
 
 class Sqlite(Backend):
+    """A store that has logins keeps a write-ahead log, which makes a commit several times quicker.
+
+    The log holds on to deleted rows, so it is emptied after every write but a login's.
+    """
+
     readers_block_writers = True
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._has_log = self._must_empty_log = False
         self.name = str(path)
         self.engine = create_engine(
             "sqlite://",
@@ -66,12 +81,39 @@ class Sqlite(Backend):
 
     def begin(self, sql: Connection, access: Access) -> None:
         driver: Any = sql.connection.dbapi_connection
-        if access in ("write", "exclusive"):
+        if access == "login" and not self._has_log:
+            # It fails while another connection writes, and the next login then tries again.
+            with suppress(sqlite3.OperationalError):
+                driver.execute("PRAGMA journal_mode = WAL")
+                self._has_log = True
+        if access not in _READS:
             # A write that is held in memory leaves nothing in free pages if it is rolled back.
             driver.execute(f"PRAGMA cache_spill = {'ON' if access == 'exclusive' else 'OFF'}")
         # Two writers that both began by reading would deadlock, so a writer locks at once.
         if access != "read":
             driver.execute("BEGIN" if access == "snapshot" else "BEGIN IMMEDIATE")
+
+    def leave_no_trace(self) -> None:
+        self._must_empty_log = True
+
+    def committed(self, access: Access) -> None:
+        may_wait = access == "login" and not self._must_empty_log
+        if access in _READS or (may_wait and self._log_bytes() < _MOST_LOG_BYTES):
+            return
+        self._must_empty_log = False
+        deadline = time.monotonic() + LOCK_TIMEOUT
+        with self.engine.connect() as sql:
+            # SQLite waits for readers and writers, but not for another connection's checkpoint.
+            while sql.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    _log.warning("%s is busy, so deleted rows stay until a later write.", self.name)
+                    return
+                time.sleep(_RETRY)
+
+    def _log_bytes(self) -> int:
+        with suppress(FileNotFoundError):
+            return Path(f"{self._path.resolve()}-wal").stat().st_size
+        return 0
 
     def lock(self, sql: Connection, subject: str) -> None:
         """A writer has already locked the whole file."""

@@ -173,6 +173,7 @@ class Database:
         with self.backend.engine.begin() as sql:
             self.backend.begin(sql, access)
             yield sql
+        self.backend.committed(access)
 
     def _upgrade(self, version: int) -> Sealer:
         try:

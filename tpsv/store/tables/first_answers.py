@@ -32,4 +32,6 @@ def replace(tx: Transaction, name: str, answer: FirstAnswer) -> None:
 
 
 def remove(tx: Transaction, name: str) -> None:
-    tx.run(_REMOVE, name_hash=tx.sealer.name_hash(name))
+    if tx.first(_READ, name_hash=(name_hash := tx.sealer.name_hash(name))):
+        tx.run(_REMOVE, name_hash=name_hash)
+        tx.backend.leave_no_trace()
