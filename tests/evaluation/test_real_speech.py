@@ -62,7 +62,7 @@ def test_clean_speech_lets_few_false_attempts_in(speech, name, text_eers, false_
 
 
 @pytest.mark.parametrize(
-    "name", [missed("digits-dev", gives="2 of 130, with a digit set aside as a mishap")]
+    "name", [missed("digits-dev", gives="1 of 130, with a digit set aside as a mishap")]
 )
 def test_no_wrong_digit_passes(speech, name):
     """None passes the text gate alone."""

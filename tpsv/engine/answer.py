@@ -55,7 +55,9 @@ def as_said(model: Model, plain: AlignedUtterance, *, sets_aside: bool = False) 
 
     def singly() -> AlignedUtterance:
         alone = found(plain)
-        return replace(alone, is_other_number=True) if lacks_a_digit(alone) else alone
+        return (
+            replace(alone, is_other_number=True) if lacks_a_digit(model.language, alone) else alone
+        )
 
     grouped = in_groups(model.language, plain)
     if grouped is None or not _holds_text(model, grouped := found(grouped)):

@@ -60,9 +60,9 @@ def is_other_number(language: Language, grouped: AlignedUtterance) -> bool:
     return not rival_gain(grouped.aligner, grouped.spectrogram, said, rivals) <= allowed
 
 
-def lacks_a_digit(plain: AlignedUtterance) -> bool:
+def lacks_a_digit(language: Language, plain: AlignedUtterance) -> bool:
     """A digit as short as "oh" that was left out is squeezed in, and spoils too few frames."""
-    if not all(map(is_digit, plain.transcript)):
+    if not language.digits_if_all(plain.transcript):
         return False
     lengths = [word.end - word.start for word in plain.words]
     return bool(min(lengths) < min(_SHORTEST_DIGIT, _SHORTEST_SHARE * np.median(lengths)))
