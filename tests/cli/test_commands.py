@@ -46,6 +46,7 @@ def test_demo(tpsv, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_enroll_list_show_and_delete(tpsv, takes):
     enrolled = tpsv("enroll", "Zoë 007", *takes).out
     assert "s of speech in 4 takes" in enrolled

@@ -84,6 +84,7 @@ def score(model, answer, voice, others=()):
     return measure_voice(model, Band.WIDE, answer, voice, pool.for_speaker(voice, ())).score(model)
 
 
+@pytest.mark.slow
 @given(*[st.sampled_from(VOICES)] * 2, st.lists(st.sampled_from(VOICES), max_size=14))
 def test_no_store_of_real_voices_raises_a_score(model, people, answers, claimed, speaking, store):
     claim = model, answers[speaking], people[claimed]

@@ -71,6 +71,7 @@ def test_the_speaker_and_their_takes(verifier, voices):
     assert verifier.store.voiceprint(NAME, WRITTEN["model_id"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_rebuilt", [False, True])
 def test_the_speaker_is_verified(copy, voices, is_rebuilt):
     if is_rebuilt:  # As after a change of model.

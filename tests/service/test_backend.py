@@ -131,6 +131,7 @@ def test_bare_telephone_samples_score_as_their_file_does(server, ada, encoding, 
     assert state["result"] == as_file["result"]
 
 
+@pytest.mark.slow
 def test_five_failures_with_speech_lock_out_the_service_and_the_command(server, ada, tpsv):
     assert server.attempt(ada, IMPOSTOR)["result"]["decision"] == "reject"
     word = soundfile.read(path_of(GENUINE), frames=10_000)[0]

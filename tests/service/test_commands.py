@@ -45,6 +45,7 @@ def test_purge(tpsv):
     assert [line.split()[2] for line in tpsv("audit", "Ann")[1].splitlines()] == ["purge"]
 
 
+@pytest.mark.slow
 def test_backup_restore_and_rotation(tpsv, tmp_path):
     backup, key_file = tmp_path / "monday.db", Path(os.environ["TPSV_KEY_FILE"])
     assert tpsv("backup", backup)[0] == tpsv("restore", backup)[0] == 2

@@ -179,6 +179,7 @@ def test_a_slow_caller_is_waited_for_and_keeps_the_prompt(server, url, caller, v
     assert server.read(patient)["result"]["reason"] in ("ok", "second_answer")
 
 
+@pytest.mark.slow
 def test_the_first_key_is_told_to_the_backend_alone(server, url, caller, said, voices):
     started, start = server.start("challenges", caller), said()[:12_000]
     address = f"{url}?{ULAW}&token={started['token']}"
@@ -231,6 +232,7 @@ def test_streams_get_their_outcomes_when_the_service_is_stopped(tmp_path, said):
         assert reopened.attempts.ticket(started["id"]).stream.outcome == "hung_up"
 
 
+@pytest.mark.slow
 def test_an_answer_is_judged_though_the_line_drops_right_after_it(server, url, caller, said):
     started = server.start("challenges", caller)
     with open_stream(url) as socket:

@@ -67,6 +67,7 @@ def test_a_token_does_its_one_job(server, ada, name):
     assert ok(server.as_browser(challenge, "answer", speech(GENUINE)))["decision"] == "accept"
 
 
+@pytest.mark.slow
 def test_only_a_token_joins_another_login(server, ada):
     own, twin, thief = (server.start("challenges", ada) for _ in range(3))
     for started, other in [(own, twin["token"]), (own, thief["id"]), (thief, own["id"])]:

@@ -36,6 +36,7 @@ def damaged(request, store, enrol, sql):
     return request.param
 
 
+@pytest.mark.slow
 def test_it_is_named_by_a_check_a_backup_and_a_new_key(store, damaged, tmp_path, clock):
     [found] = find_damage(store)
     assert (found.name, found.parts) == (None if damaged == "name" else "Ann", (damaged,))

@@ -57,6 +57,7 @@ def test_a_study_gets_the_phonemes_of_the_other_words(model, voices):
         labels("My brother found a good zorblat showing the way")
 
 
+@pytest.mark.slow
 def test_a_textgrid_has_the_word_and_spn_for_its_phonemes(model, voices, tmp_path):
     jobs = {tmp_path / "take.TextGrid": [take(voices, GAPPED)]}
     [(path, grid)] = make_textgrids(model, jobs, pytest.fail, no_progress)

@@ -81,6 +81,7 @@ def test_any_grammar_is_refused_or_counted_right(tmp_path_factory, patterns, slo
         assert len({grammar.sentence(n).lower() for n in range(grammar.size)}) == grammar.size
 
 
+@pytest.mark.slow
 @given(text=st.text())
 def test_any_word_list_is_refused_or_gives_prompts(tmp_path_factory, text):
     path = tmp_path_factory.mktemp("fuzz") / "words.txt"

@@ -46,6 +46,7 @@ def test_under_30_seconds_is_advised_and_under_8_refused(empty, voices):
     assert report.missing_phonemes
 
 
+@pytest.mark.slow
 def test_a_take_that_does_not_match_its_text_is_left_out_and_named(empty, voices):
     paths, texts = voices.takes("ljspeech", slice(4))
     texts[1] = voices.text(GENUINE)

@@ -24,6 +24,7 @@ def is_in(verifier, code, prompt):
     return all(map(verifier.model.speaking(code).language.lexicon().pronunciations, prompt.split()))
 
 
+@pytest.mark.slow
 def test_a_speaker_keeps_their_language_whatever_the_default_is(verifier):
     with Verifier(
         verifier.store.location, key_file=verifier.store.key_file, language="de"
@@ -34,6 +35,7 @@ def test_a_speaker_keeps_their_language_whatever_the_default_is(verifier):
             assert is_in(other, code, other.prompt(name))
 
 
+@pytest.mark.slow
 def test_the_answer_is_judged_and_told_in_the_challenges_language(verifier, voices):
     challenges, audio = Challenges(verifier.answers), voices.path("cori-prompt-1").read_bytes()
     for named, code in (None, "es"), ("FR", "fr"):
@@ -43,12 +45,14 @@ def test_the_answer_is_judged_and_told_in_the_challenges_language(verifier, voic
         assert result.message == verifier.model.speaking(code).language.messages[result.reason]
 
 
+@pytest.mark.slow
 def test_a_voice_is_compared_with_everyones(verifier, voices):
     answer = "john-prompt-1"
     assert verifier.verify("john", voices.path(answer), voices.text(answer)).references == 1
     assert verifier.identify(voices.path("cori-prompt-1")).speaker == "ana"
 
 
+@pytest.mark.slow
 def test_an_unknown_language_names_the_choices(verifier):
     for work in lambda: Verifier(language="klingon"), lambda: verifier.prompt("ana", language=""):
         with pytest.raises(TpsvError, match="de, en, es, fr, pt, zh"):
