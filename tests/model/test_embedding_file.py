@@ -1,6 +1,7 @@
 """Getting a model's embedding, from a local stand-in for the hub or from a file."""
 
 import hashlib
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -132,6 +133,7 @@ def test_init_gives_the_url_of_a_failed_download_and_sets_nothing_up(hub, tmp_pa
     assert run(["init"]) == 2
     said = capsys.readouterr().err
     assert f"fetch {constants.ENDPOINT}{hub.requests[-1][1]} another way" in said
+    assert all(url.endswith(".onnx") for url in re.findall(r"http://[^\s']+/resolve/[^\s']+", said))
     assert "--embedding FILE" in said and "tpsv init --model english" in said
     assert not (tmp_path / "store").exists()
 
@@ -164,6 +166,15 @@ def test_any_other_file_is_refused(described, tmp_path, monkeypatch, content, co
     monkeypatch.setenv("TPSV_EMBEDDING", str(tmp_path / "own.onnx"))
     error = refusal(tmp_path, described)
     assert error.code == code and words in error.message
+
+
+def test_a_missing_file_is_told_with_the_way_to_name_another(tmp_path, monkeypatch):
+    monkeypatch.delenv("TPSV_EMBEDDING", raising=False)
+    with pytest.raises(TpsvError, match=r"embedding, .*moved\.onnx.*settings change --embedding"):
+        embedding_file.find_embedding(SOURCE, tmp_path / "moved.onnx")
+    monkeypatch.setenv("TPSV_EMBEDDING", str(tmp_path / "stale.onnx"))
+    with pytest.raises(TpsvError, match=r"stale\.onnx.*TPSV_EMBEDDING"):
+        embedding_file.find_embedding(SOURCE, tmp_path / "moved.onnx")
 
 
 def test_a_missing_extra_is_named(described, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Finds or downloads a model's embedding, and checks that it is the one that was calibrated."""
 
 import os
+import textwrap
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import combinations
@@ -123,8 +124,14 @@ def _demo_embeddings(network: OnnxEmbedder) -> Floats:
 
 def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
     """`TPSV_EMBEDDING`, or else `own_file`, or else the hub's, which is downloaded once."""
-    if named := os.environ.get("TPSV_EMBEDDING") or own_file:
-        return Path(named)
+    if named := os.environ.get("TPSV_EMBEDDING"):
+        return _readable(Path(named), "Mend TPSV_EMBEDDING, or unset it.")
+    if own_file:
+        return _readable(
+            own_file,
+            "Check the path. If a store's file has moved, run "
+            "`tpsv settings change --embedding FILE`.",
+        )
     _require("huggingface_hub")
     from huggingface_hub import constants, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
@@ -142,7 +149,9 @@ def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
         # The client would otherwise send the user's token, which says who they are.
         got = hf_hub_download(*name, revision=revision, token=False, force_download=bool(cached))
     except Exception as error:  # They come from the hub's client, its transport and the disk.
-        cause = " ".join(str(error.__cause__ or error).split())[:200].rstrip(".")
+        # Cut between words, since part of a URL would pass for the one to fetch.
+        cause = str(error.__cause__ or error)
+        cause = textwrap.shorten(cause, 200, placeholder=" …", break_on_hyphens=False).rstrip(".")
         raise TpsvError(
             "download_failed", f"Cannot download the model's embedding ({cause}). {advice}"
         ) from error
@@ -151,6 +160,17 @@ def find_embedding(source: HubFile, own_file: Path | None = None) -> Path:
             "download_failed",
             f"The hub's {source.file} does not have the SHA-256 {source.sha256}. {advice}",
         )
+    return path
+
+
+def _readable(path: Path, advice: str) -> Path:
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise TpsvError(
+            "unreadable_file",
+            f"Cannot read the model's embedding, {path}: {error.strerror}. {advice}",
+        ) from error
     return path
 
 
