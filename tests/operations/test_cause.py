@@ -148,6 +148,17 @@ def test_with_nobody_else_enrolled_the_cohort_is_called_simulated(said, voices):
     assert "simulated cohort has" in cause and "closer" not in cause
 
 
+def test_a_closer_reference_does_not_hide_the_cosines_that_made_the_score(troubled):
+    voice = troubled.voice
+    closer = replace(voice.supervector, references=np.array([voice.supervector.claimed + 0.01]))
+    case = replace(troubled, voice=replace(voice, supervector=closer))
+    case = changed(case, {Gate.SPEAKER: -20.0}, is_on_unlike_channel=True)
+    levels, reference, channel = cause_of(Reason.WRONG_SPEAKER, case).split("; ")
+    assert f"a cosine of {voice.embedding.claimed:.2f} by the embedding" in levels
+    assert reference == "by the supervector it is closer to 0 than to ada"
+    assert "the enrolment is not" in channel
+
+
 @pytest.mark.slow
 def test_who_is_closer_is_named_only_on_request(voices):
     with Verifier() as verifier:

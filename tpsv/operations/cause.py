@@ -240,27 +240,29 @@ def _other_number(case: Case) -> str:
 
 
 def _voice(case: Case) -> str:
-    """The simulated cohort gives a level and no single cosine, so none of it is ever "closer"."""
+    """The levels come first: they make the score, and one closer reference may hardly move them."""
     assert case.voice
     embedding, supervector = case.voice.embedding, case.voice.supervector
-    takes = f"{case.speaker}'s own takes"
-    for scorer, own in ("embedding", embedding), ("supervector", supervector):
-        if (nearest := own.references.max(initial=-np.inf)) > own.claimed:
-            return (
-                f"the answer is closer to {case.name_of(int(own.references.argmax()))} than to "
-                f"{case.speaker}, with cosines of {nearest:.2f} and {own.claimed:.2f} "
-                f"by the {scorer}, where {takes} have {own.consistency:.2f}"
-            )
-    found, impostors = f"the cosine with {case.speaker} is", "the simulated cohort has"
+    name, is_short = case.speaker, Gate.SPEAKER in case.failed
+    found = f"the voice is too little like {name}'s, with" if is_short else "the voice has"
+    impostors = "the simulated cohort has"
     if len(embedding.references):
-        link = "but" if Gate.SPEAKER in case.failed else "and"
-        found, impostors = f"no reference is closer, {link} {found}", "the likeliest impostors have"
-    return (
-        f"{found} {embedding.claimed:.2f} by the embedding, where {takes} have "
-        f"{embedding.consistency:.2f} and {impostors} {embedding_level(embedding):.2f} "
+        impostors = "the likeliest impostors have"
+    clauses = [
+        f"{found} a cosine of {embedding.claimed:.2f} by the embedding, where {name}'s own takes "
+        f"have {embedding.consistency:.2f} and {impostors} {embedding_level(embedding):.2f} "
         f"(by the supervector {supervector.claimed:.2f}, {supervector.consistency:.2f} and "
         f"{supervector_level(supervector):.2f})"
-    )
+    ]
+    # The simulated cohort gives a level and no single cosine, so none of it is ever "closer".
+    for scorer, own in ("embedding", embedding), ("supervector", supervector):
+        if own.references.max(initial=-np.inf) > own.claimed:
+            other = case.name_of(int(own.references.argmax()))
+            clauses.append(f"by the {scorer} it is closer to {other} than to {name}")
+            break
+    if is_short and case.evidence.is_on_unlike_channel:
+        clauses.append(f"it is {channel_of(case.heard)} sound, and the enrolment is not")
+    return "; ".join(clauses)
 
 
 def _clone(case: Case) -> str:
