@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import socket
+import threading
+import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,7 @@ import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
-from joblib import cpu_count
+from joblib import cpu_count, parallel_config
 from threadpoolctl import threadpool_info
 
 from tpsv.cli.main import run
@@ -219,3 +221,20 @@ def test_a_malformed_address_makes_no_client(address, monkeypatch):
     monkeypatch.setattr("tpsv.cluster.Client", None)
     with refused("no_scheduler", "dask scheduler"), workers(address):
         pass
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(cpu_count() < 2, reason="On one core there are no workers.")
+def test_an_interrupted_job_shows_no_traceback_of_the_pool(monkeypatch, request):
+    """loky trips only if its queue has room, which is a race, so there are a few tries."""
+    raised = []
+    monkeypatch.setattr(threading, "excepthook", raised.append)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, usual))
+    for _ in range(3):
+        with parallel_config("loky"):
+            list(map_work(abs, [1, 2], "Starting"))
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+            with pytest.raises(KeyboardInterrupt):
+                list(map_work(time.sleep, [30] * 1000, "Waiting"))
+    assert not raised

@@ -152,7 +152,7 @@ def _local_pool(cores: int, work: object) -> Iterator[_Pool]:
         try:
             yield cores, partial(executor.submit, _run_from_file, path)
         except KeyboardInterrupt:
-            executor.shutdown(kill_workers=True)
+            _kill(executor)
             raise
         except BrokenExecutor as error:
             raise TpsvError(
@@ -160,6 +160,16 @@ def _local_pool(cores: int, work: object) -> Iterator[_Pool]:
                 "A worker process died, perhaps for want of memory. Run the command again, "
                 "with fewer workers if need be: LOKY_MAX_CPU_COUNT=2.",
             ) from error
+
+
+def _kill(executor: Any) -> None:
+    """loky's thread kills the workers, and may then trip over the queued items that it dropped."""
+    usual = threading.excepthook
+    threading.excepthook = lambda raised: None if raised.exc_type is KeyError else usual(raised)
+    try:
+        executor.shutdown(kill_workers=True)
+    finally:
+        threading.excepthook = usual
 
 
 @cache
