@@ -24,7 +24,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 URL = os.environ.get("TPSV_URL", "http://127.0.0.1:8000")
 PUBLIC_URL = os.environ.get("TPSV_PUBLIC_URL", URL)
-KEY = os.environ.get("TPSV_API_KEY") or sys.exit("Set TPSV_API_KEY to a key from tpsv keys create.")
+KEY = os.environ.get("TPSV_API_KEY") or sys.exit("Set TPSV_API_KEY to the key from tpsv init.")
 
 PAGE = """<!doctype html><html lang="{lang}"><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">

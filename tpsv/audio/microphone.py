@@ -19,8 +19,8 @@ def record(max_seconds: Seconds, wait: Callable[[], object]) -> Samples:
     except (ImportError, OSError) as error:
         raise TpsvError(
             "no_microphone",
-            "Recording needs sounddevice and PortAudio. Run `pip install sounddevice` and, on "
-            "Debian or Ubuntu, `sudo apt install libportaudio2`, or give an audio file.",
+            "Recording needs PortAudio and the package sounddevice. On Debian or Ubuntu, run "
+            "`sudo apt install libportaudio2`. Or give an audio file.",
         ) from error
     try:
         device = sounddevice.query_devices(kind="input")
