@@ -25,7 +25,7 @@ NOT_RUN = {
     r"--embedding ": "names a user's own file: tests/training trains with a stand-in",
     r"^cp ": "names a user's own key: tests/cli/test_mistakes.py restores in this way",
     r"^export ": "names a server's own folders and database",
-    r"^sudo |^docker ": "installs on a server",
+    r"\bsudo |^docker ": "installs on a server",
     r"^tpsv calibrate --save": "needs a store of many people: tests/cli/test_operating.py has one",
     r"^python examples/research": "tests/operations/test_explanation.py runs it",
     r"^dask |tcp://": "needs other machines: tests/test_cluster.py has a cluster on loopback",
