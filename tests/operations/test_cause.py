@@ -150,11 +150,12 @@ def test_with_nobody_else_enrolled_the_cohort_is_called_simulated(said, voices):
 
 def test_a_closer_reference_does_not_hide_the_cosines_that_made_the_score(troubled):
     voice = troubled.voice
-    closer = replace(voice.supervector, references=np.array([voice.supervector.claimed + 0.01]))
+    closer = replace(voice.supervector, claimed=-0.1, references=np.array([0.0]))
     case = replace(troubled, voice=replace(voice, supervector=closer))
     case = changed(case, {Gate.SPEAKER: -20.0}, is_on_unlike_channel=True)
     levels, reference, channel = cause_of(Reason.WRONG_SPEAKER, case).split("; ")
-    assert f"a cosine of {voice.embedding.claimed:.2f} by the embedding" in levels
+    assert "a cosine of -0.10 by the supervector" in levels
+    assert f"(by the embedding {voice.embedding.claimed:.2f}," in levels
     assert reference == "by the supervector it is closer to 0 than to ada"
     assert "the enrolment is not" in channel
 

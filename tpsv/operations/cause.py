@@ -248,17 +248,23 @@ def _voice(case: Case) -> str:
     impostors = "the simulated cohort has"
     if len(embedding.references):
         impostors = "the likeliest impostors have"
+    scorers = [
+        ("embedding", embedding, embedding_level(embedding)),
+        ("supervector", supervector, supervector_level(supervector)),
+    ]
+    if is_short and case.voice.leads.supervector_lead < case.voice.leads.embedding_lead:
+        scorers.reverse()  # The one that falls shortest comes first.
+    (first, main, level), (second, other, other_level) = scorers
     clauses = [
-        f"{found} a cosine of {embedding.claimed:.2f} by the embedding, where {name}'s own takes "
-        f"have {embedding.consistency:.2f} and {impostors} {embedding_level(embedding):.2f} "
-        f"(by the supervector {supervector.claimed:.2f}, {supervector.consistency:.2f} and "
-        f"{supervector_level(supervector):.2f})"
+        f"{found} a cosine of {main.claimed:.2f} by the {first}, where {name}'s own takes "
+        f"have {main.consistency:.2f} and {impostors} {level:.2f} (by the {second} "
+        f"{other.claimed:.2f}, {other.consistency:.2f} and {other_level:.2f})"
     ]
     # The simulated cohort gives a level and no single cosine, so none of it is ever "closer".
-    for scorer, own in ("embedding", embedding), ("supervector", supervector):
+    for scorer, own, _ in scorers:
         if own.references.max(initial=-np.inf) > own.claimed:
-            other = case.name_of(int(own.references.argmax()))
-            clauses.append(f"by the {scorer} it is closer to {other} than to {name}")
+            nearest = case.name_of(int(own.references.argmax()))
+            clauses.append(f"by the {scorer} it is closer to {nearest} than to {name}")
             break
     if is_short and case.evidence.is_on_unlike_channel:
         clauses.append(f"it is {channel_of(case.heard)} sound, and the enrolment is not")
