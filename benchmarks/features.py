@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -43,7 +42,7 @@ OTHERS = 9
 REPEATS = 3
 FRAME_BYTES = 2 * SAMPLE_RATE // 50
 FEW, MANY = 3, 30
-RECORDINGS_A_SPEAKER = 10
+RECORDINGS_A_SPEAKER, TRAINING_RECORDINGS = 7, 3
 
 Takes: TypeAlias = Sequence[tuple[Path, Speech]]
 Timed: TypeAlias = Callable[[], object]
@@ -246,7 +245,11 @@ def jobs_on(people: People, folder: Path) -> Iterator[tuple[str, Usage]]:
     yield "check", run("check")
     yield "evaluate", run("evaluate", listed, "--out", folder / "results")
     yield "phonemes", run("phonemes", corpus, "--out", folder / "ranking")
-    yield "train --base", run("train", corpus, "--base", "english", "--out", folder / "model")
+    # Training's time goes with its speech and its conditions, so both are kept small.
+    write_corpus(corpus, (each for own in people.values() for each in own[:TRAINING_RECORDINGS]))
+    (recipe := folder / "recipe.toml").write_text('conditions = ["clean", "telephone"]')
+    options = "--base=english", f"--recipe={recipe}", f"--out={folder / 'model'}"
+    yield "train --base", run("train", corpus, *options)
 
 
 def jobs(people: People, folder: Path) -> None:
@@ -255,18 +258,13 @@ def jobs(people: People, folder: Path) -> None:
         {name: people[name][:RECORDINGS_A_SPEAKER] for name in [*people][:count]}
         for count in (FEW, MANY)
     ]
-    rows = defaultdict(list)
     for some in sized:
         for job, usage in jobs_on(some, folder / f"{len(some)} speakers"):
-            rows[f"{job}, {FEW} and {MANY} speakers"].append(usage)
+            print(f"{job}, {len(some)} speakers: {usage}", flush=True)
     for repeats in 10, 100:
         listed = write_list(folder / f"{repeats} times", sized[0], repeats)
         usage = run("evaluate", listed, "--out", listed / "results")
-        rows[f"evaluate, each trial of {FEW} speakers 10 and 100 times"].append(usage)
-    print("| job | CPU time, s | at ten times | peak memory, MB | at ten times |")
-    for job, (small, large) in rows.items():
-        times = f"{small.cpu_seconds:.1f} | {large.cpu_seconds:.1f}"
-        print(f"| {job} | {times} | {small.megabytes:.0f} | {large.megabytes:.0f} |")
+        print(f"evaluate, {FEW} speakers with each trial {repeats} times: {usage}", flush=True)
     lexicon = LEXICON / "fr" / "words.dict"
     print("train --lexicon:", run("train", "--lexicon", lexicon, "--out", folder / "french"))
 
