@@ -176,3 +176,5 @@ def test_a_zero_that_is_left_out_is_noticed(enrolled, voices):
 
     assert reason("4 8 1 5 9 2 0 7") == "ok"
     assert reason("4 0 8 1 5 9 2 0 7") == reason("4 8 1 5 9 2 0 0 7") == "wrong_text"
+    assert reason("four eight one five nine two zero seven") == "ok"
+    assert reason("four oh eight one five nine two zero seven") == "wrong_text"
