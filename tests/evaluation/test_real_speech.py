@@ -50,7 +50,7 @@ def first_speakers(folder, count, kinds=tuple(Kind)):
     [
         ("libri-dev", (0.1, 2.7), (1.2, 0.2, 4.3)),
         ("accent-dev", (2.5, 12), (2, 1, 11.5)),
-        ("digits-dev", (0.4, 2.5), (2, 0.2, 1.6)),
+        ("digits-dev", (0.4, 2.5), (2, 0.2, 0.8)),
     ],
 )
 def test_clean_speech_lets_few_false_attempts_in(speech, name, text_eers, false_accepts):

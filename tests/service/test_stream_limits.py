@@ -14,10 +14,13 @@ from tpsv.service.runtime import Runtime, Settings
 from tpsv.service.streams import route
 from tpsv.service.streams.connection import Connections
 from tpsv.service.workers import Workers
+from tpsv.text.language import Language
 
 
 @pytest.fixture
-def connect():
+def connect(voices, monkeypatch):
+    """The prompt is the one that the demo says, so that a part of that is a part of the answer."""
+    monkeypatch.setattr(Language, "digits", lambda *_: voices.text("ljspeech-digits"))
     with closing(Runtime(Settings())) as runtime, closing(Workers(Settings(), 1)) as workers:
         app, metrics = FastAPI(), Metrics(lambda: 0)
         app.include_router(
