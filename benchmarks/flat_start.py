@@ -1,8 +1,8 @@
-"""Trains a model from a flat start, and measures it beside the default model on a trial list.
+"""Trains a model from a flat start, and compares its word boundaries with the default model's.
 
 Usage: python benchmarks/flat_start.py CORPUS LEXICON LIST_FOLDER MODEL_FOLDER
 
-If MODEL_FOLDER holds a model already, it is only measured.
+If MODEL_FOLDER holds a model already, it is only measured. `tpsv evaluate` gives its error rates.
 """
 
 import sys
@@ -11,12 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from accuracy import HEADER, row
 from commands import run
 
 from tpsv.audio.decode import load_audio
 from tpsv.corpus.trials import Kind, Trial, read_trial_list
-from tpsv.engine.loading import load_judge
 from tpsv.model.folder import DESCRIPTION_FILE
 from tpsv.model.model import Model, load_model
 from tpsv.parallel import map_work
@@ -39,10 +37,9 @@ def boundary_gaps(models: Sequence[Model], trial: Trial) -> list[float]:
 def main(corpus: str, lexicon: str, list_folder: str, out: str) -> None:
     if not Path(out, DESCRIPTION_FILE).exists():
         print("train:", run("train", corpus, "--lexicon", lexicon, "--out", out))
-    trial_list, judge = read_trial_list(list_folder), load_judge(out)
-    print(HEADER, row(judge, trial_list, Path(list_folder).name, "clean"), sep="\n")
+    trial_list = read_trial_list(list_folder)
     genuine = [trial for trial in trial_list.trials if trial.kind == Kind.TARGET_CORRECT]
-    work = partial(boundary_gaps, (judge.model, load_model()))
+    work = partial(boundary_gaps, (load_model(Path(out)), load_model()))
     gaps = np.concatenate(list(map_work(work, genuine, "Aligning")))
     within = ", ".join(f"{100 * np.mean(gaps <= ms):.1f} % within {ms}" for ms in (20, 50, 100))
     print(f"{len(gaps):,} word boundaries: median {np.median(gaps):.0f} ms apart, {within}")

@@ -32,7 +32,7 @@ NOT_RUN = {
     r"postgresql://": "names another machine: tests/service restores to a database on loopback",
     r"--host ": "listens beyond loopback",
     r"configs/english": "needs the default model's corpora",
-    r"^(python (-m )?)?benchmarks[./]": "a benchmark",
+    r"^(PYTHONPATH=. )?(python (-m )?)?benchmarks[./]": "a benchmark",
     r"examples/phone_login": "tests/service/test_phone_login.py runs it",
     r"^python examples/web_login": "tests/service/browser runs it, in both languages",
     r"def voice_form": "tests/service/test_backend.py runs it",
