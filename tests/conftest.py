@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -34,11 +33,6 @@ def pytest_configure(config):
     patch.setenv("XDG_CACHE_HOME", cache.name)
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(patch.undo)
-
-
-def pytest_collection_finish():
-    """Otherwise each full garbage collection would search all that was imported."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
