@@ -9,8 +9,8 @@ In docs/accuracy.md a clone is the first 6 s of a published clip, and the sets a
 
 vctk      YourTTS's page: its experiments 1 and 4 with SCL, and SC-GlowTTS
 mls       the same page: experiments 2 and 4 with SCL
-vcc       S3PRL-VC's page: A2O with vq-wav2vec and HuBERT Large; and that of "On Prosody
-          Modeling for ASR+TTS based Voice Conversion": BNF with TTP
+vcc       S3PRL-VC's page: CASIA, SRCB, USTC-2020, and A2O with vq-wav2vec and HuBERT Large;
+          and that of "On Prosody Modeling for ASR+TTS based Voice Conversion": BNF with TTP
 ravdess   NaturalSpeech 3's page. The real clips are the actor's neutral and calm ones.
 ttsdb     TTSDB's examples, less IndexTTS. Each language has one speaker, with one real clip.
 ljspeech  24 of tpsv's prompts in Piper's `en_US-ljspeech-medium`
