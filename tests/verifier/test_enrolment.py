@@ -12,8 +12,9 @@ from tpsv.audio.decode import load_audio
 from tpsv.corpus.textgrids import Segment, format_textgrid
 from tpsv.engine.enrolment.enrol import align_takes
 from tpsv.engine.enrolment.takes import from_store, load_takes
-from tpsv.model.model import DEFAULT_MODEL
+from tpsv.model.model import DEFAULT_MODEL, load_model
 from tpsv.scoring.freshness.memory import heard_words, is_heard_before
+from tpsv.store.store import Store
 
 GENUINE = "ljspeech-prompt-3"
 
@@ -133,8 +134,9 @@ def test_a_new_model_rebuilds_the_voiceprint_without_the_enrolments_lexicon(tmp_
     description = json.loads((folder / "model.json").read_text()) | {"digest": "next"}
     (folder / "model.json").write_text(json.dumps(description))
 
+    with Store() as store:
+        assert store.voiceprint("ada", load_model(folder).voiceprint_id) is None
     with Verifier(model=folder) as new:
-        assert new.store.voiceprint("ada", new.model.voiceprint_id) is None
         after = new.verify("ada", voices.path(GENUINE), voices.text(GENUINE))
         assert new.store.voiceprint("ada", new.model.voiceprint_id)
     assert after.accepted
